@@ -1,0 +1,1 @@
+"""Find the rules in a knowledge graph."""

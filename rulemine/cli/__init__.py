@@ -1,0 +1,1 @@
+"""Parses arguments, calls the Python API and prints."""

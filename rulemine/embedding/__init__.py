@@ -1,0 +1,1 @@
+"""Models, losses, negatives, recipes and the one training loop."""

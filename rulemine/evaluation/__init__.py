@@ -1,0 +1,1 @@
+"""Ranks and metrics, for anything that can score candidates."""

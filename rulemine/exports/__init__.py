@@ -1,0 +1,1 @@
+"""One module a format. They take tables, not a Run."""

@@ -1,0 +1,1 @@
+"""Facts as integer arrays with their names; adjacency; splits."""

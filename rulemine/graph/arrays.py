@@ -1,0 +1,67 @@
+"""The integer arrays that everything between the door and the exit works on.
+
+Facts are rows (subject, relation, object). A step is a relation with a direction: step 2r walks
+relation r from subject to object, step 2r + 1 walks it backwards, and `step ^ 1` turns one round.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+Facts = NDArray[np.int32]
+
+NO_FACTS: Facts = np.empty((0, 3), np.int32)
+
+
+def row_keys(*tables: Ints) -> list[Ints]:
+    """One int64 for each row of each table, which compare and sort as the rows do."""
+    sizes = np.max([table.max(axis=0, initial=0) for table in tables], axis=0).astype(np.int64) + 1
+    return [np.ravel_multi_index(tuple(table.T), tuple(sizes)) for table in tables]
+
+
+def run_starts(keys: Ints) -> Ints:
+    """Where each run of equal keys begins: [7, 7, 9] -> [0, 2]."""
+    return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
+
+
+def as_set(facts: Ints) -> Facts:
+    """Each fact once, sorted by subject, relation and object."""
+    sizes = tuple(facts.max(axis=0, initial=0).astype(np.int64) + 1)
+    keys = np.sort(np.ravel_multi_index(tuple(facts.T), sizes))
+    return np.stack(np.unravel_index(keys[run_starts(keys)], sizes), axis=1, dtype=np.int32)
+
+
+def positions(facts: Ints, within: Ints) -> Ints:
+    """The row of each fact in the sorted set `within`, or -1."""
+    if len(within) == 0:
+        return np.full(len(facts), -1)
+    keys, known = row_keys(facts, within)
+    rows = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    return np.where(known[rows] == keys, rows, -1)
+
+
+def among(facts: Ints, within: Ints) -> Flags:
+    """Which facts are in the sorted set `within`."""
+    return positions(facts, within) >= 0
+
+
+def both_ways(facts: Ints) -> Facts:
+    """Rows (entity, step, neighbour): every fact forwards, then every fact backwards."""
+    subjects, relations, objects = facts.T
+    forwards = np.stack([subjects, 2 * relations, objects], axis=1)
+    backwards = np.stack([objects, 2 * relations + 1, subjects], axis=1)
+    return np.concatenate([forwards, backwards], dtype=np.int32)
+
+
+def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Every index of every range, with the number of its range.
+
+    [2, 7], [4, 8] -> [0, 0, 1], [2, 3, 7]
+    """
+    sizes = stops - starts
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (starts - (np.cumsum(sizes) - sizes))[owners]

@@ -1,0 +1,68 @@
+"""A knowledge graph: a set of facts, their names, and the parts that the user split them into."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rulemine.graph.arrays import Facts, Flags, Ints
+from rulemine.graph.names import Names
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Split:
+    """Sorted sets of facts. In a Graph, an empty part is one that the user didn't supply."""
+
+    train: Facts
+    valid: Facts
+    test: Facts
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a graph came from."""
+
+    name: str = "graph"
+    """Short and safe as a folder's name."""
+    summary: str = ""
+    """A line or two on what was read."""
+    hashes: dict[str, str] = field(default_factory=dict)
+    """SHA-256 by file name."""
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Numbers go to the names in train first, sorted; then to those that valid adds; then test.
+
+    So the order of the input's lines changes nothing, and neither a model nor a rule depends on
+    what the held-out parts contain.
+    """
+
+    entities: Names
+    relations: Names
+    facts: Facts
+    """All parts together, as a sorted set."""
+    literals: Flags
+    """For each entity, whether it is an RDF literal, which can never be a subject."""
+    parts: Split | None = None
+    source: Source = field(default_factory=Source)
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self):,} facts, {len(self.entities):,} entities"
+        return f"<Graph {self.source.name}: {sizes}, {len(self.relations):,} relations>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The facts, as the columns subject, relation and object."""
+        return self.name(self.facts)
+
+    def name(self, facts: Ints) -> pd.DataFrame:
+        """Any rows of numbers as a table of ids."""
+        columns = {
+            "subject": self.entities.ids[facts[:, 0]],
+            "relation": self.relations.ids[facts[:, 1]],
+            "object": self.entities.ids[facts[:, 2]],
+        }
+        return pd.DataFrame(columns, dtype="str")

@@ -1,0 +1,47 @@
+"""The names of a graph's entities, or of its relations."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulemine.errors import UnknownNameError, did_you_mean
+
+Texts = NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Names:
+    """`ids[i]` is the identity of number i; `labels[i]` is what people read, often the same."""
+
+    kind: str
+    ids: Texts
+    labels: Texts
+    seen: int
+    """The first `seen` names occur in the training facts."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.ids, dtype=object)
+
+    def number(self, name: object) -> int:
+        """The number of an id, or of a display name that only one id has."""
+        typed = str(name)
+        text = unicodedata.normalize("NFC", typed.strip())
+        for spelling in (typed, text):
+            if spelling in self.index:
+                return int(self.index.get_indexer(pd.Index([spelling], dtype=object))[0])
+        matches = np.flatnonzero(self.labels == text)
+        if len(matches) == 1:
+            return int(matches[0])
+        if len(matches) > 1:
+            ids = ", ".join(map(repr, self.ids[matches[:5]]))
+            raise UnknownNameError(f"{text!r} is the name of {len(matches)} ids. Use one: {ids}.")
+        hint = did_you_mean(text, [*self.ids, *self.labels])
+        raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")

@@ -1,0 +1,1 @@
+"""Predictors, and the evidence for a fact."""

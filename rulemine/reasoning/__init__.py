@@ -1,0 +1,1 @@
+"""Closure, questions of several hops, and compression."""

@@ -1,0 +1,1 @@
+"""The HTML report. It takes tables, not a Run."""

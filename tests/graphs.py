@@ -1,0 +1,37 @@
+"""Small graphs for tests: typed out, or drawn by hypothesis."""
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from rulemine.graph.arrays import as_set
+from rulemine.graph.build import build_graph
+
+
+def triples(text):
+    """'ada knows bo, bo knows cy' -> [('ada', 'knows', 'bo'), ('bo', 'knows', 'cy')]"""
+    return [tuple(fact.split()) for fact in text.split(",")]
+
+
+def graph_of(train, **held_out):
+    """A Graph from triples, or from text as `triples` takes it; also `valid=` and `test=`."""
+
+    def table(facts):
+        columns = zip(*(triples(facts) if isinstance(facts, str) else facts), strict=True)
+        return pa.table(list(map(list, columns)), names=["subject", "relation", "object"])
+
+    return build_graph({part: table(facts) for part, facts in {"train": train, **held_out}.items()})
+
+
+def fact_arrays(entities=7, relations=3, most=25):
+    """Sorted sets of facts as numbers, with loops."""
+    entity, relation = st.integers(0, entities - 1), st.integers(0, relations - 1)
+    rows = st.lists(st.tuples(entity, relation, entity), min_size=1, max_size=most)
+    return rows.map(lambda facts: as_set(np.array(facts)))
+
+
+def small_graphs(**sizes):
+    def named(facts):
+        return graph_of([(f"e{s}", f"r{r}", f"e{o}") for s, r, o in facts])
+
+    return fact_arrays(**sizes).map(named)
