@@ -6,26 +6,31 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rulemine.errors import LimitError
 from rulemine.graph.arrays import NO_FACTS, Ints, as_set
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
 
 PARTS = ("train", "valid", "test")
+COLUMNS = ("subject", "relation", "object")
+
+LONGEST_NAME = 100_000
+MOST_RELATIONS = 50_000
 
 
 def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
     """A graph from tables of three text columns, keyed "train" and perhaps "valid" and "test".
 
-    With "train" alone, the graph has no split of its own.
+    The columns may be dictionary-encoded. With "train" alone, the graph has no split of its own.
     """
-    tables = [parts[part] for part in PARTS if part in parts]
-    entities, ends = _number("entity", [(table[0], table[2]) for table in tables])
-    relations, links = _number("relation", [(table[1],) for table in tables])
+    tables = {part: parts[part] for part in PARTS if part in parts}
+    entities, entity_ids = _names("entity", [(table[0], table[2]) for table in tables.values()])
+    relations, relation_ids = _names("relation", [(table[1],) for table in tables.values()])
+    _check_size(len(entities), len(relations))
+    known = (entity_ids, relation_ids, entity_ids)
     sets = {
-        part: as_set(np.stack([subjects, link, objects], axis=1))
-        for part, (subjects, objects), (link,) in zip(
-            (part for part in PARTS if part in parts), ends, links, strict=True
-        )
+        part: as_set(np.stack([*map(numbers_of, table.columns, known)], axis=1))
+        for part, table in tables.items()
     }
     literals = np.zeros(len(entities), bool)
     if len(sets) == 1:
@@ -34,18 +39,44 @@ def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
     return Graph(entities, relations, as_set(np.concatenate([*sets.values()])), literals, split)
 
 
-def _number(
-    kind: str, parts: Sequence[Sequence[pa.ChunkedArray]]
-) -> tuple[Names, list[list[Ints]]]:
+def numbers_of(column: pa.ChunkedArray, known: pa.Array) -> Ints:
+    """Where each name of `column` is in `known`, which must have them all."""
+    encoded = _encoded(column)
+    numbers = pc.index_in(encoded.dictionary, known)
+    return numbers.take(encoded.indices).to_numpy()
+
+
+def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    return pc.dictionary_encode(column).combine_chunks()
+
+
+def _names(kind: str, parts: Sequence[Sequence[pa.ChunkedArray]]) -> tuple[Names, pa.Array]:
     """Number the names part by part, each part's new ones in sorted order."""
     known = pa.array([], pa.large_string())
     sizes = []
     for columns in parts:
-        found = [pc.unique(column).cast(pa.large_string()) for column in columns]
+        found = [pc.unique(_encoded(column)).cast(pa.large_string()) for column in columns]
         distinct = pc.unique(pa.concat_arrays(found))
         new = distinct.filter(pc.invert(pc.is_in(distinct, known)))
         known = pa.concat_arrays([known, new.sort()])
         sizes.append(len(known))
-    numbers = [[pc.index_in(column, known).to_numpy() for column in part] for part in parts]
+    if len(long := known.filter(pc.greater(pc.utf8_length(known), LONGEST_NAME))):
+        raise LimitError(
+            f"The name that starts {long[0].as_py()[:40]!r} is longer than the limit of "
+            f"{LONGEST_NAME:,} characters. Shorten it or leave its column out."
+        )
     ids = known.to_numpy(zero_copy_only=False)
-    return Names(kind, ids, ids, seen=sizes[0]), numbers
+    return Names(kind, ids, ids, seen=sizes[0]), known
+
+
+def _check_size(entities: int, relations: int) -> None:
+    if relations > MOST_RELATIONS:
+        raise LimitError(
+            f"There are {relations:,} relations, and the limit is {MOST_RELATIONS:,}. If the wrong "
+            "column was taken for the relation, choose with --columns."
+        )
+    if entities**2 * 2 * relations >= 2**63:  # an edge must fit in one sortable int64
+        raise LimitError(
+            f"{entities:,} entities with {relations:,} relations are past the limit: "
+            "entities² × relations must stay under 2⁶². Mine a part of the graph."
+        )

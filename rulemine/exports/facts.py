@@ -1,0 +1,113 @@
+"""Facts as files. The extension picks the format."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rulemine.errors import OutputError, RulemineError
+from rulemine.exports.csv import write_csv
+from rulemine.exports.files import check_writable, replacing
+from rulemine.graph.build import COLUMNS
+from rulemine.readers.read import read_graph
+
+_IRI = r'^[A-Za-z][A-Za-z0-9+.\-]*:[^\x00-\x20<>"{}|^`\\]*$'
+
+
+def write_facts(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write a frame whose first three columns are the subject, relation and object.
+
+    A .csv file is a report. The other formats read back as the same facts, or are refused.
+    """
+    write = _writer(Path(path))
+    frame = frame.set_axis([*COLUMNS, *frame.columns[3:]], axis=1)
+    with replacing(path) as draft:
+        try:
+            write(frame, draft)
+        except _Unfit as unfit:
+            raise OutputError(f"Can't write {path}: {unfit}. Use .parquet instead.") from None
+
+
+def check_facts_path(path: str | PathLike[str]) -> None:
+    """Refuse, before long work, an extension or a place that `write_facts` would refuse."""
+    _writer(Path(path))
+    check_writable(path)
+
+
+class _Unfit(Exception):
+    """The format can't carry these names."""
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    pq.write_table(pa.Table.from_pandas(frame, preserve_index=False), path, compression="zstd")
+
+
+def _write_tsv(frame: pd.DataFrame, path: Path) -> None:
+    cells = [_text(column) for _, column in frame.items()]
+    for names in cells[:3]:
+        _refuse(names, pc.match_substring_regex(names, r"[\t\r\n\x00]"), "has a tab or a line end")
+    lines = pc.binary_join_element_wise(*map(_tsv_cells, cells), "\t")
+    _write_lines(path, ["\t".join(map(str, frame.columns)), *lines.to_pylist()])
+    _read_back(frame, path)
+
+
+def _tsv_cells(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.replace_substring_regex(text, r"[\t\r\n\x00]", " ")  # only later columns have them
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.starts_with(text, '"'), quoted, text)
+
+
+def _write_ntriples(frame: pd.DataFrame, path: Path) -> None:
+    terms = []
+    for column, others in zip(COLUMNS, ("^_:", r"^\b\B", '^(_:|")'), strict=True):
+        names = _text(frame[column])
+        iri, other = (pc.match_substring_regex(names, pattern) for pattern in (_IRI, others))
+        _refuse(names, pc.invert(pc.or_(iri, other)), f"is not an IRI, as an RDF {column} must be")
+        terms.append(pc.if_else(iri, pc.binary_join_element_wise("<", names, ">", ""), names))
+    _write_lines(path, pc.binary_join_element_wise(*terms, ".", " ").to_pylist())
+    _read_back(frame, path)
+
+
+def _read_back(frame: pd.DataFrame, path: Path) -> None:
+    """The reader has the last word on what a file means, so ask it."""
+    if frame.empty:
+        return
+    try:
+        found = read_graph(path, header=True).to_frame()
+    except RulemineError as error:
+        raise _Unfit(str(error).replace(str(path), "it would fail to read").rstrip(".")) from error
+    for column in COLUMNS:
+        names = _text(frame[column])
+        lost = pc.invert(pc.is_in(names, pc.unique(_text(found[column]))))
+        _refuse(names, lost, "would read back as another name")
+
+
+def _refuse(names: pa.ChunkedArray, unfit: pa.ChunkedArray, why: str) -> None:
+    if len(found := names.filter(unfit)):
+        raise _Unfit(f"the name {found[0].as_py()!r} {why}")
+
+
+def _text(column: pd.Series) -> pa.ChunkedArray:
+    return pa.chunked_array(pa.array(column, from_pandas=True)).cast(pa.string()).fill_null("")
+
+
+def _write_lines(path: Path, lines: list[str]) -> None:
+    path.write_text("\n".join([*lines, ""]), encoding="utf-8", newline="")
+
+
+WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": write_csv,
+    ".parquet": _write_parquet,
+    ".tsv": _write_tsv,
+    ".nt": _write_ntriples,
+}
+
+
+def _writer(path: Path) -> Callable[[pd.DataFrame, Path], None]:
+    if path.suffix.lower() not in WRITERS:
+        raise OutputError(f"Can't write facts to {path}: end its name with {', '.join(WRITERS)}.")
+    return WRITERS[path.suffix.lower()]

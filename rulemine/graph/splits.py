@@ -1,0 +1,97 @@
+"""Which facts train, which stop the training, and which are touched once at the end."""
+
+import numpy as np
+
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among
+from rulemine.graph.graph import Graph, Split
+from rulemine.graph.mirrors import mirror_groups
+
+SHARE = 0.05
+MOST = 10_000
+
+
+def split_graph(
+    graph: Graph, *, seed: int, heads: Ints | None, with_test: bool
+) -> tuple[Split, list[str]]:
+    """The user's parts, with the missing ones drawn from train, and what to tell the user.
+
+    With `heads`, valid and test hold those relations alone. A mirror of theirs in another
+    relation is then in no part: in train it would give the answer away.
+    """
+    given = graph.parts or Split(graph.facts, NO_FACTS, NO_FACTS)
+    held = {"valid": given.valid, "test": given.test} if with_test else {"valid": given.valid}
+    missing = [part for part, facts in held.items() if not len(facts)]
+    notices = []
+
+    for part, earlier in (("valid", "train"), ("test", "train"), ("test", "valid")):
+        if part in held:
+            facts = held[part][_of_heads(held[part], heads)]
+            leaked = among(facts, getattr(given, earlier))
+            held[part] = facts[~leaked]
+            if leaked.any():
+                notices.append(f"Left out of {part}: {_facts(leaked.sum())} also in {earlier}.")
+
+    train = given.train
+    if missing:
+        train, drawn = _draw(train, heads, len(missing), np.random.default_rng(seed))
+        held |= zip(missing, drawn, strict=True)
+
+    test = held.get("test", NO_FACTS)
+    if unseen := _unseen(test, graph).sum():
+        notices.append(f"Ranked last: {_facts(unseen)} in test with a name unseen in train.")
+    if with_test and not len(test):
+        notices.append(f"There are no metrics: {_why_no_test(given, heads)}.")
+    return Split(train, held["valid"], test), notices
+
+
+def _draw(
+    facts: Facts, heads: Ints | None, parts: int, random: np.random.Generator
+) -> tuple[Facts, list[Facts]]:
+    """What remains of `facts`, and the parts drawn from them."""
+    wanted = _of_heads(facts, heads)
+    # Groups of mirrors queue to leave in a random order; those with no wanted fact never do.
+    turn = random.permutation(len(facts))[mirror_groups(facts, random)]
+    sizes = np.bincount(turn[wanted], minlength=len(facts) + 1)
+    turn[sizes[turn] == 0] = len(facts)
+    # The last group in the queue with each name stays, so that train keeps every name.
+    for columns in (facts[:, ::2], facts[:, 1:2]):
+        last = np.full(columns.max() + 1, len(facts))
+        last[columns] = 0
+        for names in columns.T:
+            np.maximum.at(last, names, turn)
+        sizes[last] = 0
+
+    size = min(_part_size(wanted.sum()), sizes.sum() // parts)
+    drawn, gone = [], np.zeros(len(facts), bool)
+    for _ in range(parts):
+        leaving = (sizes > 0) & (np.cumsum(sizes) <= size)
+        sizes[leaving] = 0
+        gone |= leaving[turn]
+        drawn.append(facts[leaving[turn] & wanted])
+    return facts[~gone], drawn
+
+
+def _part_size(facts: int) -> int:
+    return min(round(SHARE * facts), MOST)
+
+
+def _of_heads(facts: Facts, heads: Ints | None) -> Flags:
+    return np.ones(len(facts), bool) if heads is None else np.isin(facts[:, 1], heads)
+
+
+def _unseen(facts: Facts, graph: Graph) -> Flags:
+    return (facts >= [graph.entities.seen, graph.relations.seen, graph.entities.seen]).any(axis=1)
+
+
+def _why_no_test(given: Split, heads: Ints | None) -> str:
+    which = "" if heads is None else " of the chosen heads"
+    if len(given.test):
+        return f"the test part has no new fact{which}"
+    count = _of_heads(given.train, heads).sum()
+    if _part_size(count) == 0:
+        return f"with {_facts(count)}{which}, there are too few to hold any out"
+    return f"too few facts{which} can be held out while every name stays in train"
+
+
+def _facts(count: int) -> str:
+    return f"{count:,} fact{'' if count == 1 else 's'}"

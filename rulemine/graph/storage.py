@@ -1,0 +1,75 @@
+"""A graph as two Parquet files, which give back the same numbers for the same names."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rulemine.errors import InputError
+from rulemine.graph.arrays import Ints, as_set
+from rulemine.graph.build import COLUMNS, PARTS, numbers_of
+from rulemine.graph.graph import Graph, Split
+from rulemine.graph.names import Names
+
+FACTS_FILE = "facts.parquet"
+NAMES_FILE = "names.parquet"
+
+
+def save_graph(graph: Graph, folder: Path) -> None:
+    """Facts with the part that the user put them in; names in the order of their numbers."""
+    sets = [getattr(graph.parts, part) for part in PARTS] if graph.parts else [graph.facts]
+    facts = np.concatenate(sets)
+    part = np.repeat(np.arange(len(sets), dtype=np.int8), [len(rows) for rows in sets])
+    entities, relations = _text(graph.entities.ids), _text(graph.relations.ids)
+    columns = zip((*facts.T, part), (entities, relations, entities, _text(PARTS)), strict=True)
+    table = pa.table([pa.DictionaryArray.from_arrays(*c) for c in columns], [*COLUMNS, "part"])
+    # One row group, since each would repeat the dictionary of names.
+    pq.write_table(table, folder / FACTS_FILE, row_group_size=len(table), compression="zstd")
+
+    no_literals = np.zeros(len(relations), bool)
+    names = [_listed(graph.entities, graph.literals), _listed(graph.relations, no_literals)]
+    pq.write_table(pa.concat_tables(names), folder / NAMES_FILE, compression="zstd")
+
+
+def load_graph(folder: Path) -> Graph:
+    """The graph that `save_graph` wrote, but for its `source`."""
+    try:
+        with pq.ParquetFile(folder / NAMES_FILE) as names, pq.ParquetFile(folder / FACTS_FILE) as f:
+            return _graph(names.read(), f.read())
+    except (OSError, KeyError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"{folder}: its stored graph is missing or damaged ({error}).") from error
+
+
+def _graph(names: pa.Table, table: pa.Table) -> Graph:
+    entities, relations = (names.filter(pc.field("kind") == k) for k in ("entity", "relation"))
+    known = (entities["id"], relations["id"], entities["id"], _text(PARTS))
+    *columns, part = map(numbers_of, table.select([*COLUMNS, "part"]).columns, known)
+    facts: Ints = np.stack(columns, axis=1)
+    split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
+    literals = entities["literal"].to_numpy()
+    return Graph(
+        _names("entity", entities), _names("relation", relations), as_set(facts), literals, split
+    )
+
+
+def _listed(names: Names, literals: object) -> pa.Table:
+    return pa.table(
+        {
+            "kind": pa.repeat(names.kind, len(names)),
+            "id": _text(names.ids),
+            "label": _text(names.labels),
+            "literal": literals,
+            "seen": np.arange(len(names)) < names.seen,
+        }
+    )
+
+
+def _names(kind: str, table: pa.Table) -> Names:
+    seen = int(table["seen"].to_numpy().sum())
+    return Names(kind, table["id"].to_numpy(), table["label"].to_numpy(), seen)
+
+
+def _text(values: object) -> pa.Array:
+    return pa.array(values, pa.large_string())

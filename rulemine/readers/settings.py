@@ -1,0 +1,73 @@
+"""How to read a graph. `--help` imports this, so it imports nothing heavy."""
+
+import csv
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rulemine.errors import OptionError
+from rulemine.options import Settings, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadSettings(Settings):
+    columns: str | None = option(
+        None,
+        "The columns that hold the facts, by name or by position from 1.",
+        metavar="SUBJECT,RELATION,OBJECT",
+    )
+    key: tuple[str, ...] = option(
+        (),
+        "Read one record a row: this column names it, and each other column is a relation.",
+        metavar="COLUMN",
+    )
+    sheet: tuple[str, ...] = option(
+        (), "A sheet of the workbook to read; without it, all visible ones.", metavar="NAME"
+    )
+    header: bool | None = option(None, "Whether a table's first row names its columns.")
+    encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
+    undirected: tuple[str, ...] = option(
+        (), "A relation that holds both ways but is stored one way.", metavar="RELATION"
+    )
+    names: str | None = option(None, "A table of ids and the names to show.", metavar="FILE")
+    edge_attribute: str = option(
+        "relation", "The attribute that holds the relation of a networkx edge.", metavar="NAME"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Whatever Python passes is kept as it would be typed, so that it can be saved as JSON.
+        for name in ("key", "sheet", "undirected"):
+            object.__setattr__(self, name, tuple(map(str, getattr(self, name))))
+        if self.names is not None:
+            if not isinstance(self.names, str | os.PathLike):
+                raise OptionError("--names must be the path of a table of ids and names.")
+            object.__setattr__(self, "names", os.fspath(self.names))
+        if self.columns is not None:
+            object.__setattr__(self, "columns", _as_typed(self.columns))
+            if len(self.chosen_columns) != 3 or not all(self.chosen_columns):
+                raise OptionError(
+                    f"--columns takes three columns, SUBJECT,RELATION,OBJECT, not {self.columns!r}."
+                )
+        if self.key and self.header is False:
+            raise OptionError("--key takes its relations from the header, so drop --no-header.")
+        try:
+            "".encode(self.encoding)
+        except (LookupError, TypeError):
+            raise OptionError(
+                f"--encoding {self.encoding!r} is unknown. Usual ones: utf-8, cp1252, utf-16."
+            ) from None
+
+    @property
+    def chosen_columns(self) -> list[str]:
+        rows = csv.reader(io.StringIO(self.columns or "", newline=""), skipinitialspace=True)
+        return [cell.strip() for row in rows for cell in row]
+
+
+def _as_typed(columns: object) -> str:
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        return str(columns)
+    line = io.StringIO()
+    csv.writer(line).writerow(columns)
+    return line.getvalue().rstrip()
