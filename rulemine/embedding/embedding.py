@@ -1,0 +1,110 @@
+"""A trained model with the names that its rows stand for: `run.model`."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rulemine.embedding.composition import Composition
+from rulemine.embedding.models import MODELS
+from rulemine.embedding.storage import read_tensors, write_tensors
+from rulemine.embedding.weights import Weights
+from rulemine.errors import InputError, UnknownNameError
+from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.graph import Graph
+from rulemine.graph.names import Names
+
+FILE_NAME = "model.safetensors"
+HISTORY = {"epoch": "int64"} | dict.fromkeys(
+    ("loss", "valid_mrr", "seconds", "train_mrr", "n3"), "float64"
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Embedding:
+    weights: Weights
+    entities: Names
+    relations: Names
+    about: dict[str, Any]
+    """The model's name, the recipe as it was resolved, and how training went."""
+    epochs: list[dict[str, float]] = field(default_factory=list)
+    notices: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        count, dim = self.weights.entities.shape
+        return f"<Embedding {self.about['model']}: {count:,} entities, {dim} dimensions>"
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row an epoch. `valid_mrr`, `train_mrr` and `n3` are empty where not measured."""
+        return pd.DataFrame(self.epochs, columns=list(HISTORY)).astype(HISTORY)
+
+    @cached_property
+    def entity_vectors(self) -> np.ndarray:
+        """A row for each entity seen in training, as scoring uses it. Read-only."""
+        return _read_only(self.weights.model.to_numpy(self.weights.entities))
+
+    @cached_property
+    def step_weights(self) -> np.ndarray:
+        """Row 2r is relation r and row 2r + 1 its inverse. Read-only."""
+        return _read_only(self.weights.model.to_numpy(self.weights.steps))
+
+    @property
+    def composition(self) -> Composition | None:
+        compose = self.weights.model.compose
+        return None if compose is None else Composition(self.step_weights, compose)
+
+    def entity_vector(self, name: object) -> np.ndarray:
+        return self.entity_vectors[_trained(self.entities, name)].copy()
+
+    def relation_weights(self, name: object, inverse: bool = False) -> np.ndarray:
+        """A diagonal, an offset or a matrix, as the model has it."""
+        return self.step_weights[2 * _trained(self.relations, name) + bool(inverse)].copy()
+
+    def score_answers(self, entities: Ints, steps: Ints) -> Floats:
+        """(queries, seen entities): how well each answers each query. Higher is better."""
+        return self.weights.score_answers(entities, steps)
+
+    def score_relations(self, subjects: Ints, objects: Ints) -> Floats:
+        """(pairs, seen relations): how well each links each pair. Higher is better."""
+        return self.weights.score_relations(subjects, objects)
+
+    def save(self, folder: str | Path) -> None:
+        tensors = {"entities": self.weights.entities, "steps": self.weights.steps}
+        notes = {"about": self.about, "epochs": self.epochs, "notices": self.notices}
+        write_tensors(
+            Path(folder, FILE_NAME), tensors, notes | {"model": asdict(self.weights.model)}
+        )
+
+    @classmethod
+    def load(cls, folder: str | Path, graph: Graph) -> Self:
+        path = Path(folder, FILE_NAME)
+        tensors, notes = read_tensors(path, fix="Train the model again.")
+        model = MODELS[notes["about"]["model"]](**notes["model"])
+        weights = Weights(model, tensors["entities"], tensors["steps"])
+        sizes = len(weights.entities), len(weights.steps) // 2
+        if sizes != (graph.entities.seen, graph.relations.seen):
+            raise InputError(
+                f"{path} has {sizes[0]:,} entities and {sizes[1]:,} relations, so it is the "
+                "model of another graph. Train the model again."
+            )
+        names = graph.entities, graph.relations
+        return cls(weights, *names, notes["about"], notes["epochs"], tuple(notes["notices"]))
+
+
+def _trained(names: Names, name: object) -> int:
+    number = names.number(name)
+    if number >= names.seen:
+        raise UnknownNameError(
+            f"The {names.kind} {name!r} is only in the held-out facts, so it has no weights."
+        )
+    return number
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """The array may share its memory with the model."""
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,168 @@
+"""Where the true answer stands among all candidates, for anything that can score them.
+
+Tied candidates share their mean rank. An answer that is scored NaN, or whose fact has a name
+unseen in training, takes the last rank.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from rulemine.evaluation.rank_kernel import rank_answers
+from rulemine.graph.arrays import (
+    Facts,
+    Flags,
+    Floats,
+    Ints,
+    among,
+    as_set,
+    both_ways,
+    row_keys,
+    run_starts,
+)
+from rulemine.graph.graph import Graph
+from rulemine.progress import Progress, silent
+
+Scorer = Callable[[Ints, Ints], Mapping[str, Floats]]
+"""From a block of distinct queries to each predictor's scores, (queries, seen candidates)."""
+
+BLOCK_CELLS = 1 << 22
+"""Scores asked for at once: few enough that the allocator reuses one block's memory."""
+FEWEST_QUERIES = 32
+"""With fewer in a block, a scorer spends its time reading a big graph's vectors."""
+
+NO_RANKS = pd.DataFrame(
+    {
+        "predictor": pd.Series(dtype="str"),
+        "task": pd.Series(dtype="str"),
+        "relation": pd.Series(dtype="int32"),
+        "raw": pd.Series(dtype="float64"),
+        "filtered": pd.Series(dtype="float64"),
+        "seen": pd.Series(dtype="bool"),
+    }
+)
+
+
+def rank_facts(
+    scorer: Scorer,
+    facts: Facts,
+    known: Facts,
+    graph: Graph,
+    *,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """For each predictor, the rank of every fact's object, then of every fact's subject.
+
+    The scorer gets (entities, steps), sorted by step. Filtered ranks leave out the query's other
+    answers in `known`.
+    """
+    by_step = [1, 0, 2]
+    seen = np.tile(all_seen(facts, graph), 2)
+    ranks = _rank(
+        lambda steps, entities: scorer(entities, steps),
+        both_ways(facts)[:, by_step],
+        both_ways(known)[:, by_step],
+        seen,
+        candidates=(graph.entities.seen, len(graph.entities)),
+        threads=threads,
+        progress=partial(progress, "Ranking entities"),
+    )
+    tasks = np.repeat(["object", "subject"], len(facts))
+    return _table(ranks, tasks, np.tile(facts[:, 1], 2), seen)
+
+
+def rank_relations(
+    scorer: Scorer,
+    facts: Facts,
+    known: Facts,
+    graph: Graph,
+    *,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """Likewise for (s, ?, o). The scorer gets (subjects, objects), sorted by subject."""
+    by_pair = [0, 2, 1]
+    seen = all_seen(facts, graph)
+    ranks = _rank(
+        scorer,
+        facts[:, by_pair],
+        known[:, by_pair],
+        seen,
+        candidates=(graph.relations.seen, len(graph.relations)),
+        threads=threads,
+        progress=partial(progress, "Ranking relations"),
+    )
+    return _table(ranks, np.repeat("relation", len(facts)), facts[:, 1], seen)
+
+
+def all_seen(facts: Facts, graph: Graph) -> Flags:
+    """Which facts have only names that occur in training."""
+    return (facts < [graph.entities.seen, graph.relations.seen, graph.entities.seen]).all(axis=1)
+
+
+def _rank(
+    scorer: Scorer,
+    asked: Ints,
+    known: Ints,
+    seen: Flags,
+    *,
+    candidates: tuple[int, int],
+    threads: int,
+    progress: Callable[[float, str], None],
+) -> dict[str, Floats]:
+    """Raw and filtered ranks by predictor. A row of `asked` is a query's two parts and its answer.
+
+    `candidates` says how many are scored, and how many there are with the unseen ones.
+    """
+    if len(asked) == 0:
+        return {}
+    scored, last = candidates
+    keys, known_keys = row_keys(asked[:, :2], known[:, :2])
+    known = as_set(known[np.isin(known_keys, keys)])
+    keys, known_keys = row_keys(asked[:, :2], known[:, :2])
+    starts, stops = (np.searchsorted(known_keys, keys, side) for side in ("left", "right"))
+    others = stops - starts - among(asked, known)
+    last_ranks = np.stack([np.full(len(asked), last), last - others], axis=1, dtype=np.float64)
+    answers, known_answers = asked[:, 2].astype(np.int64), known[:, 2].astype(np.int64)
+
+    ranks: dict[str, Floats] = {}
+    done, total = 0, seen.sum()
+    with ThreadPoolExecutor(threads) as pool:
+        for members, firsts in _blocks(keys, seen, max(BLOCK_CELLS // scored, FEWEST_QUERIES)):
+            rows = np.searchsorted(keys[firsts], keys[members])
+            shares = np.array_split(members, threads), np.array_split(rows, threads)
+            for name, scores in scorer(asked[firsts, 0], asked[firsts, 1]).items():
+                if scores.shape != (len(firsts), scored):  # the kernel trusts its bounds
+                    raise ValueError(f"{name} gave {scores.shape}, not {(len(firsts), scored)}")
+                if name not in ranks:
+                    ranks[name] = last_ranks.copy()
+                given = np.ascontiguousarray(scores), answers, known_answers, starts, stops
+                list(pool.map(partial(rank_answers, *given, ranks[name]), *shares))
+            done += len(members)
+            progress(done / max(total, 1), f"{done:,} of {total:,} queries")
+    return ranks
+
+
+def _blocks(keys: Ints, seen: Flags, size: int) -> Iterator[tuple[Ints, Ints]]:
+    """The seen rows in order of key, `size` keys at a time, with the first row of each key."""
+    order = np.flatnonzero(seen)[np.argsort(keys[seen], kind="stable")]
+    if len(order) == 0:  # the scorer is still asked, for its predictors' names
+        yield order, order
+    for start, stop in pairwise([*run_starts(keys[order])[::size], len(order)]):
+        members = order[start:stop]
+        yield members, members[run_starts(keys[members])]
+
+
+def _table(
+    ranks: Mapping[str, Floats], tasks: np.ndarray, relations: Ints, seen: Flags
+) -> pd.DataFrame:
+    tables = [
+        pd.DataFrame(dict(zip(NO_RANKS, (name, tasks, relations, *pair.T, seen), strict=True)))
+        for name, pair in ranks.items()
+    ]
+    return pd.concat(tables or [NO_RANKS], ignore_index=True)
