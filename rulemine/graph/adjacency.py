@@ -23,8 +23,10 @@ class Adjacency(NamedTuple):
     def entity_count(self) -> int:
         return len(self.first_fan) - 1
 
-    def degrees(self) -> Ints:
-        return np.diff(self.first_edge[self.first_fan])
+    def degrees(self, entities: Ints | slice = slice(None)) -> Ints:
+        """How many edges each of some entities has, or each of all."""
+        starts, stops = self.first_fan[:-1][entities], self.first_fan[1:][entities]
+        return self.first_edge[stops] - self.first_edge[starts]
 
     def fan_sizes(self) -> Ints:
         return np.diff(self.first_edge)

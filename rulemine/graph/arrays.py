@@ -4,6 +4,7 @@ Facts are rows (subject, relation, object). A step is a relation with a directio
 relation r from subject to object, step 2r + 1 walks it backwards, and `step ^ 1` turns one round.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,32 @@ NO_FACTS: Facts = np.empty((0, 3), np.int32)
 
 def row_keys(*tables: Ints) -> list[Ints]:
     """One int64 for each row of each table, which compare and sort as the rows do."""
-    sizes = np.max([table.max(axis=0, initial=0) for table in tables], axis=0).astype(np.int64) + 1
-    return [np.ravel_multi_index(tuple(table.T), tuple(sizes)) for table in tables]
+    keys, limit = np.zeros(sum(map(len, tables)), np.int64), 1
+    for parts in zip(*(table.T for table in tables), strict=True):
+        column = np.concatenate(parts)
+        size = int(column.max(initial=0)) - int(column.min(initial=0)) + 1
+        if limit * size >= 2**62:  # renumber densely rather than overflow
+            keys, limit = np.unique(keys, return_inverse=True)[1], len(keys)
+        keys *= size
+        keys += column
+        limit *= size
+    return np.split(keys, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
 
 
 def run_starts(keys: Ints) -> Ints:
     """Where each run of equal keys begins: [7, 7, 9] -> [0, 2]."""
     return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
+
+
+def runs(keys: Ints) -> list[slice]:
+    """The runs of equal keys: [7, 7, 9] -> [0:2, 2:3]."""
+    return [slice(*pair) for pair in pairwise([*run_starts(keys).tolist(), len(keys)])]
+
+
+def places(keys: Ints) -> Ints:
+    """Each key's place within its run, from 0: [7, 7, 9] -> [0, 1, 0]."""
+    starts = run_starts(keys)
+    return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
 
 
 def as_set(facts: Ints) -> Facts:

@@ -1,0 +1,85 @@
+"""A rule's measures, from its counts, and the thresholds on them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulemine.graph.arrays import Flags, Floats
+from rulemine.options import flag
+from rulemine.rules.counting import Counter
+from rulemine.rules.rule import Rules
+from rulemine.rules.settings import Thresholds
+
+DOUBT = 5
+"""Pairs added to a body's size in `score`, so that 2 out of 2 isn't trusted."""
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """part / whole, and 0 where there is no whole."""
+    return np.asarray(part) / np.maximum(np.asarray(whole), 1)
+
+
+def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFrame:
+    """The numeric columns of the rule table. Counts from a sample are scaled up."""
+    share = counts["share"].to_numpy()
+    head_sizes = counter.head_sizes[rules.heads]
+    support, body_size, subject_pairs, object_pairs = (
+        np.rint(counts[column].to_numpy() / share).astype(np.int64)
+        for column in ("support", "body_size", "subject_pairs", "object_pairs")
+    )
+    support = np.minimum(support, head_sizes)
+    subjects, objects = counter.relations.holder_counts.reshape(-1, 2)[rules.heads].T
+    by_subject = subjects >= objects
+    return pd.DataFrame(
+        {
+            "score": support / (body_size + DOUBT),
+            "confidence": ratio(support, body_size),
+            "support": support,
+            "body_size": body_size,
+            "new_facts": body_size - support,
+            "head_coverage": ratio(support, head_sizes),
+            "pca_confidence": ratio(support, np.where(by_subject, subject_pairs, object_pairs)),
+            "pca_side": np.where(by_subject, "subject", "object"),
+            "lift": ratio(support, body_size) * ratio(subjects * objects, head_sizes),
+            "exact": share == 1,
+        }
+    )
+
+
+class Sieve:
+    """Applies thresholds, and remembers how many rules each one has removed."""
+
+    def __init__(self, thresholds: Thresholds) -> None:
+        self.thresholds = thresholds
+        self.least = {
+            name.removeprefix("min_"): least for name, least in asdict(thresholds).items()
+        }
+        self.removed = dict.fromkeys(self.least, 0)
+
+    @property
+    def passes_everything(self) -> bool:
+        """Even a candidate with no support."""
+        return not any(self.least.values())
+
+    def passes(self, measures: Mapping[str, Any] | pd.DataFrame) -> Flags:
+        """Which rules pass the thresholds on the measures that are given."""
+        passing = np.ones(len(measures["support"]), bool)
+        for column, least in self.least.items():
+            if column in measures:
+                enough = np.asarray(measures[column]) >= least
+                self.removed[column] += int((~enough).sum())
+                passing &= enough
+        return passing
+
+    def why_none(self) -> str:
+        column = max(self.removed, key=self.removed.__getitem__)
+        threshold = f"{flag('min_' + column)} {self.least[column]:g}"
+        if self.removed[column] == 0:
+            return (
+                f"No rule passed {threshold}: no path that was searched joins the two ends of a "
+                "fact. Try another --length."
+            )
+        return f"No rule passed the thresholds. {threshold} removed the most: {self.removed[column]:,}."
