@@ -1,12 +1,34 @@
-"""Facts that say the same thing in the other direction, and so must be held out together."""
+"""Facts that say the same thing in the other direction: adding them, and finding them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 
-from rulemine.graph.arrays import Ints, as_set, row_keys, spans
+from rulemine.errors import OptionError
+from rulemine.graph.arrays import Facts, Ints, as_set, row_keys, spans
+from rulemine.graph.graph import Graph, Split
 
 NEARLY_ALWAYS = 0.8
 FACTS_TRIED = 200  # of each relation: a dense graph has too many pairs of mirrors to list them all
+
+
+def with_mirrors(graph: Graph, relations: Sequence[int]) -> Graph:
+    """The graph with these relations stored both ways. A mirror goes in its fact's part."""
+
+    def mirrored(facts: Facts) -> Facts:
+        mirrors = facts[np.isin(facts[:, 1], relations), ::-1]
+        if len(wrong := mirrors[graph.literals[mirrors[:, 0]], 1]):
+            name = graph.relations.ids[wrong[0]]
+            raise OptionError(f"--undirected can't take {name!r}: a literal is never a subject.")
+        return as_set(np.concatenate([facts, mirrors]))
+
+    facts, parts = mirrored(graph.facts), graph.parts
+    if parts:
+        parts = Split(mirrored(parts.train), mirrored(parts.valid), mirrored(parts.test))
+    summary = f"{graph.source.summary} --undirected added {len(facts) - len(graph):,}.".strip()
+    return replace(graph, facts=facts, parts=parts, source=replace(graph.source, summary=summary))
 
 
 def mirror_groups(facts: Ints, random: np.random.Generator) -> Ints:

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 FAMILIES = 110
 MISSING = 0.06
-MISSING_MORE_OFTEN = {"Sibling": 0.2, "MarriedTo": 0.2, "LivesIn": 0.15}
+MISSING_MORE_OFTEN = {"Sibling": 0.13, "MarriedTo": 0.13, "LivesIn": 0.15}
 
 COUNTRIES = {
     "France": ("French", ["Paris", "Lyon", "Marseille", "Lille"]),

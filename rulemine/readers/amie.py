@@ -1,0 +1,31 @@
+"""AMIE's layout: `<s>`, `<r>` and `<o>.` between tabs, perhaps after the fact's own id."""
+
+import re
+from dataclasses import replace
+
+from rulemine.readers.cells import cut
+from rulemine.readers.grid import EMPTY, tidy
+from rulemine.readers.rdf import rdf_reading
+from rulemine.readers.reading import Reading, facts_in
+
+_FACT = re.compile(r"([^\t]*\t)? *<[^\t]+> *\t[^\t]+\t[^\t]+")
+_NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
+_CLOSING_DOT = re.compile(r"\.[ \t]*$", re.MULTILINE)
+
+
+def is_amie(lines: list[str]) -> bool:
+    facts = [bool(_FACT.match(line)) for line in lines if not _NOT_A_FACT.match(line)]
+    return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
+
+
+def read_amie(origin: str, text: str) -> Reading:
+    grid = cut(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+    # As AMIE does, take each line by its own width.
+    skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
+    grid = replace(
+        grid,
+        starts=grid.starts + skipped,
+        widths=grid.widths - skipped,
+        reaches=grid.reaches - skipped,
+    )
+    return rdf_reading(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")

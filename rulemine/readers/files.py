@@ -1,0 +1,103 @@
+"""A file's bytes, wherever they came from, and the text that they hold."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from rulemine.errors import InputError, LimitError
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+ALWAYS_UNPACKED = 2**28
+MOST_UNPACKED = 2**32
+MOST_GROWTH = 200  # real graphs grow about 30-fold, so a bomb shows long before it fills memory
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    """As messages show it."""
+    stored: bytes
+    """Perhaps compressed."""
+
+    @property
+    def suffix(self) -> str:
+        return name_parts(self.name)[1]
+
+    def content(self) -> bytes:
+        opener = OPENERS.get(_last_suffix(self.name))
+        if opener is None:
+            return self.stored
+        content = io.BytesIO()
+        with refusing_damage(self.name), opener(io.BytesIO(self.stored)) as stream:
+            while block := stream.read(2**22):
+                content.write(block)
+                self.check_unpacked(content.tell())
+        return content.getvalue()
+
+    def text(self, encoding: str) -> str:
+        """With no byte-order mark, and every line ended by "\\n"."""
+        try:
+            text = self.content().decode(encoding)
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{self.name}, line {line}: this is not {encoding} text. If it is text, name its "
+                "--encoding (Windows programs write cp1252 or utf-16)."
+            ) from None
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+    def check_unpacked(self, size: int) -> None:
+        limit = min(max(MOST_GROWTH * len(self.stored), ALWAYS_UNPACKED), MOST_UNPACKED)
+        if size > limit:
+            raise LimitError(
+                f"{self.name} unpacks to more than {limit >> 20:,} MiB, the limit for a file of "
+                "its size. If it really is a graph, unpack it first."
+            )
+
+
+def load(path: Path) -> File:
+    try:
+        file = File(str(path), path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+    if not file.stored:
+        raise InputError(f"{path} is empty: it has no facts.")
+    return file
+
+
+def name_parts(name: str) -> tuple[str, str]:
+    """The stem and the format: "data/train.TSV.gz" -> "train", ".tsv"."""
+    path = PurePath(name)
+    if path.suffix.lower() == ".tgz":
+        return path.stem, ".tar"
+    if path.suffix.lower() in OPENERS:
+        path = PurePath(path.stem)
+    return path.stem, path.suffix.lower()
+
+
+@contextmanager
+def refusing_damage(name: str, *more: type[Exception]) -> Iterator[None]:
+    """Each format's library has its own errors for a broken file."""
+    broken = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+    try:
+        yield
+    except (*broken, *more) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".:")
+        raise InputError(
+            f"{name} is damaged, cut off or not what its extension says ({cause}). "
+            "Get or save it again."
+        ) from error
+
+
+def _last_suffix(name: str) -> str:
+    return PurePath(name).suffix.lower().replace(".tgz", ".gz")

@@ -1,0 +1,57 @@
+"""Which reader takes which file."""
+
+import re
+from collections.abc import Callable
+
+from rulemine.errors import InputError
+from rulemine.readers.amie import is_amie, read_amie
+from rulemine.readers.delimited import first_lines, text_grid
+from rulemine.readers.excel import WORKBOOKS, read_sheets
+from rulemine.readers.files import File, name_parts
+from rulemine.readers.parquet import read_parquet
+from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
+from rulemine.readers.settings import ReadSettings
+from rulemine.readers.sif import read_sif
+from rulemine.readers.tables import Found
+
+# Structured text that would come apart into cells without any sense.
+_NOT_TABLES = (".json", ".jsonl", ".jsonld", ".graphml", ".gexf", ".gml", ".html", ".pdf")
+_TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
+
+
+def _read_text(file: File, settings: ReadSettings) -> Found:
+    """A table, unless its first lines show otherwise: standard input has no extension."""
+    text = file.text(settings.encoding)
+    lines = first_lines(text)
+    if lines and not (settings.columns or settings.key):
+        if is_amie(lines):
+            return read_amie(file.name, text)
+        if _TRIPLE.match(lines[0]):
+            return parse_rdf(file, text, SYNTAXES[".nq"])
+        if lines[0].startswith(("@prefix ", "@base ")):
+            return parse_rdf(file, text, SYNTAXES[".ttl"])
+    return text_grid(file.name, text)
+
+
+READERS: dict[str, Callable[[File, ReadSettings], Found]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _read_text),
+    **dict.fromkeys(SYNTAXES, read_rdf),
+    ".sif": read_sif,
+    ".parquet": read_parquet,
+}
+
+
+def is_readable(name: str) -> bool:
+    return name_parts(name)[1] in (*READERS, *WORKBOOKS)
+
+
+def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Found]]:
+    """Each table in the file, with its name: a sheet's, or the file's own."""
+    if file.suffix in WORKBOOKS:
+        return list(read_sheets(file, settings).items())
+    if file.suffix in _NOT_TABLES:
+        raise InputError(
+            f"{file.name}: rulemine doesn't read {file.suffix} files. Save the facts as a table "
+            "(CSV, TSV, Excel, Parquet) or as RDF (N-Triples, Turtle, RDF/XML)."
+        )
+    return [(name_parts(file.name)[0], READERS.get(file.suffix, _read_text)(file, settings))]

@@ -1,0 +1,95 @@
+"""Any table, as rows of cells, before anyone knows which row is the header or what it means.
+
+Each distinct text is kept once and cells are its number, so that cleaning costs a call for each
+name rather than each cell, and everything after it is arithmetic.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rulemine.graph.arrays import Flags, Ints
+
+Cleaner = Callable[[pa.Array], pa.Array]
+EMPTY = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Row i is codes[starts[i] : starts[i] + widths[i]]. No row is blank."""
+
+    origin: str
+    texts: pa.Array
+    """Distinct, with the empty text first."""
+    codes: Ints
+    starts: Ints
+    widths: Ints
+    reaches: Ints
+    """Each row's width without its trailing empty cells."""
+    lines: Ints
+    unit: str = "line"
+    header: bool | None = None
+    """Whether the first row names the columns, where the format itself knows."""
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: slice | Flags | Ints) -> Self:
+        per_row = ("starts", "widths", "reaches", "lines")
+        return replace(self, **{name: getattr(self, name)[rows] for name in per_row})
+
+    def column(self, position: int | Ints) -> Ints:
+        codes = self.codes.take(self.starts + position, mode="clip")
+        return np.where(position < self.widths, codes, EMPTY)
+
+    def row(self, row: int) -> list[str]:
+        return self.texts.take(self.codes[self.starts[row] :][: self.reaches[row]]).to_pylist()
+
+    def usual_reach(self) -> int:
+        """The commonest among rows of several cells; the first row's, if that is as common."""
+        reaches = self.reaches[self.reaches > 1]
+        counts = np.bincount(reaches)
+        return int(reaches[counts[reaches].argmax()]) if len(reaches) else 1
+
+    def named(self, codes: Ints) -> pa.DictionaryArray:
+        return pa.DictionaryArray.from_arrays(codes, self.texts)
+
+    def place(self, row: int) -> str:
+        return f"{self.origin}, {self.unit} {self.lines[row]}"
+
+
+def grid_of(origin: str, texts: pa.Array, codes: Ints, widths: Ints, lines: Ints) -> Grid:
+    """From all the cells, row after row."""
+    starts = np.cumsum(widths, dtype=np.int64) - widths
+    filled_before = np.concatenate([[-1], np.flatnonzero(codes != EMPTY)])
+    last = filled_before[filled_before.searchsorted(starts + widths) - 1]
+    reaches = (last + 1 - starts).clip(min=0).astype(np.int32)
+    return Grid(origin, texts, codes, starts, widths, reaches, lines)[reaches > 0]
+
+
+def encode(blocks: Iterable[pa.Array], clean: Cleaner) -> tuple[pa.Array, Ints]:
+    """The distinct clean texts of all the blocks' cells, and the number of each cell."""
+    encoded = [pc.dictionary_encode(block) for block in blocks]
+    spellings = [pa.array([""], pa.large_string()), *(block.dictionary for block in encoded)]
+    raw = pc.dictionary_encode(pa.concat_arrays(spellings))
+    cleaned = pc.dictionary_encode(clean(raw.dictionary))
+    numbers = cleaned.indices.take(raw.indices).to_numpy()
+    firsts = np.cumsum([len(dictionary) for dictionary in spellings])
+    codes = [numbers[at:][b.indices.to_numpy()] for at, b in zip(firsts, encoded, strict=False)]
+    return cleaned.dictionary, np.concatenate([numbers[:0], *codes])
+
+
+def tidy(texts: pa.Array) -> pa.Array:
+    """Without the differences that nobody can see: padding, and accents typed as two characters."""
+    texts = pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_trim_whitespace(texts), "\ufeff\u200b"))
+    return texts if pc.all(pc.string_is_ascii(texts)).as_py() else pc.utf8_normalize(texts, "NFC")
+
+
+def shown(cells: Sequence[str], most: int = 30) -> str:
+    """Cells as a message lists them."""
+    listed = [repr(cell if len(cell) <= 60 else cell[:60] + "…") for cell in cells[:most]]
+    return ", ".join(listed) + (", …" if len(cells) > most else "")

@@ -1,0 +1,76 @@
+"""From what the user typed (files, folders, archives, "-", data sets) to the tables in it."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.readers import datasets
+from rulemine.readers.archives import ARCHIVES, Listing, list_folder
+from rulemine.readers.excel import WORKBOOKS
+from rulemine.readers.files import File, load, name_parts
+from rulemine.readers.folders import read_folder
+from rulemine.readers.formats import read_file
+from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables import Found
+
+Tables = list[tuple[str, Found]]
+
+
+def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, dict[str, str]]:
+    """Every table with its name, and the SHA-256 of every file that was read."""
+    hashes: dict[str, str] = {}
+
+    def noted(file: File) -> File:
+        name = Path(file.name).name
+        hashes[file.name if name in hashes else name] = hashlib.sha256(file.stored).hexdigest()
+        return file
+
+    def in_folder(origin: str, listing: Listing) -> Tables:
+        return read_folder(origin, list(listing), lambda path: noted(listing[path]()), settings)
+
+    def in_file(file: File) -> Tables:
+        if noted(file).suffix in ARCHIVES:
+            return in_folder(file.name, ARCHIVES[file.suffix](file))
+        if file.name.endswith("2id.txt") and not settings.columns:
+            raise InputError(f"{file.name} is one file of OpenKE's layout. Name its folder.")
+        return read_file(file, settings)
+
+    tables: Tables = []
+    for word in typed:
+        if word == "-":
+            tables += in_file(File("standard input", sys.stdin.buffer.read()))
+            continue
+        for path in _locate(word):
+            is_folder = path.is_dir()
+            tables += in_folder(word, list_folder(path)) if is_folder else in_file(load(path))
+    if settings.sheet and not any(name_parts(name)[1] in WORKBOOKS for name in hashes):
+        raise OptionError(f"--sheet is for workbooks, and {typed[0]} is not one.")
+    return tables, hashes
+
+
+def graph_name(typed: str) -> str:
+    """Short, and safe as a folder's name."""
+    path = Path(os.path.normpath(Path.cwd() / typed))
+    name = "stdin" if typed == "-" else path.name if path.is_dir() else name_parts(typed)[0]
+    return re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "graph"
+
+
+def _locate(word: str) -> list[Path]:
+    """A path that exists wins over a data set's name."""
+    path = Path(os.path.expanduser(word))  # noqa: PTH111 (Path's own raises on "~draft.csv")
+    if word and os.path.lexists(path):
+        return [path]
+    if word.lower() in datasets.DATASETS:
+        return datasets.fetch(word.lower())
+    try:
+        near = [str(neighbour) for neighbour in path.parent.iterdir()]
+    except (OSError, ValueError):
+        near = []
+    raise InputError(
+        f"There is no file or folder {word!r}, and no data set of that name "
+        f"({', '.join(datasets.DATASETS)}).{did_you_mean(word, [*near, *datasets.DATASETS])}"
+    )

@@ -1,0 +1,79 @@
+"""The words that people and programs put above a table of facts."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+Columns = tuple[int, ...]
+
+# These settle the matter whatever else the table has: Neo4j, its APOC export, KGTK, PrimeKG.
+LAYOUTS = [
+    (":startid", ":type", ":endid"),
+    ("_start", "_type", "_end"),
+    ("node1", "label", "node2"),
+    ("xindex", "relation", "yindex"),
+]
+ENDS = [
+    *(("subject", "object"), ("subj", "obj"), ("s", "o"), ("head", "tail"), ("h", "t")),
+    *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "tgt")),
+    *(("from", "to"), ("node1", "node2"), ("entity1", "entity2"), ("e1", "e2")),
+    *(("startid", "endid"), ("startnode", "endnode"), (":startid", ":endid")),
+]
+RELATIONS = {
+    *("relation", "relationship", "rel", "r", "predicate", "pred", "p", "property"),
+    *("edge", "metaedge", "interaction"),
+}
+PERHAPS_RELATIONS = {"type", "label", "kind"}  # also common as names of relations and of notes
+ENDINGS = ("id", "name", "node", "entity", "type", "label")
+
+
+def plain(cell: str) -> str:
+    """A column's name without case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold()) or cell
+
+
+def known_columns(header: Sequence[str]) -> Columns | None:
+    """The subject's, relation's and object's positions, if the header leaves no doubt."""
+    words = [_word(cell) for cell in header]
+    for layout in LAYOUTS:
+        if all(words.count(word) == 1 for word in layout):
+            return tuple(map(words.index, layout))
+    ends, relation = known_ends(header), known_relation(header)
+    return None if ends is None or relation is None else (ends[0], relation, ends[1])
+
+
+def known_ends(header: Sequence[str]) -> Columns | None:
+    words = [_word(cell) for cell in header]
+    # "from" and "to" go before "from_id" and "to_id"; beside "from_name", those are unclear.
+    for endings in ([""], ENDINGS[:4]):
+        pairs = [
+            (first, second)
+            for subject, object_ in ENDS
+            for ending in endings
+            for first in _where(words, {subject + ending})
+            for second in _where(words, {object_ + ending})
+        ]
+        if pairs:
+            return pairs[0] if len(pairs) == 1 else None
+    mixed = [_where(words, set(side)) for side in zip(*ENDS, strict=True)]
+    return (*mixed[0], *mixed[1]) if len(mixed[0]) == len(mixed[1]) == 1 else None
+
+
+def known_relation(header: Sequence[str]) -> int | None:
+    words = [plain(cell) for cell in header]
+    longer = {word + ending for word in RELATIONS if len(word) > 1 for ending in ENDINGS}
+    for wanted in (RELATIONS, longer, PERHAPS_RELATIONS):
+        if found := _where(words, wanted):
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def _word(cell: str) -> str:
+    """Neo4j's marks are kept, to tell "since:START_ID(Person)" and ":TYPE" from a property."""
+    if marked := re.fullmatch(r"[^:]*:\s*(start_id|end_id|type)\s*(\(.*\))?", cell.lower()):
+        return ":" + plain(marked[1])
+    return cell.lower() if cell.lower() in LAYOUTS[1] else plain(cell)
+
+
+def _where(words: Sequence[str], wanted: set[str]) -> list[int]:
+    return [position for position, word in enumerate(words) if word in wanted]
