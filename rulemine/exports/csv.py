@@ -41,7 +41,9 @@ def read_report(path: str | PathLike[str], encoding: str = "utf-8") -> pd.DataFr
         raise InputError(f"{path} is not {encoding} text. Name its --encoding.") from error
     except ValueError as error:
         raise InputError(f"{path} is not a CSV report: {str(error).strip()}.") from error
-    frame = frame[(frame != "").any(axis=1)].reset_index(drop=True)
+    filled = frame != ""  # a spreadsheet saves the empty rows and columns that it has formatted
+    columns = filled.any() | ~frame.columns.str.startswith("Unnamed: ")
+    frame = frame.loc[filled.any(axis=1), columns].reset_index(drop=True)
     # A quote before anything else was typed by someone, or is what a spreadsheet left of two.
     return frame.replace(f"^'({_RISKY})", r"\1", regex=True)
 

@@ -77,13 +77,16 @@ def _read_back(frame: pd.DataFrame, path: Path) -> None:
     if frame.empty:
         return
     try:
-        found = read_graph(path, header=True).to_frame()
+        found = read_graph(path).to_frame()
     except RulemineError as error:
-        raise _Unfit(str(error).replace(str(path), "it would fail to read").rstrip(".")) from error
+        cause = str(error).removeprefix(str(path)).strip(" ,:.")
+        raise _Unfit(f"it would not read back ({cause})") from error
     for column in COLUMNS:
         names = _text(frame[column])
         lost = pc.invert(pc.is_in(names, pc.unique(_text(found[column]))))
         _refuse(names, lost, "would read back as another name")
+    if len(found) != len(frame.iloc[:, :3].drop_duplicates()):
+        raise _Unfit("a fact would read back as the header")
 
 
 def _refuse(names: pa.ChunkedArray, unfit: pa.ChunkedArray, why: str) -> None:

@@ -80,7 +80,8 @@ def _of_heads(facts: Facts, heads: Ints | None) -> Flags:
 
 
 def _unseen(facts: Facts, graph: Graph) -> Flags:
-    return (facts >= [graph.entities.seen, graph.relations.seen, graph.entities.seen]).any(axis=1)
+    entities = np.maximum(facts[:, 0], facts[:, 2])
+    return (entities >= graph.entities.seen) | (facts[:, 1] >= graph.relations.seen)
 
 
 def _why_no_test(given: Split, heads: Ints | None) -> str:

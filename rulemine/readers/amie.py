@@ -8,7 +8,7 @@ from rulemine.readers.grid import EMPTY, tidy
 from rulemine.readers.rdf import rdf_reading
 from rulemine.readers.reading import Reading, facts_in
 
-_FACT = re.compile(r"([^\t]*\t)? *<[^\t]+> *\t[^\t]+\t[^\t]+")
+_FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
 _NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
 _CLOSING_DOT = re.compile(r"\.[ \t]*$", re.MULTILINE)
 

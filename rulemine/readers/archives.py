@@ -24,10 +24,11 @@ def list_folder(folder: Path) -> Listing:
 
 def _list_zip(file: File) -> Listing:
     def member(name: str) -> File:
-        with refusing_damage(file.name, RuntimeError):  # a password, or an unknown compression
+        # RuntimeError is for a password, or an unknown kind of compression.
+        with refusing_damage(file.name, zipfile.BadZipFile, RuntimeError, ValueError):
             return File(f"{file.name}/{name}", archive.read(name))
 
-    with refusing_damage(file.name):
+    with refusing_damage(file.name, zipfile.BadZipFile, RuntimeError, ValueError):
         archive = zipfile.ZipFile(io.BytesIO(file.content()))
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     file.check_unpacked(sum(entry.file_size for entry in entries))
@@ -36,10 +37,14 @@ def _list_zip(file: File) -> Listing:
 
 def _list_tar(file: File) -> Listing:
     def member(entry: tarfile.TarInfo) -> File:
-        return File(f"{file.name}/{entry.name}", content[entry.offset_data :][: entry.size])
+        start = entry.offset_data
+        return File(f"{file.name}/{entry.name}", content[start : start + entry.size])
 
     content = file.content()
-    with refusing_damage(file.name), tarfile.open(fileobj=io.BytesIO(content), mode="r:") as tar:
+    with (
+        refusing_damage(file.name, tarfile.TarError),
+        tarfile.TarFile(fileobj=io.BytesIO(content)) as tar,
+    ):
         entries = [entry for entry in tar if entry.isfile() and not entry.issparse()]
         if not content.endswith(bytes(tarfile.BLOCKSIZE)):  # tarfile misses a cut between files
             raise EOFError("the archive has no end")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from rulemine.graph.arrays import Flags
 from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Source
-from rulemine.graph.names import Names
+from rulemine.graph.names import Texts
 from rulemine.readers.grid import tidy
 from rulemine.readers.labels import rdfs_labels, shortened, with_labels
 from rulemine.readers.reading import Reading
@@ -30,7 +30,8 @@ def assemble(parts: Mapping[str, Sequence[Reading]], source: Source) -> Graph:
         graph = with_labels(graph, labels)
 
     notices = [notice for reading in readings for notice in reading.notices]
-    notices += _lookalikes(graph.entities) + _lookalikes(graph.relations)
+    notices += _lookalikes(graph.entities.ids[~graph.literals], "entities")
+    notices += _lookalikes(graph.relations.ids, "relations")
     source = replace(source, summary=_summary(graph, readings), notices=tuple(notices))
     return replace(graph, source=source)
 
@@ -42,18 +43,16 @@ def _literal_flags(graph: Graph, literals: pa.Array) -> Flags:
     return quoted.to_numpy(zero_copy_only=False) & ~is_subject
 
 
-def _lookalikes(names: Names) -> list[str]:
-    """Names from Parquet, Python and RDF are exact, so two of them can look like one."""
-    ids = pa.array(names.ids, pa.large_string())
-    tidied = tidy(ids)
-    odd = pc.not_equal(ids, tidied)
-    twins = ids.filter(odd).filter(pc.is_in(tidied.filter(odd), ids)) if odd.true_count else []
-    if not len(twins):
+def _lookalikes(names: Texts, kind: str) -> list[str]:
+    """Such names stay apart, but are more often a slip of the hand than two things."""
+    ids = pa.array(names, pa.large_string())
+    alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(tidy(ids), "NFKC")), ".")
+    kinds = alike.dictionary_encode().indices.to_numpy()
+    if not len(shared := np.flatnonzero(np.bincount(kinds) > 1)):
         return []
-    return [
-        f"Some {names.kind} names, such as {twins[0].as_py()!a}, differ from another only in "
-        "padding or in how an accent is encoded. They are kept apart."
-    ]
+    first, second = ids.filter(kinds == shared[0])[:2].to_pylist()
+    more = f" ({len(shared) - 1:,} more like them)" if len(shared) > 1 else ""
+    return [f"The {kind} {first!r} and {second!r} look alike but are kept apart{more}."]
 
 
 def _summary(graph: Graph, readings: Sequence[Reading]) -> str:

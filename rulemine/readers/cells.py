@@ -18,12 +18,12 @@ BLOCK = 2**22  # characters; also the longest row
 NEWLINE, SPACE, QUOTE, TAB = b'\n "\t'
 
 
-def cut(origin: str, text: str, separator: str, clean: Cleaner, first_line: int = 1) -> Grid:
+def cut(origin: str, text: str, separator: str, clean: Cleaner) -> Grid:
     """A space as the separator stands for any run of spaces."""
     widths, lines = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
 
     def blocks() -> Iterator[pa.Array]:
-        for cells, row_widths, row_lines in _blocks(origin, text, ord(separator), first_line):
+        for cells, row_widths, row_lines in _blocks(origin, text, ord(separator)):
             widths.append(row_widths.astype(np.int32))
             lines.append(row_lines.astype(np.int32))
             yield cells
@@ -40,11 +40,9 @@ def unquote(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(texts, quoted, tidy(inside))
 
 
-def _blocks(
-    origin: str, text: str, separator: int, line: int
-) -> Iterator[tuple[pa.Array, Ints, Ints]]:
+def _blocks(origin: str, text: str, separator: int) -> Iterator[tuple[pa.Array, Ints, Ints]]:
     """Cells, and each row's width and first line. Every block starts outside quotes."""
-    start = 0
+    start, line = 0, 1
     while start < len(text):
         stop = len(text) if start + BLOCK >= len(text) else text.rfind("\n", start, start + BLOCK)
         data = np.frombuffer(bytearray(text[start : max(start, stop)] + "\n", "utf-8"), np.uint8)

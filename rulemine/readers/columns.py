@@ -7,7 +7,14 @@ from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.readers.grid import Grid, shown
 from rulemine.readers.header import Table, position_of
 from rulemine.readers.reading import check_widths
-from rulemine.readers.vocabulary import Columns, known_columns, known_ends, known_relation
+from rulemine.readers.vocabulary import (
+    PERHAPS_RELATIONS,
+    Columns,
+    known_columns,
+    known_ends,
+    known_relation,
+    plain,
+)
 
 
 def chosen_columns(table: Table, chosen: list[str]) -> Columns:
@@ -50,10 +57,14 @@ def _by_some_words(table: Table, used: list[int]) -> Columns | None:
         if not pc.any(pc.match_substring_regex(values, r"\pL")).as_py():  # weights, or dates
             raise _unclear(table)
         return ends[0], relation, ends[1]
+    link = known_relation(table.header)
+    if link is None or link not in used:
+        return None
     # A lone "type" or "label" in the first or last place is as likely a field of a record.
-    if known_relation(table.header) == used[1]:
-        return tuple(used)
-    return None
+    if link != used[1] and plain(table.header[link]) in PERHAPS_RELATIONS:
+        raise _unclear(table)
+    subject, object_ = (position for position in used if position != link)
+    return subject, link, object_
 
 
 def _by_values(body: Grid, used: list[int]) -> Columns | None:
@@ -62,7 +73,9 @@ def _by_values(body: Grid, used: list[int]) -> Columns | None:
         np.bincount(body.column(position), minlength=len(body.texts)) > 0 for position in used
     )
     if (first & last).any():
-        return tuple(used)
+        # Entities and relations that are each numbered from 0 share names only by chance.
+        numbered = pc.utf8_is_decimal(body.texts.filter(first | middle | last)).false_count == 0
+        return None if numbered and 2 * last.sum() < middle.sum() else tuple(used)
     if last.sum() < min(first.sum(), middle.sum()):
         return None if (middle & last).any() else (used[0], used[2], used[1])
     tied_with_an_entity = middle.sum() == last.sum() and (first & middle).any()

@@ -11,6 +11,7 @@ from rulemine.readers.cells import cut, unquote
 from rulemine.readers.grid import Grid
 
 _DECLARED = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n')  # Excel's hint
+_COMMENT = re.compile(r"^# .*", re.MULTILINE)
 _TAB_BETWEEN_CELLS = re.compile(r"[^\s,;|] *\t[ \t]*([^\s,;|]|$)")
 
 
@@ -22,9 +23,12 @@ def text_grid(origin: str, text: str) -> Grid:
             "name its --encoding (utf-16-le)."
         )
     if declared := _DECLARED.match(text):
-        grid = cut(origin, text[declared.end() :], declared[1], unquote, first_line=2)
+        separator, text = declared[1], text[declared.end() - 1 :]
     else:
-        grid = cut(origin, text, _separator(first_lines(text)), unquote)
+        separator = _separator(first_lines(text))
+    if separator == " ":  # a comment's words would pass for cells
+        text = _COMMENT.sub("", text)
+    grid = cut(origin, text, separator, unquote)
     hashed = pc.starts_with(grid.texts, "#").to_numpy(zero_copy_only=False)
     comments = hashed[grid.column(0)] & (grid.reaches == 1)
     return grid[~comments] if comments.any() else grid
@@ -32,8 +36,9 @@ def text_grid(origin: str, text: str) -> Grid:
 
 def first_lines(text: str) -> list[str]:
     """Enough lines to tell a format by, without blank ones, and without comments if possible."""
-    lines = [line for line in text[: 2**16].split("\n") if line.strip().strip(",;|")]
-    return ([line for line in lines if not line.startswith("#")] or lines)[:200]
+    lines = [line for line in text[: 2**16].split("\n") if line.strip()]
+    telling = [line for line in lines if line.strip(",;| \t") and not line.startswith("#")]
+    return (telling or lines)[:200]
 
 
 def _separator(lines: list[str]) -> str:
@@ -53,6 +58,6 @@ def _separator(lines: list[str]) -> str:
 def _fit(lines: list[str], separator: str) -> tuple[int, float]:
     """The commonest width above one, and the share of rows that have it."""
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    widths = Counter(len(row) for row in rows if any(row[1:]))
+    widths = Counter(len(row) for row in rows if len(row) > 1)
     width, count = max(widths.items(), key=lambda pair: pair[1], default=(1, 0))
     return width, count / len(rows)

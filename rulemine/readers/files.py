@@ -4,8 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import tarfile
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -88,10 +86,10 @@ def name_parts(name: str) -> tuple[str, str]:
 @contextmanager
 def refusing_damage(name: str, *more: type[Exception]) -> Iterator[None]:
     """Each format's library has its own errors for a broken file."""
-    broken = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+    broken: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, *more)
     try:
         yield
-    except (*broken, *more) as error:
+    except broken as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".:")
         raise InputError(
             f"{name} is damaged, cut off or not what its extension says ({cause}). "

@@ -34,6 +34,8 @@ class Grid:
     unit: str = "line"
     header: bool | None = None
     """Whether the first row names the columns, where the format itself knows."""
+    advice: str = ""
+    """What to add to any message that refuses this table."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -84,9 +86,12 @@ def encode(blocks: Iterable[pa.Array], clean: Cleaner) -> tuple[pa.Array, Ints]:
 
 
 def tidy(texts: pa.Array) -> pa.Array:
-    """Without the differences that nobody can see: padding, and accents typed as two characters."""
-    texts = pc.utf8_trim_whitespace(pc.utf8_trim(pc.utf8_trim_whitespace(texts), "\ufeff\u200b"))
-    return texts if pc.all(pc.string_is_ascii(texts)).as_py() else pc.utf8_normalize(texts, "NFC")
+    """Without what nobody can see: padding, no-break spaces, accents as separate characters."""
+    texts = pc.utf8_trim_whitespace(texts)
+    if pc.string_is_ascii(texts).false_count:
+        texts = pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
+        texts = pc.utf8_normalize(pc.replace_substring(texts, "\xa0", " "), "NFC")
+    return texts
 
 
 def shown(cells: Sequence[str], most: int = 30) -> str:

@@ -1,4 +1,4 @@
-"""Which row of a table names its columns. No header is taken for a fact, nor a fact for one."""
+"""Which row of a table names its columns."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from rulemine.errors import InputError, OptionError
 from rulemine.readers.grid import EMPTY, Grid, shown
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.vocabulary import RELATIONS, Columns, known_columns, plain
+from rulemine.readers.vocabulary import known_columns, plain
 
 TITLE_ROWS = 30
 
@@ -43,33 +43,6 @@ def split_header(grid: Grid, settings: ReadSettings) -> Table:
     return Table(header, _without_repeats(grid[row:]), len(header), tuple(notices))
 
 
-def check_first_row(grid: Grid, table: Table, columns: Columns) -> None:
-    """Stop if the rest of the table makes a header look like a fact, or a fact like a header."""
-    if not len(rest := table.body if table.header else table.body[1:]):
-        return
-    row = int(np.flatnonzero(grid.lines < rest.lines[0])[-1])
-    subject, relation, object_ = (grid[row : row + 1].column(position)[0] for position in columns)
-    subjects, relations, objects = map(rest.column, columns)
-    link_recurs = relation in relations
-    end_recurs = any(end in side for end in (subject, object_) for side in (subjects, objects))
-    if table.header:
-        doubt = link_recurs and end_recurs
-    else:
-        stands_out = not end_recurs and np.bincount(relations).max() > 1
-        sounds_like_one = plain(grid.texts[relation].as_py()) in RELATIONS - {"r", "p", "rel"}
-        doubt = grid.header is None and not link_recurs and (stands_out or sounds_like_one)
-    if doubt and grid.header:
-        raise InputError(
-            f"{grid.origin}: the names of the columns, {shown(table.header)}, look like a fact. "
-            "If they are one, load the table again without a header; if not, pass --header."
-        )
-    if doubt:
-        raise InputError(
-            f"{grid.place(row)}: {shown(grid.row(row))} may be a header or a fact. Say which with "
-            "--header or --no-header (or, if each row is a record, name its --key)."
-        )
-
-
 def position_of(name: str, header: list[str], origin: str) -> int | None:
     """A column by its name as typed, or else in any case and spacing."""
     found = [p for p, cell in enumerate(header) if cell == name]
@@ -88,11 +61,19 @@ def _header_row(grid: Grid, settings: ReadSettings, width: int) -> int | None:
     chosen = {plain(name) for name in settings.chosen_columns if not name.isdecimal()}
     for row, cells in enumerate(top):
         words = set(map(plain, cells))
-        if known_columns(cells) or (chosen and chosen <= words) or (keys & words and row in wide):
+        if (chosen and chosen <= words) or (keys & words and row in wide):
+            return row
+        if (columns := known_columns(cells)) and not _among_its_like(top, row, columns[1]):
             return row
     if wide and (settings.header or keys or chosen or _over_row_numbers(grid[wide[0] :])):
         return wide[0]
     return None
+
+
+def _among_its_like(top: list[list[str]], row: int, relation: int) -> bool:
+    """Below the first row, "source type target" is a fact if other rows have that relation."""
+    others = [cells[relation : relation + 1] for cells in top if cells != top[row]]
+    return _filled(top[0]) >= 3 and row > 0 and [top[row][relation]] in others
 
 
 def _over_row_numbers(grid: Grid) -> bool:

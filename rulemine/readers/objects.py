@@ -22,7 +22,7 @@ def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
     if levels := [name for name in frame.index.names if name not in (None, *frame.columns)]:
         frame = frame.reset_index(levels)
     numbered = list(frame.columns) == list(range(frame.shape[1]))
-    grid = frame_grid(origin, frame, untouched, [] if numbered else list(frame.columns))
+    grid = frame_grid(origin, frame, untouched, [] if numbered else [*map(str, frame.columns)])
     return replace(grid, header=not numbered)
 
 

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
+from xml.parsers import expat
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
 from pyoxigraph import RdfFormat
 
-from rulemine.errors import InputError
+from rulemine.errors import InputError, LimitError
 from rulemine.readers.files import File
 from rulemine.readers.reading import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
@@ -33,11 +34,15 @@ def read_rdf(file: File, settings: ReadSettings) -> Reading:
 def parse_rdf(file: File, text: str, syntax: RdfFormat) -> Reading:
     """The parser writes what it reads as N-Quads, whose regular lines are cut as arrays."""
     try:
+        if syntax == RdfFormat.RDF_XML:  # the RDF parser misses a cut, and expands entity bombs
+            expat.ParserCreate().Parse(text, True)
         quads = pyoxigraph.parse(text, syntax, base_iri=_BASE)
         written = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
-    except SyntaxError as error:
+    except (SyntaxError, expat.ExpatError) as error:
         place = f"{file.name}, line {error.lineno}" if error.lineno else file.name
-        raise InputError(f"{place}: this is not valid {syntax.name}. {error.msg}") from error
+        raise InputError(f"{place}: this is not valid {syntax.name} ({error.args[0]}).") from error
+    except MemoryError as error:  # how the parser says that one term overflows its buffer
+        raise LimitError(f"{file.name} has a name far past the limit of length.") from error
     lines = pc.split_pattern(pa.array([written], pa.large_string()), "\n").flatten()[:-1]
     cells = pc.split_pattern(lines, " ", max_splits=2)
     subjects, relations, rests = (pc.list_element(cells, position) for position in range(3))

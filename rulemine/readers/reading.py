@@ -45,9 +45,11 @@ def facts_in(grid: Grid, columns: Sequence[int], width: int) -> pa.Table:
     if empty.any():
         row = int(empty.argmax())
         role = COLUMNS[[column[row] for column in codes].index(EMPTY)]
+        cells = grid.row(row)
+        lone = " if it is a title or a note" if sum(map(bool, cells)) == 1 else ""
         raise InputError(
-            f"{grid.place(row)}: the {role} is missing ({shown(grid.row(row))}). "
-            f"Fill it in or remove the {grid.unit}."
+            f"{grid.place(row)}: the {role} is missing ({shown(cells)}). "
+            f"Fill it in, or remove the {grid.unit}{lone}."
         )
     return fact_table(*map(grid.named, codes))
 
@@ -59,7 +61,7 @@ def check_widths(grid: Grid, width: int) -> None:
         row = int(wrong.argmax())
         cells = grid.row(row)
         if len(cells) > width:
-            fix = "Remove the extra cells, or put a name that holds the separator in quotes"
+            fix = "Remove the extra cells. In CSV, a name that holds the separator goes in quotes"
         else:
             fix = "Fill in what is missing, or remove the line if it is a title or a note"
         found = f"found {len(cells)} ({shown(cells)})"

@@ -11,6 +11,7 @@ from rulemine.errors import InputError
 from rulemine.readers.grid import EMPTY, shown
 from rulemine.readers.header import Table, position_of
 from rulemine.readers.reading import Reading, check_widths, fact_table, no_facts
+from rulemine.readers.vocabulary import plain
 
 
 def key_column(table: Table, keys: Sequence[str]) -> int | None:
@@ -52,7 +53,7 @@ def shared_keys(records: Sequence[tuple[str, Reading]]) -> list[str]:
         f"common, such as {both[0].as_py()!r}. Each is one entity; if they are different things, "
         "give one table's ids a prefix wherever they occur."
         for (key, ours, first), (other, theirs, second) in combinations(ids, 2)
-        if len(both := ours.filter(pc.is_in(ours, theirs)))
-        and first.facts["relation"].chunk(0).dictionary
-        != second.facts["relation"].chunk(0).dictionary
+        # Two tables keyed by "Customer" mean the same customers; two keyed by "id" may not.
+        if (plain(key) != plain(other) or plain(key) == "id")
+        and len(both := ours.filter(pc.is_in(ours, theirs)))
     ]

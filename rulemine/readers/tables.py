@@ -1,15 +1,14 @@
 """Grids become facts: one a row, or one a cell where rows are records."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from rulemine.errors import OptionError, did_you_mean
+from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.readers.columns import chosen_columns, evident_columns, listed
+from rulemine.readers.dialects import neo4j_notices, primekg_labels
+from rulemine.readers.doubts import check_first_row
 from rulemine.readers.grid import Grid, shown
-from rulemine.readers.header import Table, check_first_row, split_header
+from rulemine.readers.header import Table, split_header
 from rulemine.readers.reading import Reading, facts_in, no_facts
 from rulemine.readers.records import key_column, read_records, shared_keys
 from rulemine.readers.settings import ReadSettings
@@ -48,6 +47,12 @@ class _Reader:
     def read(self, grid: Found, held_out: bool) -> Reading:
         if isinstance(grid, Reading):
             return grid
+        try:
+            return self._read(grid, held_out)
+        except (InputError, OptionError) as error:
+            raise type(error)(f"{error}{grid.advice}") from None
+
+    def _read(self, grid: Grid, held_out: bool) -> Reading:
         table = split_header(grid, self.settings)
         if not len(table.body):
             raise no_facts(grid.origin)
@@ -88,30 +93,6 @@ class _Reader:
 def _read_facts(table: Table, columns: Columns) -> Reading:
     facts = facts_in(table.body, columns, table.width)
     names = [table.header[p] if table.header else str(p + 1) for p in columns]
-    notices = (*table.notices, *_shared_ids(table, columns))
+    notices = (*table.notices, *neo4j_notices(table, columns))
     how = f"columns {', '.join(names)}"
-    return Reading(table.body.origin, facts, how, notices, labels=_labels(table, columns))
-
-
-def _labels(table: Table, columns: Columns) -> dict[str, str]:
-    """PrimeKG numbers its entities in x_index and names them in x_name."""
-    words, labels = [plain(cell) for cell in table.header], {}
-    for end in columns[::2] if words else ():
-        if words[end].endswith("index") and (name := words[end][:-5] + "name") in words:
-            ids, rows = np.unique(table.body.column(end), return_index=True)
-            names = table.body[rows].column(words.index(name))
-            texts = (table.body.texts.take(codes).to_pylist() for codes in (ids, names))
-            labels |= {id_: label for id_, label in zip(*texts, strict=True) if label}
-    return labels
-
-
-def _shared_ids(table: Table, columns: Columns) -> list[str]:
-    """To Neo4j, id 1 of :START_ID(Person) and id 1 of :END_ID(Film) are two nodes."""
-    ends = [table.header[position] for position in columns[::2] if table.header]
-    spaces = {found[1] for end in ends if (found := re.search(r"_ID\((.+)\)", end))}
-    if len(spaces) < 2 or not np.isin(*map(table.body.column, columns[::2])).any():
-        return []
-    return [
-        f"{table.body.origin}: some ids are in both {shown(ends)}. Each is one entity; if they "
-        "are different things, give one column's ids a prefix."
-    ]
+    return Reading(table.body.origin, facts, how, notices, labels=primekg_labels(table, columns))

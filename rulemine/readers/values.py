@@ -13,14 +13,14 @@ from rulemine.errors import InputError
 from rulemine.readers.grid import Cleaner, Grid, encode, grid_of
 
 # One missing value turns a column of integers into floats, and dates are stored as midnight.
-_NEEDLESS_ENDINGS = [
+_NEEDLESS_ENDINGS: list[tuple[str, list[type], str]] = [
     ("f", [float, np.float32, np.float64], r"\.0$"),
     ("M", [datetime, pd.Timestamp], r"( 00:00:00)?(\.0+)?$"),
 ]
 
 
 def frame_grid(
-    origin: str, frame: pd.DataFrame, clean: Cleaner, header: Sequence[object] = ()
+    origin: str, frame: pd.DataFrame, clean: Cleaner, header: Sequence[str] = ()
 ) -> Grid:
     """Rows count from 1, under the `header` if there is one."""
     top = pd.Series(header, dtype=object)
@@ -44,6 +44,8 @@ def _text(column: pd.Series) -> pa.Array:
         codes = column.cat.codes.to_numpy()
         categories = _text(column.cat.categories.to_series())
         return categories.take(pa.array(codes, mask=codes < 0)).fill_null("")
+    if isinstance(column.dtype, pd.SparseDtype):
+        return _text(pd.Series(np.asarray(column)))
     if pd.api.types.is_integer_dtype(column.dtype):
         return _array(column).cast(pa.large_string()).fill_null("")
     mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"

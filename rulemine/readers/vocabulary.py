@@ -16,7 +16,7 @@ LAYOUTS = [
 ENDS = [
     *(("subject", "object"), ("subj", "obj"), ("s", "o"), ("head", "tail"), ("h", "t")),
     *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "tgt")),
-    *(("from", "to"), ("node1", "node2"), ("entity1", "entity2"), ("e1", "e2")),
+    *(("from", "to"), ("node1", "node2"), ("entity1", "entity2")),
     *(("startid", "endid"), ("startnode", "endnode"), (":startid", ":endid")),
 ]
 RELATIONS = {

@@ -1,0 +1,35 @@
+"""What the headers of particular programs say beyond which column is which."""
+
+import re
+
+import numpy as np
+
+from rulemine.readers.grid import shown
+from rulemine.readers.header import Table
+from rulemine.readers.vocabulary import Columns, plain
+
+
+def primekg_labels(table: Table, columns: Columns) -> dict[str, str]:
+    """PrimeKG numbers its entities in x_index and y_index, and names them in x_name and y_name."""
+    words, body = [plain(cell) for cell in table.header], table.body
+    labels: dict[str, str] = {}
+    for side, position in zip("xy", columns[::2], strict=True):
+        if f"{side}name" in words and words[position] == f"{side}index":
+            ids, rows = np.unique(body.column(position), return_index=True)
+            names = body[rows].column(words.index(f"{side}name"))
+            texts = (body.texts.take(codes).to_pylist() for codes in (ids, names))
+            labels |= {id_: label for id_, label in zip(*texts, strict=True) if label}
+    return labels
+
+
+def neo4j_notices(table: Table, columns: Columns) -> list[str]:
+    """To Neo4j, id 1 of :START_ID(Person) and id 1 of :END_ID(Film) are two nodes."""
+    ends = [table.header[position] for position in columns[::2] if table.header]
+    spaces = {found[1] for end in ends if (found := re.search(r"_ID\((.+)\)", end))}
+    body = table.body
+    if len(spaces) < 2 or not np.isin(body.column(columns[0]), body.column(columns[2])).any():
+        return []
+    return [
+        f"{body.origin}: some ids are in both {shown(ends)}. Each is one entity; if they are "
+        "different things, give one column's ids a prefix."
+    ]

@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulemine.errors import InputError
+from rulemine.graph.storage import load_graph, save_graph
+from tests.graphs import graph_of
+
+TRAIN = [("z", "=r", ' "NA" '), ("007", "=r", "z")]
+
+
+@pytest.mark.parametrize(
+    "held_out", [{}, {"test": "a q z"}, {"valid": "007 =r z, b q z", "test": "a p b"}]
+)
+def test_a_stored_graph_comes_back_the_same(tmp_path, held_out):
+    graph = graph_of(TRAIN, **held_out)
+    entities = replace(graph.entities, labels=graph.entities.ids + "!")
+    graph = replace(graph, entities=entities, literals=np.arange(len(entities)) == 0)
+    save_graph(graph, tmp_path)
+    loaded = load_graph(tmp_path)
+    for field in ("entities", "relations", "parts"):
+        ours, theirs = getattr(graph, field), getattr(loaded, field)
+        np.testing.assert_equal(theirs and vars(theirs), ours and vars(ours))
+    np.testing.assert_equal([loaded.facts, loaded.literals], [graph.facts, graph.literals])
+
+
+def test_other_programs_see_the_names(tmp_path):
+    save_graph(graph_of(TRAIN), tmp_path)
+    rows = pd.read_parquet(tmp_path / "facts.parquet").itertuples(index=False, name=None)
+    assert set(rows) == {(*fact, "train") for fact in TRAIN}
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut off", "of another graph"])
+def test_damage_is_refused(tmp_path, damage):
+    names = tmp_path / "names.parquet"
+    save_graph(graph_of("a r b"), tmp_path)
+    other = names.read_bytes()
+    save_graph(graph_of(TRAIN), tmp_path)
+    names.unlink()
+    if damage != "missing":
+        names.write_bytes(other[:-20] if damage == "cut off" else other)
+    with pytest.raises(InputError, match="damaged"):
+        load_graph(tmp_path)

@@ -1,0 +1,99 @@
+import shutil
+
+import pytest
+
+from rulemine.readers.read import read_graph
+from tests.graphs import triples
+from tests.readers.examples import HEADER, ROWS, facts_of, lines, refusal
+
+VALID, TEST = triples("zoë teaches ivy"), triples("kit tunes drum")
+OPENKE = {
+    "entity2id.txt": "3\nOld Harp\t2\nivy\t7\nmax\t30\n",
+    "relation2id.txt": "2\nplays 1\nteaches 7\n",
+    "train2id.txt": "2\n7 2 1\n7 30 7\n",
+    "test2id.txt": "1\n30 2 1\n",
+}
+
+
+def parts_of(source, **options):
+    graph = read_graph(source, **options)
+    frames = map(graph.name, (graph.parts.train, graph.parts.valid, graph.parts.test))
+    return [set(frame.itertuples(index=False, name=None)) for frame in frames]
+
+
+@pytest.fixture
+def folder(write, tmp_path):
+    def save(files):
+        for name, content in files.items():
+            write(content, f"band/{name}")
+        return tmp_path / "band"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.txt", "valid.txt", "test.txt"),
+        ("Train.csv", "dev.tsv", "test"),
+        ("band-train.txt", "band-valid.txt", "band-test.txt"),
+        ("train_triples.txt", "val_triples.txt", "test_triples.txt"),
+    ],
+)
+def test_parts_are_found_by_their_names(folder, names):
+    files = dict(zip(names, map(lines, (ROWS, VALID, TEST)), strict=True))
+    files |= {"test_negatives.txt": "a,b,c", "README.md": "Hello", "._train.txt": "\0"}
+    assert parts_of(folder(files)) == [set(ROWS), set(VALID), set(TEST)]
+
+
+@pytest.mark.parametrize("header", [[], [HEADER]])
+def test_a_short_part_takes_its_columns_from_train(folder, header):
+    train, test = (lines((s, o, r) for s, r, o in rows) for rows in (header + ROWS, TEST))
+    assert parts_of(folder({"train.txt": train, "test.txt": test})) == [set(ROWS), set(), set(TEST)]
+
+
+def test_a_folder_must_say_which_file_is_train(folder):
+    assert "no train file" in refusal(folder({"a.csv": lines(), "b.csv": lines()}))
+    assert "2 train files" in refusal(folder({"train.csv": lines(), "train.txt": lines()}))
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+def test_an_archive_reads_as_its_folder_unless_cut_off(folder, write, tmp_path, kind):
+    source = folder(OPENKE)
+    archive = tmp_path / shutil.make_archive(tmp_path / "packed", kind, tmp_path, source.name)
+    assert parts_of(archive) == parts_of(source)
+    content = archive.read_bytes()
+    assert "cut off" in refusal(write(content[: min(len(content) // 2, 2560)], archive.name))
+
+
+def test_openke_numbers_become_names(folder):
+    train = {("ivy", "plays", "Old Harp"), ("ivy", "teaches", "max")}
+    assert parts_of(folder(OPENKE)) == [train, set(), {("max", "plays", "Old Harp")}]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"test2id.txt": "1\n30 4 1\n"}, "test2id.txt, line 2: the id 4 is not in"),
+        ({"train2id.txt": "2\n7 2 1\n"}, "promises 2 rows"),
+        ({"relation2id.txt": "2\nplays 1\nteaches 1\n"}, "used twice"),
+    ],
+)
+def test_openke_files_must_agree(folder, change, cause):
+    assert cause in refusal(folder(OPENKE | change))
+
+
+def test_one_openke_file_is_not_read_in_the_wrong_order(folder):
+    assert "Name its folder" in refusal(folder(OPENKE) / "train2id.txt")
+
+
+def test_undirected_mirrors_stay_in_their_part(folder):
+    path = folder({"train.txt": "a r b\nb q a", "test.txt": "b r c"})
+    expected = [set(triples("a r b, b r a, b q a")), set(), set(triples("b r c, c r b"))]
+    assert parts_of(path, undirected="r") == expected
+
+
+def test_other_files_join_into_one_graph(write):
+    paths = [write(lines(ROWS), "a.csv"), write(lines(TEST, "\t"), "b.tsv")]
+    assert read_graph(paths).parts is None
+    assert facts_of(paths) == {*ROWS, *TEST}

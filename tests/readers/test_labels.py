@@ -1,0 +1,42 @@
+from rulemine.readers.read import read_graph
+from tests.readers.examples import refusal
+
+ROWS = [("Q1", "P1", "Q2"), ("Q2", "P2", "Q3")]
+
+
+def labels(names):
+    return dict(zip(names.ids, names.labels, strict=True))
+
+
+def test_a_names_file_changes_labels_and_no_ids(write):
+    graph = read_graph(ROWS, names=write("Q1\tEk, Ivy\nQ1\tlater\nQ2\t\nP1\tplays\nQ9\tnobody\n"))
+    assert labels(graph.entities) == {"Q1": "Ek, Ivy", "Q2": "Q2", "Q3": "Q3"}
+    assert labels(graph.relations) == {"P1": "plays", "P2": "P2"}
+
+
+def test_a_header_says_where_the_names_are(write):
+    graph = read_graph(ROWS, names=write("kind,name,id\nperson,Ivy,Q1\n"))
+    assert labels(graph.entities)["Q1"] == "Ivy"
+
+
+def test_no_two_relations_read_the_same(write):
+    graph = read_graph(ROWS, names=write("P1,has\nP2,has\n"))
+    assert list(graph.relations.labels) == ["has (P1)", "has (P2)"]
+
+
+def test_a_names_file_for_another_graph_is_refused(write):
+    assert "names none of the graph's ids" in refusal(ROWS, names=write("Ivy,Q1\nMax,Q2\n"))
+
+
+def test_iris_are_short_where_that_is_unambiguous():
+    graph = read_graph([("http://a.org/x/Ivy", "http://a.org/v#knows", "http://b.org/Ivy")])
+    assert list(graph.relations.labels) == ["knows"]
+    assert list(graph.entities.labels) == list(graph.entities.ids)
+
+
+def test_rdfs_label_gives_the_english_name(write):
+    turtle = r"""@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        <q1> <p1> <q2> ; rdfs:label "Efeu"@de, "The \"Ivy\""@en . <p1> rdfs:label "plays" ."""
+    graph = read_graph(write(turtle, "a.ttl"))
+    assert labels(graph.entities)["q1"] == 'The "Ivy"'
+    assert labels(graph.relations)["p1"] == "plays"
