@@ -1,5 +1,6 @@
 """A knowledge graph: a set of facts, their names, and the parts that the user split them into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -66,3 +67,18 @@ class Graph:
             "object": self.entities.ids[facts[:, 2]],
         }
         return pd.DataFrame(columns, dtype="str")
+
+    def with_labels(self, table: pd.DataFrame, **columns: str) -> pd.DataFrame:
+        """Add `<column>_name` for each column of ids (`subject="entity"`) with display names."""
+        for column, kind in columns.items():
+            names = self.entities if kind == "entity" else self.relations
+            if names.has_labels:
+                labels = names.labels[names.numbers(table[column])]
+                table = table.assign(**{f"{column}_name": pd.Series(labels, table.index, "str")})
+        return table
+
+    def spell(self, fact: Iterable[int]) -> str:
+        """A fact as people read it: Nationality(Ada, France)."""
+        subject, relation, object_ = fact
+        ends = self.entities.labels[subject], self.entities.labels[object_]
+        return f"{self.relations.labels[relation]}({ends[0]}, {ends[1]})"

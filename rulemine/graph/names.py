@@ -1,6 +1,7 @@
 """The names of a graph's entities, or of its relations."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulemine.errors import UnknownNameError, did_you_mean
+from rulemine.graph.arrays import Ints
 
 Texts = NDArray[np.object_]
 
@@ -30,13 +32,21 @@ class Names:
     def index(self) -> pd.Index:
         return pd.Index(self.ids, dtype=object)
 
+    @cached_property
+    def has_labels(self) -> bool:
+        return bool((self.ids != self.labels).any())
+
+    def numbers(self, ids: Iterable[str]) -> Ints:
+        """The number of each id, or -1."""
+        return self.index.get_indexer(pd.Index(list(ids), dtype=object))
+
     def number(self, name: object) -> int:
         """The number of an id, or of a display name that only one id has."""
         typed = str(name)
         text = unicodedata.normalize("NFC", typed.strip())
         for spelling in (typed, text):
             if spelling in self.index:
-                return int(self.index.get_indexer(pd.Index([spelling], dtype=object))[0])
+                return int(self.numbers([spelling])[0])
         matches = np.flatnonzero(self.labels == text)
         if len(matches) == 1:
             return int(matches[0])

@@ -9,7 +9,6 @@ import pandas as pd
 
 from rulemine.graph.adjacency import Adjacency, adjacency
 from rulemine.graph.arrays import Flags, Ints, row_keys, runs
-from rulemine.graph.graph import Graph
 from rulemine.rules import tally
 from rulemine.rules.paths import RelationGraph
 from rulemine.rules.rule import NO_STEP, Rules, reversed_bodies
@@ -41,12 +40,11 @@ class Counter:
         self._dearness = np.argsort(np.argsort(self.relations.holder_counts, kind="stable"))
 
     @classmethod
-    def of(
-        cls, facts: Ints, graph: Graph, *, distinct: bool = True, workers: Workers | None = None
-    ) -> Self:
-        """A counter on some facts of `graph`."""
-        edges = adjacency(facts, len(graph.entities))
-        return cls(Ground(edges, edges, distinct), len(graph.relations), workers or Threads())
+    def of(cls, facts: Ints, *, distinct: bool = True, workers: Workers | None = None) -> Self:
+        """A counter for the entities and relations up to the last that `facts` name."""
+        edges = adjacency(facts, int(facts[:, ::2].max()) + 1)
+        relation_count = int(facts[:, 1].max()) + 1
+        return cls(Ground(edges, edges, distinct), relation_count, workers or Threads())
 
     def against(self, truth: Adjacency) -> Self:
         """The same walks, with support taken from other facts."""
@@ -82,7 +80,7 @@ class Counter:
         backwards = self.is_cheaper_backwards(rules.bodies)
         bodies = np.where(backwards[:, None], reversed_bodies(rules.bodies), rules.bodies)
         bodies, heads = bodies.astype(np.int32), (2 * rules.heads + backwards).astype(np.int32)
-        order = np.argsort(*row_keys(bodies), kind="stable")
+        order = np.argsort(row_keys(bodies)[0], kind="stable")
         share, jobs, job_rows = np.ones(len(rules)), [], []
         for run in runs(bodies[order, 0]):
             step = int(bodies[order[run.start], 0])

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Floats, Ints
 from rulemine.rules.counting import STARTS_A_JOB, Counter, Report, pieces
-from rulemine.rules.measures import Sieve, ratio
+from rulemine.rules.measures import Sieve, ratio, worth
 from rulemine.rules.rule import Rules
 from rulemine.rules.tally import Job, tally_bodies
 from rulemine.rules.walk import BATCH
@@ -39,7 +39,7 @@ class Exhaustive:
                     self.blocks.append(Job(relations.holders[step], some, head_steps))
 
     def run(self, sieve: Sieve, report: Report) -> tuple[Rules, float]:
-        """The rules that pass the thresholds (all but PCA's), and the work done."""
+        """The rules that pass the sieve (but for its PCA threshold), and the work done."""
         if sieve.passes_everything:
             return Rules.join(self.counter.relations.candidates(self.heads, self.length)), 0
         shares = [pieces(block.starts, STARTS_A_JOB) for block in self.blocks]
@@ -57,8 +57,10 @@ class Exhaustive:
             found.append(self._passing(block, distinct, total, np.sum(sizes, axis=0), sieve))
             work += sum(works)
             report(done / len(self.blocks))
-        rules = Rules.join(found)
-        return rules[rules.first_of_each()], work
+        rules = Rules.join(rules for rules, _ in found)
+        worths = np.concatenate([[], *(worths for _, worths in found)])
+        rows = rules.first_of_each()
+        return rules[rows[sieve.worthiest(rules.heads[rows], worths[rows])]], work
 
     def cost(self, sieve: Sieve, limit: Cost) -> Cost:
         """From degrees alone where their bound is within `limit`; else from short trials."""
@@ -84,7 +86,8 @@ class Exhaustive:
         job = Job(starts, bodies, block.heads)
         cells, support, sizes, work = tally_bodies(self.counter.ground, job, np.zeros(1, bool))
         scale = len(block.starts) / len(starts)
-        rules = self._passing(job, cells, support * scale, sizes * scale, Sieve(sieve.thresholds))
+        trial_sieve = Sieve(sieve.thresholds)
+        rules, _ = self._passing(job, cells, support * scale, sizes * scale, trial_sieve)
         return np.array([work, len(rules) / len(batches)]) / len(bodies)
 
     def _bound(self) -> Cost:
@@ -106,7 +109,7 @@ class Exhaustive:
 
     def _passing(
         self, job: Job, cells: Ints, support: np.ndarray, sizes: np.ndarray, sieve: Sieve
-    ) -> Rules:
+    ) -> tuple[Rules, Floats]:
         rows, columns = np.divmod(cells, len(job.heads))
         heads = job.heads[columns]
         real = (self.length > 1) | (job.bodies[rows, 0] != heads)
@@ -118,4 +121,5 @@ class Exhaustive:
                 "head_coverage": ratio(support, self.counter.head_sizes[heads >> 1]),
             }
         )
-        return Rules.closing(job.bodies[rows[passing]], heads[passing])
+        rows, heads, support = rows[passing], heads[passing], support[passing]
+        return Rules.closing(job.bodies[rows], heads), worth(support, sizes[rows])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rulemine.evaluation.ranks import all_seen
 from rulemine.graph.adjacency import adjacency
 from rulemine.graph.graph import Graph, Split
 from rulemine.rules.counting import Counter
@@ -14,10 +15,11 @@ def with_heldout(
 ) -> pd.DataFrame:
     """Fill `heldout_hits` and `heldout_precision` in the rows that were counted exactly."""
     rows = table[table["exact"]]
-    rules, shift = Rules.from_table(rows, graph.relations), len(graph.relations)
+    rules, shift = Rules.from_table(rows, graph.relations), graph.relations.seen
+    held_out = np.concatenate([split.valid, split.test])
     # Held-out facts get relations of their own, so one walk of a body is checked against both.
-    held_out = np.concatenate([split.valid, split.test]) + np.array([0, shift, 0])
-    truth = adjacency(np.concatenate([split.train, held_out]), len(graph.entities))
+    held_out = held_out[all_seen(held_out, graph)] + np.array([0, shift, 0])
+    truth = adjacency(np.concatenate([split.train, held_out]), graph.entities.seen)
     counts = on_train.against(truth).count(
         Rules.join([rules, Rules(rules.bodies, rules.heads + shift)])
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats
+from rulemine.graph.arrays import Flags, Floats, Ints, places
 from rulemine.options import flag
 from rulemine.rules.counting import Counter
 from rulemine.rules.rule import Rules
@@ -20,6 +20,11 @@ DOUBT = 5
 def ratio(part: Any, whole: Any) -> Floats:
     """part / whole, and 0 where there is no whole."""
     return np.asarray(part) / np.maximum(np.asarray(whole), 1)
+
+
+def worth(support: Any, body_size: Any) -> Floats:
+    """What a rule is worth to a predictor: how many facts it explains, times its score."""
+    return np.asarray(support, float) ** 2 / (np.asarray(body_size) + DOUBT)
 
 
 def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFrame:
@@ -52,8 +57,8 @@ def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFram
 class Sieve:
     """Applies thresholds, and remembers how many rules each one has removed."""
 
-    def __init__(self, thresholds: Thresholds) -> None:
-        self.thresholds = thresholds
+    def __init__(self, thresholds: Thresholds, most_a_head: float = np.inf) -> None:
+        self.thresholds, self.most_a_head = thresholds, most_a_head
         self.least = {
             name.removeprefix("min_"): least for name, least in asdict(thresholds).items()
         }
@@ -74,6 +79,11 @@ class Sieve:
                 passing &= enough
         return passing
 
+    def worthiest(self, heads: Ints, worths: Floats) -> Ints:
+        """The rows to keep of rules that pass, so that no head has too many."""
+        order = np.lexsort([-worths, heads])
+        return np.sort(order[places(heads[order]) < self.most_a_head])
+
     def why_none(self) -> str:
         column = max(self.removed, key=self.removed.__getitem__)
         threshold = f"{flag('min_' + column)} {self.least[column]:g}"
@@ -82,4 +92,4 @@ class Sieve:
                 f"No rule passed {threshold}: no path that was searched joins the two ends of a "
                 "fact. Try another --length."
             )
-        return f"No rule passed the thresholds. {threshold} removed the most: {self.removed[column]:,}."
+        return f"No rule passed. {threshold} removed the most: {self.removed[column]:,}."

@@ -14,7 +14,7 @@ PAIRS_A_BLOCK = 2**16
 
 
 def body_pairs(walk: Walk, graph: Adjacency, body: Ints, starts: Ints) -> Iterator[Ints]:
-    """The distinct (start, end) rows that a body joins from distinct `starts`, a block at a time."""
+    """The distinct (start, end) rows that a body joins from distinct `starts`, in blocks."""
     body, starts = np.array(body, np.int32), np.array(starts, np.int32)
     room = PAIRS_A_BLOCK
     while len(starts):

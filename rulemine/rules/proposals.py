@@ -43,7 +43,7 @@ def by_walks(counter: Counter, heads: Ints, length: int, walks: int, seed: int) 
     walker = _Walker(counter, np.random.default_rng([seed, length]))
     rounds = [min(WALKS_A_ROUND, walks - done) for done in range(0, walks, WALKS_A_ROUND)]
     rules = Rules.join(walker.close(heads, length, size) for size in rounds)
-    _, first, hits = np.unique(*row_keys(rules.rows()), return_index=True, return_counts=True)
+    _, first, hits = np.unique(row_keys(rules.rows())[0], return_index=True, return_counts=True)
     rules = rules[first[np.lexsort([-hits, rules.heads[first]])]]
     return rules[~rules.is_trivial()]
 

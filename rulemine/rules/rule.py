@@ -68,7 +68,7 @@ class Rules:
 
     def first_of_each(self) -> Ints:
         """The rows that repeat no earlier row, in order."""
-        return np.sort(np.unique(*row_keys(self.rows()), return_index=True)[1])
+        return np.sort(np.unique(row_keys(self.rows())[0], return_index=True)[1])
 
     def find(self, rules: "Rules") -> Ints:
         """The row of each of `rules` among these distinct rules, or -1."""
@@ -103,17 +103,20 @@ class Rules:
     @classmethod
     def from_table(cls, table: pd.DataFrame, relations: Names) -> Self:
         """The rules of a rule table, all of whose relations the graph has."""
-
-        def numbers(column: str) -> Ints:
-            return relations.index.get_indexer(pd.Index(table[column], dtype=object))
-
         steps = []
         for n in range(1, int(table["length"].max()) + 1 if len(table) else 2):
             inverse = table[f"inverse_{n}"].to_numpy(dtype=bool, na_value=False)
             steps.append(
-                np.where(table["length"] >= n, 2 * numbers(f"body_{n}") + inverse, NO_STEP)
+                np.where(
+                    table["length"] >= n,
+                    2 * relations.numbers(table[f"body_{n}"]) + inverse,
+                    NO_STEP,
+                )
             )
-        return cls(np.stack(steps, axis=1).astype(np.int32), numbers("head").astype(np.int32))
+        return cls(
+            np.stack(steps, axis=1).astype(np.int32),
+            relations.numbers(table["head"]).astype(np.int32),
+        )
 
 
 def reversed_bodies(bodies: Ints) -> Ints:

@@ -60,6 +60,16 @@ class Coverage:
     estimated: int = 0
     """Rules in the table whose counts come from a sample."""
 
+    def notice(self) -> str:
+        if self.method == "guided":
+            how = f"the {self.counted:,} most promising candidates. A larger --budget counts more."
+        else:
+            how = f"the {self.counted:,} candidates that --search {self.method} picks."
+        estimates = f" {self.estimated:,} rules have estimated counts (`exact` is False)."
+        return f"Length {self.length} was not searched completely: it counted {how}" + (
+            estimates if self.estimated else ""
+        )
+
 
 @dataclass
 class Search:
@@ -73,6 +83,7 @@ class Search:
     progress: Progress
     coverage: list[Coverage] = field(default_factory=list)
     rankings: dict[int, Ranking] = field(default_factory=dict)
+    plans: dict[int, Exhaustive] = field(default_factory=dict)
 
     def rules(self) -> Found:
         """The rules that pass the thresholds. Shorter lengths spend the budget first."""
@@ -116,6 +127,10 @@ class Search:
             )
         return self.rankings[length]
 
+    def notices(self) -> list[str]:
+        """What the search left out."""
+        return [searched.notice() for searched in self.coverage if not searched.complete]
+
     def check_limits(self) -> None:
         """Refuse a `--search all` that memory can't hold, before anything long has begun."""
         if self.settings.search == "all":
@@ -149,10 +164,10 @@ class Search:
         paths = self.counter.relations.path_counts(length).sum()
         excess = f"list about {paths:,.0f} paths, and the limit is {MOST_PATHS:,.0f}"
         if paths <= (MOST_PATHS if demanded else min(MOST_PATHS / 5, work / WORK_A_PATH)):
-            plan = Exhaustive(self.counter, self.heads, length)
+            plan = self.plans.get(length) or Exhaustive(self.counter, self.heads, length)
             cost = plan.cost(self.sieve, limit)
             if cost.work <= limit.work and cost.rules <= limit.rules:
-                return plan
+                return self.plans.setdefault(length, plan)
             excess = f"keep about {cost.rules:,.0f} rules, and the limit is {MOST_RULES:,.0f}"
         if demanded:
             raise LimitError(

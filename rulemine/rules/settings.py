@@ -76,6 +76,11 @@ class SearchSettings(CountSettings):
         return "--rank-by distance" if self.rank_by == "distance" else None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ClusterSettings(Settings):
+    scheduler: Any = option(None, "Count on the Dask cluster at this address.", metavar="ADDRESS")
+
+
 def _parse_length(length: Any) -> tuple[int, int]:
     """2, "2", "1-3" or (1, 3) as the shortest and longest length."""
     if isinstance(length, str):

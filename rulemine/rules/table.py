@@ -70,7 +70,10 @@ def rule_table(
         absent = steps == NO_STEP
         step_columns[f"body_{n}"] = pd.Series(relations.ids[steps >> 1], dtype="str").mask(absent)
         step_columns[f"inverse_{n}"] = pd.Series(steps & 1 == 1, dtype="boolean").mask(absent)
-    return table.astype(types).assign(**step_columns)[[*COLUMNS, *step_columns, *LATER_COLUMNS]]
+    table = table.astype(types).assign(**step_columns)[[*COLUMNS, *step_columns, *LATER_COLUMNS]]
+    if relations.has_labels:
+        table["rule_name"] = pd.Series(rule_texts(rules, relations.labels), dtype="str")
+    return table
 
 
 def ranked(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -84,7 +87,7 @@ def rule_texts(rules: Rules, names: np.ndarray) -> np.ndarray:
     """`str(rule)` of every rule, without making the rules."""
     texts = np.full(len(rules), "", object)
     for n, steps in enumerate(rules.bodies.T):
-        here, there = VARIABLES[n : n + 2]
+        here, there = VARIABLES[n], VARIABLES[n + 1]
         joint = " ∧ " if n else ""
         atoms = [f"{joint}{r}({s}, {o})" for r in names for s, o in [(here, there), (there, here)]]
         texts += np.array([*atoms, ""], object)[steps]

@@ -32,7 +32,7 @@ def as_keys(rules):
 def check_against_brute_force(graph, length, distinct):
     relations = len(graph.relations)
     expected = slow.every_rule(graph.facts.tolist(), relations, length, distinct)
-    counter = Counter.of(graph.facts, graph, distinct=distinct, workers=Threads(2))
+    counter = Counter.of(graph.facts, distinct=distinct, workers=Threads(2))
     counts = counter.count(as_rules(expected))[COUNTS]
     assert list(counts.itertuples(index=False, name=None)) == list(expected.values())
     found, _ = Exhaustive(counter, np.arange(relations), length).run(Sieve(ANY_SUPPORT), unreported)
@@ -63,14 +63,14 @@ def test_counts_add_up_over_batches_and_jobs(monkeypatch):
 def test_nobody_is_their_own_sibling():
     graph = graph_of("mum child ada, mum child bo, ada sibling bo")
     rule = as_rules([((1, 0), 1)])
-    assert Counter.of(graph.facts, graph).count(rule)["body_size"].item() == 2
-    assert Counter.of(graph.facts, graph, distinct=False).count(rule)["body_size"].item() == 4
+    assert Counter.of(graph.facts).count(rule)["body_size"].item() == 2
+    assert Counter.of(graph.facts, distinct=False).count(rule)["body_size"].item() == 4
 
 
 @given(small_graphs(relations=2), st.data(), st.booleans())
 def test_pairs_and_paths_are_those_of_a_brute_force_walk(graph, data, distinct):
     step = st.integers(0, 2 * len(graph.relations) - 1)
-    edges = Counter.of(graph.facts, graph).ground.graph
+    edges = Counter.of(graph.facts).ground.graph
     walk, everyone = new_walk(edges, 4, distinct), np.arange(len(graph.entities))
     for body in data.draw(st.lists(st.lists(step, min_size=1, max_size=4), min_size=1, max_size=3)):
         expected = slow.paths(graph.facts.tolist(), body, distinct)

@@ -1,0 +1,3 @@
+from rulemine.cli.app import main
+
+main()

@@ -1,0 +1,50 @@
+"""The `rulemine` command."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from rulemine.cli import asking, mining
+from rulemine.cli.printing import say
+from rulemine.errors import RulemineError
+from rulemine.version import __version__
+
+COMMANDS = [mining.mine, mining.train, asking.predict, asking.infer, asking.explain]
+MISTAKE, INTERRUPTED = 2, 130
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"rulemine {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the rules in a knowledge graph, then use them to infer, explain and compress."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks ∧ must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="rulemine")
+    except RulemineError as error:
+        say(f"Error: {error}", stderr=True)
+        sys.exit(MISTAKE)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            say("Stopped.", stderr=True)
+            os._exit(INTERRUPTED)  # a thread that is compiling a kernel can't be asked to stop
+        raise

@@ -1,0 +1,39 @@
+"""The commands that ask a run about facts."""
+
+from typing import Annotated, Any
+
+import typer
+
+import rulemine
+from rulemine.cli.mining import Show
+from rulemine.cli.parameters import RunArgument, with_options
+from rulemine.cli.printing import say, show_facts
+from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
+from rulemine.settings import WorkSettings
+
+FactsFile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write the facts: .csv, .tsv, .parquet or .nt.")
+]
+
+
+@with_options(question=PredictSettings, work=WorkSettings)
+def predict(run: RunArgument, **options: Any) -> None:
+    """Give the best new answers. Name two of subject, relation and object."""
+    answers = rulemine.load(run).predict(**options)
+    show_facts(answers)
+    if answers.empty:
+        say("There is no new answer.")
+
+
+@with_options(facts=InferSettings, work=WorkSettings)
+def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: Any) -> None:
+    """List the most probable facts that the graph lacks."""
+    facts = rulemine.load(run).infer(out=out, **options)
+    show_facts(facts.head(show))
+    say(f"\n{len(facts):,} new facts" + (f" are in {out}" if out else ". --out FILE writes them."))
+
+
+@with_options(explanation=ExplainSettings, work=WorkSettings)
+def explain(run: RunArgument, subject: str, relation: str, object: str, **options: Any) -> None:
+    """Say why a fact should hold, or where the rules for it break off."""
+    say(str(rulemine.load(run).explain(subject, relation, object, **options)))

@@ -1,0 +1,34 @@
+"""The commands that make a run."""
+
+from typing import Annotated, Any
+
+import typer
+
+import rulemine
+from rulemine.cli.parameters import GraphArgument, source_of, with_options
+from rulemine.cli.printing import show_run
+from rulemine.embedding.settings import TrainSettings
+from rulemine.readers.settings import ReadSettings
+from rulemine.rules.settings import ClusterSettings, SearchSettings, Thresholds
+from rulemine.settings import RunSettings
+
+Show = Annotated[int, typer.Option(min=0, metavar="N", help="Rows to show in the terminal.")]
+
+
+@with_options(
+    search=SearchSettings,
+    thresholds=Thresholds,
+    run=RunSettings,
+    reading=ReadSettings,
+    training=TrainSettings,
+    several_machines=ClusterSettings,
+)
+def mine(graph: GraphArgument = None, show: Show = 10, **options: Any) -> None:
+    """Find the rules of a graph. Without GRAPH, of the bundled sample."""
+    show_run(rulemine.mine(source_of(graph), **options | {"out": options["out"] or True}), show)
+
+
+@with_options(run=RunSettings, reading=ReadSettings, training=TrainSettings)
+def train(graph: GraphArgument = None, **options: Any) -> None:
+    """Train and measure an embedding, for `mine --reuse` to take."""
+    show_run(rulemine.train(source_of(graph), **options | {"out": options["out"] or True}), 0)

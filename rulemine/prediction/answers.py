@@ -1,0 +1,124 @@
+"""The best new answers to one question, and the most probable new facts of a whole graph."""
+
+import numpy as np
+import pandas as pd
+
+from rulemine.embedding.arithmetic import arithmetic
+from rulemine.errors import OptionError
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
+from rulemine.graph.graph import Graph
+from rulemine.prediction.conflicts import single_valued
+from rulemine.prediction.drawing import draw_queries
+from rulemine.prediction.evidence import Evidence
+from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.prediction.settings import PredictSettings
+from rulemine.progress import Progress, silent
+from rulemine.rules.workers import Threads
+
+QUERIES, CELLS = 30_000, 6e8
+"""`infer` asks this many queries, or fewer where each must be scored against many entities."""
+SPARE_RELATIONS = 5
+
+Found = tuple[Ints, Floats]
+"""Facts and their probabilities."""
+
+
+def predict(predictor: Predictor, evidence: Evidence, settings: PredictSettings) -> pd.DataFrame:
+    graph, top = predictor.sources.graph, settings.top
+    subject, relation, object_ = (
+        None if name is None else names.number(name)
+        for name, names in [
+            (settings.subject, graph.entities),
+            (settings.relation, graph.relations),
+            (settings.object, graph.entities),
+        ]
+    )
+    if subject is not None and graph.literals[subject]:
+        raise OptionError(f"{settings.subject} is a literal, so it can't be a subject.")
+    with arithmetic(predictor.threads):
+        if relation is None:
+            assert subject is not None and object_ is not None
+            found = _relations(predictor, subject, object_, top)
+        else:
+            step, entity = (
+                (2 * relation, subject) if object_ is None else (2 * relation + 1, object_)
+            )
+            found = _answers(predictor, step, np.array([entity]), top)
+    return facts_table(evidence, *_most_probable([found], top))
+
+
+def infer(
+    predictor: Predictor,
+    relations: Ints,
+    top: int,
+    progress: Progress = silent,
+    queries: int = QUERIES,
+) -> Found:
+    """The best of the answers to the most promising (subject, relation, ?), with probabilities."""
+    sources = predictor.sources
+    is_single = single_valued(sources.counter)
+
+    def is_open(step: int) -> Flags:
+        """A second value where one is the rule would be a suspected error, not a new fact."""
+        lacking = np.ones(sources.edges.entity_count, bool)
+        lacking[sources.counter.relations.holders[step]] = not is_single[step >> 1]
+        return lacking
+
+    progress("Inferring facts", 0, "choosing queries")
+    count = max(top, int(queries * min(1, CELLS / QUERIES / sources.edges.entity_count)))
+    asked = draw_queries(sources, 2 * relations, count, Threads(predictor.threads), is_open=is_open)
+
+    def answer(step: int, rows: Ints) -> tuple[Found, int]:
+        return _answers(predictor, step, asked.entities[rows], 1), int(rows[-1]) + 1
+
+    kept: list[Found] = [(NO_FACTS, np.empty(0))]
+    for found, done in each_batch(sources, asked.steps, predictor.threads, answer):
+        kept.append(found)
+        if len(kept) > 64 + top // 1000:
+            kept = [_most_probable(kept, top)]
+        progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
+    return _most_probable(kept, top)
+
+
+def facts_table(evidence: Evidence, facts: Ints, probabilities: Floats) -> pd.DataFrame:
+    graph = evidence.sources.graph
+    table = graph.name(facts).assign(
+        probability=probabilities,
+        reason=pd.Series(evidence.reasons(facts), dtype="str"),
+        already_linked_by=other_links(graph, facts),
+    )
+    return graph.with_labels(table, subject="entity", relation="relation", object="entity")
+
+
+def other_links(graph: Graph, facts: Ints) -> pd.Series:
+    """The relations that already link each pair; ^R where the pair is stored the other way."""
+    links = []
+    for mark, ends in (("", [0, 2]), ("^", [2, 0])):
+        wanted, known = row_keys(facts[:, ::2], graph.facts[:, ends])
+        found = np.isin(known, wanted)
+        names = mark + graph.relations.ids[graph.facts[found, 1]]
+        links.append(pd.Series(names, known[found], object))
+    joined = pd.concat(links).groupby(level=0).agg("; ".join)
+    return joined.reindex(wanted).fillna("").astype("str").reset_index(drop=True)
+
+
+def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Found:
+    answers, probabilities = predictor.answers(step, entities, top)
+    rows, places = np.nonzero(answers >= 0)
+    facts = np.column_stack([entities[rows], np.full(len(rows), step >> 1), answers[rows, places]])
+    return facts[:, ::-1] if step & 1 else facts, probabilities[rows, places]
+
+
+def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Found:
+    scores = predictor.score_relations(np.array([subject]), np.array([object_]))["combined"][0]
+    facts = np.array(
+        [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
+    )
+    facts = facts[~among(facts, predictor.sources.graph.facts)][: top + SPARE_RELATIONS]
+    return facts, np.array([predictor.probability(*fact) for fact in facts.tolist()])
+
+
+def _most_probable(parts: list[Found], top: int) -> Found:
+    facts, probabilities = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(-probabilities, kind="stable")[:top]
+    return facts[order], probabilities[order]

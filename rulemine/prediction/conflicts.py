@@ -1,0 +1,102 @@
+"""Recorded values that the rules contradict, where a subject nearly always has just one."""
+
+import numpy as np
+import pandas as pd
+
+from rulemine.graph.adjacency import Adjacency
+from rulemine.graph.arrays import Flags, Ints, places, row_keys, spans
+from rulemine.graph.graph import Graph
+from rulemine.rules.counting import Counter
+from rulemine.rules.measures import DOUBT, worth
+from rulemine.rules.rule import NO_STEP, Rules
+
+NEARLY_ALWAYS = 0.9
+RULES_A_HEAD = 12
+PATHS_A_SUBJECT, PATHS_ANYWAY = 10, 50_000
+"""A rule with more paths than either allows says too little about any one subject."""
+LEAST_RELIABILITY, LEAST_SCORE = 0.5, 0.25
+
+
+def single_valued(counter: Counter) -> Flags:
+    """For each relation, whether nearly all of its subjects have exactly one value."""
+    edges, holders = counter.ground.graph, counter.relations.holder_counts
+    with_one = np.bincount(edges.step, edges.fan_sizes() == 1, len(holders))
+    return (with_one >= NEARLY_ALWAYS * holders)[::2]
+
+
+def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.DataFrame:
+    """Strongest first. The score is the belief in the expected value less that in the recorded."""
+    rules, edges = Rules.from_table(table, graph.relations), counter.ground.graph
+    rows = np.lexsort([-worth(table["support"], table["body_size"]), rules.heads])
+    rows = rows[
+        (places(rules.heads[rows]) < RULES_A_HEAD) & single_valued(counter)[rules.heads[rows]]
+    ]
+    beliefs = pd.concat(
+        [_beliefs(edges, np.empty((0, 2), np.int32), 0).assign(row=0)]
+        + [
+            _beliefs(edges, _paths(counter, rules.bodies[row], head), head).assign(row=row)
+            for row, head in zip(rows, rules.heads[rows], strict=True)
+        ]
+    ).sort_values("belief", ascending=False, kind="stable")
+
+    # Rules often say the same thing in other words, so each further one counts for half.
+    value = ["subject", "relation", "value"]
+    beliefs["doubt"] = np.log1p(-beliefs["belief"]) / 2.0 ** beliefs.groupby(value).cumcount()
+    sums = beliefs.groupby(value, as_index=False).agg(
+        recorded=("recorded", "first"), row=("row", "first"), doubt=("doubt", "sum")
+    )
+    agrees, belief = sums["value"] == sums["recorded"], 1 - np.exp(sums["doubt"].to_numpy())
+    backing = (agrees * belief).groupby([sums["subject"], sums["relation"]]).transform("sum")
+    found = sums.assign(score=belief - backing).sort_values("score", ascending=False, kind="stable")
+    found = found[found["score"] >= LEAST_SCORE].drop_duplicates(["subject", "relation"])
+
+    conflicts = graph.name(found[["subject", "relation", "recorded"]].to_numpy())
+    conflicts = conflicts.rename(columns={"object": "recorded"}).assign(
+        expected=pd.Series(graph.entities.ids[found["value"].to_numpy()], dtype="str"),
+        rule=table["rule"].iloc[found["row"].to_numpy()].reset_index(drop=True),
+        score=found["score"].to_numpy(),
+    )
+    entities = dict.fromkeys(["subject", "recorded", "expected"], "entity")
+    return graph.with_labels(conflicts, **entities, relation="relation")
+
+
+def _paths(counter: Counter, body: Ints, head: int) -> Ints:
+    """The entities along each path of a body from the subjects with one value; none if too many."""
+    edges, subjects = counter.ground.graph, counter.relations.holders[2 * head]
+    starts, stops = edges.edge_ranges(subjects, 2 * head)
+    paths = subjects[stops - starts == 1, None]
+    for step in body[body != NO_STEP]:
+        starts, stops = edges.edge_ranges(paths[:, -1], step)
+        if (stops - starts).sum() > max(PATHS_A_SUBJECT * len(subjects), PATHS_ANYWAY):
+            return np.empty((0, 2), np.int32)
+        rows, taken = spans(starts, stops)
+        paths = np.column_stack([paths[rows], edges.neighbour[taken]])
+        paths = paths[(paths[:, :-1] != paths[:, -1:]).all(axis=1)]
+    return paths
+
+
+def _beliefs(edges: Adjacency, paths: Ints, head: int) -> pd.DataFrame:
+    """For each value that a rule gives a subject: its share of the paths, times their trust.
+
+    A path is trusted as far as its weakest fact is, and a fact as far as the other paths through
+    it end at recorded values. So one wrong fact takes the blame for all that follows from it.
+    """
+    recorded = edges.neighbour[edges.edge_ranges(paths[:, 0], 2 * head)[0]]
+    agrees = paths[:, -1] == recorded
+    weight = 1 / np.bincount(paths[:, 0])[paths[:, 0]]
+    reliability = weight @ agrees / (weight.sum() + DOUBT)
+    trust = np.full(len(paths), reliability)
+    for k in range(1, paths.shape[1] - 1):
+        fact = np.unique(row_keys(paths[:, k : k + 2])[0], return_inverse=True)[1]
+        others, agreeing = np.bincount(fact)[fact] - 1, np.bincount(fact, agrees)[fact] - agrees
+        trust = np.minimum(trust, (agreeing + reliability) / (others + 1))
+    columns = {
+        "subject": paths[:, 0],
+        "relation": head,
+        "value": paths[:, -1],
+        "recorded": recorded,
+    }
+    votes = pd.DataFrame(columns).assign(belief=weight * trust)
+    if reliability < LEAST_RELIABILITY:
+        votes = votes[:0]
+    return votes.groupby(list(columns), as_index=False).sum()

@@ -1,0 +1,110 @@
+"""Describes each listed candidate by numbers: the reranker's whole view of the graph."""
+
+import numpy as np
+
+from rulemine.graph.arrays import Floats, Ints
+from rulemine.prediction import surroundings
+from rulemine.prediction.firing import scores_in
+from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
+from rulemine.prediction.votes import VOTES, count_votes
+
+BY_EMBEDDING, BY_RULES, BEST_RULE = range(3)
+"""The first columns: the embedding's log-probability, −log of the rules' rank, and the log-odds
+of the best rule's score."""
+FLOWS = 8
+"""Rules whose paths are counted, and not only noticed."""
+LIKE = 200
+"""Known answers that a candidate is compared with, at most."""
+
+
+def describe(sources: Sources, shortlist: Shortlist) -> Floats:
+    """(queries, candidates, features). Places past the list are described as if they were in it."""
+    listed = shortlist.candidates >= 0
+    candidates = shortlist.candidates.clip(0)
+    base, keys = (np.take_along_axis(t, candidates, 1) for t in (shortlist.base, shortlist.keys))
+    base, keys = np.where(listed, base, -1e4), np.where(listed, keys, -1)
+    total = np.logaddexp.reduce(base[:, :LISTED], axis=1, keepdims=True)
+    scores = scores_in(keys.clip(0), sources.book.page(shortlist.step).score)
+    best = scores[..., 0].clip(0.001, 0.99)
+    columns = [
+        (base - total).clip(-30),
+        -np.log(_ranks(keys)),
+        np.log(best / (1 - best)),
+        np.log(_ranks(base)),
+        base.clip(-100),
+        total.clip(-100),
+        scores[..., :2],
+        _log(scores[..., 1:]),
+        *_votes(sources, shortlist),
+        *_statistics(sources, shortlist.step, shortlist.entities, candidates),
+        *_likeness(sources, shortlist, candidates),
+    ]
+    shape = candidates.shape
+    blocks = [c if c.ndim == 3 else np.broadcast_to(c, shape)[..., None] for c in columns]
+    return np.concatenate(blocks, axis=2, dtype=np.float32)
+
+
+def _votes(sources: Sources, shortlist: Shortlist) -> list[Floats]:
+    step, entities, *_, candidates = shortlist
+    page = sources.book.page(step)
+    votes = count_votes(sources.new_walk(), sources.edges, page, step, entities, candidates)
+    worthiest = np.argsort(-page.worth, kind="stable")[:FLOWS]
+    flows = np.zeros((*candidates.shape, FLOWS), np.float32)
+    flows[..., : len(worthiest)] = surroundings.flow(
+        sources.edges, page.bodies[worthiest], entities, candidates.clip(0)
+    )
+    sums = np.dstack(
+        [votes[..., [i for i, v in enumerate(VOTES) if "sum" in v]], flows.sum(axis=2)]
+    )
+    most = sums[:, :LISTED].max(axis=1, keepdims=True)
+    return [_log(votes), sums / (most + 1e-9), _log(sums[..., -1]), _log(flows[..., :3])]
+
+
+def _statistics(sources: Sources, step: int, entities: Ints, candidates: Ints) -> list[Floats]:
+    edges, asked = sources.edges, entities[:, None]
+    facts = sources.counter.head_sizes[step >> 1]
+    holders = sources.counter.relations.holder_counts[[step, step ^ 1]]
+    uses = sources.answer_counts(candidates, step ^ 1)
+    counts = [
+        uses,
+        sources.answer_counts(asked, step),
+        edges.degrees(candidates),
+        edges.degrees(asked),
+    ]
+    near = surroundings.closeness(edges, entities, candidates)
+    return [
+        *(np.log1p(count) for count in counts),
+        *(np.log1p(facts / (1 + holders))[:, None]),
+        np.minimum(uses, 1),
+        np.minimum(counts[1], 1),
+        np.equal(candidates, asked),
+        np.minimum(near[..., 0], 1),
+        _log(near[..., 1:]),
+        sources.affinity(candidates, step ^ 1),
+        sources.affinity(asked, step),
+    ]
+
+
+def _likeness(sources: Sources, shortlist: Shortlist, candidates: Ints) -> list[Floats]:
+    """How like the query's entity, and like its known answers, a candidate is in the embedding."""
+    likeness = np.zeros((*candidates.shape, 4), np.float32)
+    if sources.model is not None:
+        vectors = sources.directions
+        for i, entity in enumerate(shortlist.entities):
+            answers = sources.edges.neighbours(entity, shortlist.step)[:LIKE]
+            cosines = vectors[candidates[i]] @ vectors[[entity, *answers]].T
+            likeness[i, :, 0] = cosines[:, 0]
+            if len(answers):
+                likeness[i, :, 1] = cosines[:, 1:].max(axis=1)
+                likeness[i, :, 2] = cosines[:, 1:].mean(axis=1)
+                known = shortlist.base[i, answers].mean()
+                likeness[i, :, 3] = (shortlist.base[i, candidates[i]] - known).clip(-30, 30)
+    return [likeness]
+
+
+def _ranks(values: Floats) -> Floats:
+    return 1.0 + (values[:, None, :LISTED] > values[:, :, None]).sum(axis=2)
+
+
+def _log(values: Floats) -> Floats:
+    return np.log(values + 1e-4)

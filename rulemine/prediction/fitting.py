@@ -1,0 +1,106 @@
+"""Fits the combined predictor and its probabilities. It sees only train and valid facts."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from rulemine.embedding.arithmetic import arithmetic
+from rulemine.evaluation.ranks import all_seen, rank_relations
+from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
+from rulemine.graph.graph import Split
+from rulemine.prediction.calibration import fit_calibration
+from rulemine.prediction.drawing import draw_queries
+from rulemine.prediction.features import describe
+from rulemine.prediction.fitted import Fitted
+from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.prediction.reranker import Lists, fit_reranker
+from rulemine.prediction.shortlist import LISTED, Sources
+from rulemine.progress import Progress
+from rulemine.rules.workers import Threads
+
+MOST_QUERIES, FEWEST_QUERIES, MOST_CELLS = 30_000, 3000, 1e9
+"""Valid queries to fit on: fewer where each must be scored against many entities."""
+RELATION_FACTS = 2000
+MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
+
+
+def fit_predictor(
+    sources: Sources, split: Split, heads: Ints, *, seed: int, threads: int, progress: Progress
+) -> Predictor:
+    valid = split.valid[all_seen(split.valid, sources.graph)]
+    if len(valid) == 0:
+        return Predictor(sources, Fitted(sources.book), threads)
+    answers = as_set(both_ways(valid)[:, [1, 0, 2]])
+    progress("Fitting the predictors", 0, "choosing queries")
+    queries, weights = _queries(sources, answers, heads, seed, threads)
+    lists = _lists(sources, queries, answers, threads, progress)
+
+    progress("Fitting the predictors", 0.7, "reranker")
+    steps, random = 2 * sources.graph.relations.seen + 1, torch.Generator().manual_seed(seed)
+    with arithmetic(threads):
+        reranker, method = fit_reranker(lists, steps, random)
+    progress("Fitting the predictors", 0.9, "probabilities")
+    with arithmetic(1):  # its batches are too small to share
+        calibration = fit_calibration(reranker, lists, torch.tensor(weights).float(), steps, random)
+    predictor = Predictor(sources, Fitted(sources.book, reranker, calibration, method), threads)
+    mix = _relation_mix(predictor, valid[:: len(valid) // RELATION_FACTS + 1], split)
+    progress("Fitting the predictors", 1, "")
+    return replace(predictor, fitted=replace(predictor.fitted, relation_mix=mix))
+
+
+def _queries(
+    sources: Sources, answers: Facts, heads: Ints, seed: int, threads: int
+) -> tuple[Ints, Floats]:
+    """Rows (step, entity), and how many queries of the whole graph each stands for.
+
+    Most queries have no missing answer, so those that valid answers are joined by a sample of the
+    rest, drawn as `infer` draws its own.
+    """
+    asked = answered = as_set(answers[:, :2])
+    most = int(np.clip(MOST_CELLS / sources.edges.entity_count, FEWEST_QUERIES, MOST_QUERIES))
+    if len(asked) > most:
+        asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
+    steps = np.sort(np.concatenate([2 * heads, 2 * heads + 1]))
+    count = max(FEWEST_QUERIES, len(asked) // 2)
+    drawn = draw_queries(sources, steps, count, Threads(threads), seed=seed)
+    others = np.column_stack([drawn.steps, drawn.entities])
+    unanswered = ~among(others, answered)
+    queries = np.concatenate([asked, others[unanswered]])
+    weights = np.append(
+        np.full(len(asked), len(answered) / len(asked)), 1 / drawn.chance[unanswered]
+    )
+    order = np.lexsort(queries.T[::-1])
+    return queries[order], weights[order]
+
+
+def _lists(
+    sources: Sources, queries: Ints, answers: Facts, threads: int, progress: Progress
+) -> Lists:
+    def look(step: int, rows: Ints) -> tuple[Ints, Floats]:
+        shortlist = sources.shortlist(step, queries[rows, 1])
+        return shortlist.candidates, describe(sources, shortlist).astype(np.float16)
+
+    candidates, features, done = np.empty((len(queries), LISTED), np.int32), torch.empty(0), 0
+    for listed, described in each_batch(sources, queries[:, 0], threads, look):
+        if done == 0:
+            features = torch.empty(len(queries), *described.shape[1:], dtype=torch.float16)
+        rows = slice(done, done := done + len(listed))
+        candidates[rows], features[rows] = listed, torch.from_numpy(described)
+        progress("Fitting the predictors", 0.7 * done / len(queries), f"{done:,} queries")
+    asked = np.column_stack([np.repeat(queries, LISTED, axis=0), candidates.ravel()])
+    right = among(asked, answers).reshape(candidates.shape)
+    steps = torch.from_numpy(queries[:, 0].astype(np.int64))
+    return Lists(steps, features, torch.from_numpy(candidates >= 0), torch.from_numpy(right))
+
+
+def _relation_mix(predictor: Predictor, facts: Facts, split: Split) -> float:
+    def mixes(subjects: Ints, objects: Ints) -> dict[str, Floats]:
+        base, _, strength = predictor.relation_evidence(subjects, objects)
+        return {str(mix): base + mix * strength for mix in MIXES}
+
+    known = np.concatenate([split.train, split.valid])
+    graph = predictor.sources.graph
+    ranks = rank_relations(mixes, facts, known[all_seen(known, graph)], graph)
+    merits = (1 / ranks["filtered"]).groupby(ranks["predictor"], sort=False).mean()
+    return MIXES[merits.to_numpy().argmax()]

@@ -1,0 +1,124 @@
+"""What all of a page's rules, taken together, say of each listed candidate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulemine.graph.adjacency import Adjacency
+from rulemine.graph.arrays import Floats, Ints
+from rulemine.prediction.book import Page
+from rulemine.prediction.firing import toggle_answers
+from rulemine.rules.compiled import NONE, ONE, kernel, lowest_bit
+from rulemine.rules.walk import BATCH, Masks, Walk, begin, follow
+
+VOTES = (
+    "rules",
+    "score_sum",
+    "best_pca",
+    "best_share",
+    "share_sum",
+    "best_local",
+    "local_sum",
+    "sharp_sum",
+    "best_of_length_1",
+    "best_of_length_2",
+    "best_of_length_3",
+    "best_longer",
+)
+"""A rule's *share* is its head coverage divided among the new answers that it gives this query.
+Its *local* confidence is how many of its answers to this query are known to be right.
+"""
+
+
+class Ballot(NamedTuple):
+    known: Masks
+    listed: Masks
+    slot: Ints
+    """Where in start i's list an entity is, wherever `listed` says that it is there."""
+    planes: Masks
+    """A binary counter for each start: plane p holds bit p of all 64."""
+    right: Floats
+    new: Floats
+    votes: Floats
+
+
+def count_votes(
+    walk: Walk, graph: Adjacency, page: Page, step: int, starts: Ints, candidates: Ints
+) -> Floats:
+    """(starts, candidates, VOTES). A candidate of -1 is an empty place."""
+    ballot = Ballot(
+        np.zeros(graph.entity_count, np.uint64),
+        np.zeros(graph.entity_count, np.uint64),
+        np.empty((len(starts), graph.entity_count), np.int32),
+        np.zeros(32, np.uint64),
+        np.zeros(BATCH),
+        np.zeros(BATCH),
+        np.zeros((*candidates.shape, len(VOTES)), np.float32),
+    )
+    rows, slots = np.nonzero(candidates >= 0)
+    ballot.slot[rows, candidates[rows, slots]] = slots
+    np.bitwise_or.at(ballot.listed, candidates[rows, slots], ONE << rows.astype(np.uint64))
+    toggle_answers(graph, step, starts, ballot.known)
+    _vote(
+        walk,
+        graph,
+        page.bodies,
+        np.stack([page.score, page.pca_score, page.coverage], 1),
+        starts,
+        ballot,
+    )
+    return ballot.votes
+
+
+@kernel
+def _vote(
+    walk: Walk, graph: Adjacency, bodies: Ints, measures: Floats, starts: Ints, ballot: Ballot
+) -> None:
+    begin(walk, starts)
+    for rule in range(len(bodies)):
+        level = follow(walk, graph, bodies[rule])
+        if walk.size[level] == 0:
+            continue
+        _count_answers(walk, level, ballot)
+        score, pca, coverage = measures[rule, 0], measures[rule, 1], measures[rule, 2]
+        for end in walk.ends[level, : walk.size[level]]:
+            bits = walk.mask[level, end] & ballot.listed[end]
+            while bits:
+                i = lowest_bit(bits)
+                bits &= bits - ONE
+                votes, right, new = (
+                    ballot.votes[i, ballot.slot[i, end]],
+                    ballot.right[i],
+                    ballot.new[i],
+                )
+                share, local = coverage / new, (right + 2 * score) / (right + new + 2)
+                votes[0] += 1
+                votes[1] += score
+                votes[2] = max(votes[2], pca)
+                votes[3] = max(votes[3], share)
+                votes[4] += share
+                votes[5] = max(votes[5], local)
+                votes[6] += local
+                votes[7] += pca / new
+                votes[7 + min(level, 4)] = max(votes[7 + min(level, 4)], score)
+
+
+@kernel
+def _count_answers(walk: Walk, level: int, ballot: Ballot) -> None:
+    """For each start, how many of the body's ends are known answers, and how many are new."""
+    ballot.right[:] = 0
+    ballot.new[:] = 0
+    for end in walk.ends[level, : walk.size[level]]:
+        right = walk.mask[level, end] & ballot.known[end]
+        carry, plane = walk.mask[level, end] ^ right, 0
+        while carry:
+            ballot.planes[plane], carry = ballot.planes[plane] ^ carry, ballot.planes[plane] & carry
+            plane += 1
+        while right:
+            ballot.right[lowest_bit(right)] += 1
+            right &= right - ONE
+    for plane in range(len(ballot.planes)):
+        bits, ballot.planes[plane] = ballot.planes[plane], NONE
+        while bits:
+            ballot.new[lowest_bit(bits)] += 1 << plane
+            bits &= bits - ONE

@@ -1,0 +1,38 @@
+"""The options of a run as a whole, and which settings each command takes."""
+
+import os
+from dataclasses import dataclass
+
+from rulemine.embedding.settings import TrainSettings
+from rulemine.options import Settings, option
+from rulemine.readers.settings import ReadSettings
+from rulemine.rules.settings import ClusterSettings, SearchSettings, Thresholds
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkSettings(Settings):
+    threads: int | None = option(None, "Threads to use; without it, one a core.", low=1, high=1024)
+    quiet: bool = option(True, "Show no progress and no notices.")
+
+    @property
+    def thread_count(self) -> int:
+        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        return self.threads or (len(usable) if usable else os.cpu_count() or 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(WorkSettings):
+    out: str | None = option(
+        None, "The run's folder; without it, reports/<graph's name>.", metavar="DIR"
+    )
+    head: tuple[str, ...] = option(
+        (), "Find rules and metrics for this relation only.", metavar="RELATION"
+    )
+    seed: int = option(0, "Seeds the split, the training and every sample.", low=0, high=2**32 - 1)
+    no_metrics: bool = option(False, "Hold out no test facts, and fit no predictors.")
+    reuse: str | None = option(None, "Take the model and the split of this run.", metavar="RUN")
+    resume: bool = option(False, "Go on from the checkpoint that a stopped training left.")
+
+
+TRAIN = (RunSettings, ReadSettings, TrainSettings)
+MINE = (SearchSettings, Thresholds, *TRAIN, ClusterSettings)
