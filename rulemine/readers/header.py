@@ -30,7 +30,8 @@ def split_header(grid: Grid, settings: ReadSettings) -> Table:
     width = grid.usual_reach()
     row = 0 if grid.header else _header_row(grid, settings, width)
     if row is None:
-        return Table([], grid, width)
+        # However many rows are short, they are the ones at fault.
+        return Table([], grid, 3 if width < 3 and 3 in grid.reaches else width)
     header, notices = grid.row(row), []
     for above in range(row):
         title = grid.row(above)

@@ -79,6 +79,10 @@ def test_a_bad_row_is_refused_with_its_line(write, row, cause):
     assert "facts.csv, line 9: " in message and cause in message
 
 
+def test_short_rows_are_blamed_even_where_they_are_most(write):
+    assert "line 1: expected 3 cells, found 2" in refusal(write("a,r\nb,r\nb,r,c\n"))
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_needs_the_option(write, encoding):
     path = write(lines().encode(encoding))
