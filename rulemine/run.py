@@ -3,6 +3,7 @@
 Whatever needs torch is imported when it is first used, so that opening a run's tables is quick.
 """
 
+import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -16,11 +17,14 @@ from rulemine import folder as folders
 from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
 from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Source, Split
 from rulemine.graph.storage import load_graph, save_graph
 from rulemine.options import refuse_unknown
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
 from rulemine.progress import Log
+from rulemine.report.contents import Contents
+from rulemine.report.page import render_report, render_summary
 from rulemine.rules.counting import Counter
 from rulemine.rules.workers import Threads
 from rulemine.settings import WorkSettings
@@ -31,6 +35,8 @@ if TYPE_CHECKING:
     from rulemine.prediction.explanation import Explanation
     from rulemine.prediction.fitted import Fitted
     from rulemine.prediction.predictor import Predictor
+
+REPORTED_FACTS, REPORT_QUERIES = 100, 2000
 
 
 @dataclass(eq=False, repr=False)
@@ -55,6 +61,9 @@ class Run:
     def __repr__(self) -> str:
         sizes = f"{len(self.graph):,} facts, {len(self.rules):,} rules"
         return f"<Run on {self.graph.source.name}: {sizes}>"
+
+    def _repr_html_(self) -> str:
+        return render_summary(self._contents())
 
     @property
     def notices(self) -> list[str]:
@@ -83,8 +92,7 @@ class Run:
 
         refuse_unknown(options, InferSettings, WorkSettings)
         settings, log = InferSettings.pick(options), Log(WorkSettings.pick(options).quiet)
-        wanted = settings.relation or self.about["settings"]["head"] or self.graph.relations.ids
-        relations = np.unique([self.graph.relations.number(name) for name in wanted])
+        relations = self._relations(settings.relation)
         if out is not None:
             folders.check_not_part_of_a_run(Path(out))
             check_facts_path(out)
@@ -113,6 +121,10 @@ class Run:
             for name in folders.TABLES:
                 write_csv(getattr(self, name), draft / f"{name}.csv")
                 getattr(self, name).to_parquet(draft / f"{name}.parquet", index=False)
+            began = time.perf_counter()
+            (draft / "report.html").write_text(self._report(), encoding="utf-8")
+            seconds = self.about["seconds"]
+            seconds["report"] = round(seconds["report"] + time.perf_counter() - began, 3)
             save_graph(self.graph, draft)
             _split_table(self.split).to_parquet(draft / "split.parquet", index=False)
             for learned in (self.model, self.fitted):
@@ -138,6 +150,26 @@ class Run:
         from rulemine.prediction.evidence import Evidence
 
         return Evidence.of(self.predictor.sources, self.rules)
+
+    def _report(self) -> str:
+        new_facts = None
+        if self.fitted is not None:
+            from rulemine.prediction.answers import facts_table, infer
+
+            predictor = self._predictor({"threads": self.about["settings"]["threads"]})
+            found = infer(predictor, self._relations(()), REPORTED_FACTS, queries=REPORT_QUERIES)
+            new_facts = facts_table(self.evidence, *found)
+        return render_report(self._contents(new_facts))
+
+    def _contents(self, new_facts: pd.DataFrame | None = None) -> Contents:
+        tables = self.rules, self.candidates, self.conflicts, self.metrics, self.metrics_by_relation
+        history = self.model.history if self.model else None
+        return Contents(self.graph, self.about, *tables, history, new_facts)
+
+    def _relations(self, names: tuple[str, ...]) -> Ints:
+        """The named relations; else those that the run was mined for."""
+        wanted = names or self.about["settings"]["head"] or self.graph.relations.ids
+        return np.unique([self.graph.relations.number(name) for name in wanted])
 
     def _predictor(self, options: dict[str, Any]) -> "Predictor":
         return replace(self.predictor, threads=WorkSettings.pick(options).thread_count)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Ints, row_keys
+from rulemine.graph.arrays import Floats, row_keys
 from rulemine.rules.counting import Counter, Report
 from rulemine.rules.measures import DOUBT
 from rulemine.rules.rule import Rules
@@ -53,5 +53,5 @@ def _sample(counter: Counter, rules: Rules, work: float, seed: int, report: Repo
     return pd.concat(waves, ignore_index=True)
 
 
-def _affordable(prices: Ints, work: float) -> int:
+def _affordable(prices: Floats, work: float) -> int:
     return max(1, int(np.searchsorted(np.cumsum(prices), work)))

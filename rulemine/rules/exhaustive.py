@@ -94,7 +94,8 @@ class Exhaustive:
         """No walk is taken twice, and no fact of a start is looked at twice for one body."""
         graph = self.counter.ground.graph
         degrees = graph.degrees()
-        owners, walks = np.repeat(np.arange(len(degrees)), degrees), np.ones(len(degrees))
+        owners = np.repeat(np.arange(len(degrees)), degrees)
+        walks: np.ndarray = np.ones(len(degrees))
         for _ in range(self.length):
             walks = np.bincount(owners, walks[graph.neighbour], len(degrees))
         checks = sum(
