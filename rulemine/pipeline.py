@@ -15,6 +15,7 @@ from rulemine.options import refuse_unknown
 from rulemine.prediction.conflicts import find_conflicts
 from rulemine.rules.cluster import open_workers
 from rulemine.rules.counting import Counter
+from rulemine.rules.families import with_variants
 from rulemine.rules.heldout import with_heldout
 from rulemine.rules.search import Search
 from rulemine.rules.table import searched_table
@@ -93,7 +94,8 @@ def _finish(
 ) -> Run:
     """Gather the results for reading, and save them if the job has a folder."""
     graph, log = job.graph, job.log
-    with log.stage("report", "Looking for conflicts"):
+    with log.stage("report", "Looking for variants and conflicts"):
+        rules = with_variants(rules, search.counter, graph.relations, Threads(job.threads))
         on_all = Counter.of(graph.facts) if graph.parts else search.counter
         conflicts = find_conflicts(graph, on_all, rules)
     sizes = {
