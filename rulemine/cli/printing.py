@@ -1,14 +1,19 @@
 """Results for a terminal 80 columns wide. Names are never markup, and never cut short."""
 
+import math
+import re
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from rulemine.progress import printable
+from rulemine.report.findings import Findings
+from rulemine.report.sections import overall
+from rulemine.report.wording import counted, lengths_searched
+from rulemine.rules.settings import MAX_LENGTH
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,42 +37,66 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 def show_run(run: "Run", rows: int) -> None:
     if searched := run.about["search"]["lengths"]:
         shortest, longest = searched[0]["length"], searched[-1]["length"]
-        lengths = f"{shortest}" if shortest == longest else f"{shortest}-{longest}"
         say()
-        say(f"{len(run.rules):,} rules of length {lengths}.", style="bold")
-        say(f"For longer ones, add --length {shortest}-{longest + 1}.", style="dim")
-        show_rules(run.rules, rows)
+        say(
+            f"{counted(len(run.rules), 'rule')} of length {lengths_searched(run.about)}.",
+            style="bold",
+        )
+        if longest < MAX_LENGTH:
+            say(f"For longer ones, add --length {shortest}-{longest + 1}.", style="dim")
+        if rows and len(run.rules):
+            show_rules(Findings.of(run.graph, run.rules).first(rows), rows)
     if len(run.conflicts):
-        say(f"\n{len(run.conflicts):,} recorded values conflict with the rules: see conflicts.csv.")
+        values = counted(len(run.conflicts), "recorded value")
+        say(f"\n{values} in conflict with the rules: see conflicts.csv.")
     show_metrics(run.metrics)
     if run.folder:
         say(f"\nThe tables and report.html are in {run.folder}")
 
 
 def show_rules(rules: "pd.DataFrame", rows: int) -> None:
-    for row in rules.head(rows).to_dict("records"):
+    """Rows of a rule table, which may say how many others are `folded` under each."""
+    shown = rules.head(rows).to_dict("records")
+    width = max([3, *(len(str(row["rank"])) for row in shown)])
+    for row in shown:
         say()
-        show_rule(f"{row['rank']:>3}.", row.get("rule_name", row["rule"]))
+        show_rule(f"{row['rank']:>{width}}.", row.get("rule_name", row["rule"]))
         pairs = f"{'' if row['exact'] else 'about '}{row['support']:,} of {row['body_size']:,}"
         numbers = [f"confidence {row['confidence']:.2f} ({pairs})"]
-        if row["distance"] == row["distance"]:
+        if not math.isnan(row["distance"]):
             numbers.append(f"distance {row['distance']:.3g}")
-        say(", ".join(numbers), indent=5, style="dim")
+        if row.get("folded"):
+            numbers.append(f"+{row['folded']:,} similar")
+        say(", ".join(numbers), indent=width + 2, style="dim")
 
 
 def show_rule(label: str, rule: str) -> None:
-    """On one line if it fits, else an atom a line."""
-    if cell_len(f"{label} {printable(rule)}") > console().width:
-        rule = rule.replace(" ∧ ", "\n∧ ").replace(" ⇒ ", "\n⇒ ")
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    grid.add_row(Text(label), Text(printable(rule)))
-    console().print(grid)
+    """On one line if it fits, else an atom a line. Of a name that is a path, the end stands out."""
+    out, rule = console(), printable(rule).replace("\n", "\\n")
+    room = out.width - cell_len(label) - 1
+    atoms = re.split(" (?=[∧⇒] )", rule) if cell_len(rule) > room else [rule]
+    lines = [line for atom in atoms for line in _wrapped(atom, room)]
+    margins = [label, *[" " * cell_len(label)] * (len(lines) - 1)]
+    for margin, line in zip(margins, lines, strict=True):
+        out.print(Text(f"{margin} ") + line, soft_wrap=True)
+
+
+def _wrapped(atom: str, room: int) -> list[Text]:
+    """Broken between a name's segments or words, and within one only if it fills a line."""
+    text, hanging = Text(atom), 4
+    text.highlight_regex(r"(?:\w+:)?(?<!\w)/[^\s(]*?/(?=[^\s/(]*(?:\./|\(|$))", "dim")
+    breaks, place, used = [], 0, 0
+    for word in re.split(r"(?=/)|(?<= )(?!.\))", atom):
+        for piece in chop_cells(word, max(room - hanging, 2)):
+            if used + cell_len(piece) > room:
+                breaks, used = [*breaks, place], hanging
+            place, used = place + len(piece), used + cell_len(piece)
+    first, *rest = text.divide(breaks)
+    return [first, *(Text(" " * hanging) + line for line in rest)]
 
 
 def show_metrics(metrics: "pd.DataFrame") -> None:
-    rows = metrics[(metrics["task"] == "both") & (metrics["setting"] == "filtered")]
+    rows = overall(metrics)
     if len(rows):
         say(
             f"\nLink prediction on {rows['queries'].iloc[0] // 2:,} test facts (filtered)",

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Ints, row_keys, runs
+from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
 from rulemine.rules.compiled import kernel
 from rulemine.rules.counting import Counter
 from rulemine.rules.rule import Rules
-from rulemine.rules.sketch import likeness, sketch_bodies
+from rulemine.rules.sketch import BINS, sketch_bodies, sketch_steps
 from rulemine.rules.workers import Workers
 
 NEARLY_THE_SAME = 0.7
@@ -16,7 +17,7 @@ NEARLY_THE_SAME = 0.7
 WORK = 1e9
 """For all sketches together: about ten seconds of one core."""
 FIRST_WAVE, MOST_RULES = 64, 10**6
-LEADERS_A_HEAD = 4096
+LEADERS_A_HEAD = 2048
 """A rule is compared with this many of its head's best families."""
 
 
@@ -37,6 +38,18 @@ def with_variants(
     return table.assign(variant_of=ranks.mask(leader < 0))
 
 
+def synonyms(graph: Graph) -> Ints:
+    """For each step, the first that joins nearly the same pairs: often itself.
+
+    That is a duplicate of its relation, the inverse one backwards, or a symmetric one forwards.
+    """
+    sketches = sketch_steps(graph.facts, len(graph.entities), len(graph.relations))
+    sizes = np.bincount(graph.facts[:, 1], minlength=len(graph.relations)).repeat(2)
+    steps, leader = np.arange(len(sizes)), np.full(len(sizes), -1)
+    _follow_leaders(steps, sketches, sizes, np.empty((2, LEADERS_A_HEAD), np.int64), leader)
+    return np.where(leader < 0, steps, leader)
+
+
 def _sketch_best_first(counter: Counter, bodies: Ints, sizes: Ints, workers: Workers) -> Ints:
     """The sketches of as many leading rules as WORK pays for, in ever larger waves."""
     waves: list[Ints] = []
@@ -44,10 +57,8 @@ def _sketch_best_first(counter: Counter, bodies: Ints, sizes: Ints, workers: Wor
     while done < len(bodies) and size > done / 20:
         keys = row_keys(bodies[done : done + size])[0]
         _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
-        # Most bodies cost far less than the mean, so each may take several times its share.
-        most_work = 8 * (WORK - spent) / len(first)
         rows = done + first
-        sketches, work = sketch_bodies(counter, bodies[rows], sizes[rows], most_work, workers)
+        sketches, work = sketch_bodies(counter, bodies[rows], sizes[rows], WORK - spent, workers)
         waves.append(sketches[copies])
         done, spent = done + len(keys), spent + work
         size = int(min(15, (WORK - spent) / max(spent, 1)) * done)
@@ -70,3 +81,13 @@ def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, lead
         if leader[row] < 0 and count < len(leading):
             leading[count], their_sizes[count] = row, sizes[row]
             count += 1
+
+
+@kernel
+def likeness(one: Ints, other: Ints) -> float:
+    """The estimated Jaccard index of two sketches' pairs; 0 if both are empty."""
+    differing = used = np.uint8(0)  # counted in bytes, 32 bins take one instruction
+    for place in range(BINS):
+        differing = np.uint8(differing + (one[place] != other[place]))
+        used = np.uint8(used + (np.uint8(one[place] | other[place]) != 0))
+    return float(used - differing) / max(float(used), 1.0)

@@ -24,6 +24,8 @@ BINS = 128
 PAIRS_A_BIN = 4
 """At least this many are hashed, on average, so that a bin is seldom empty by chance."""
 KEY_BITS, LONGEST_PREFIX = 63, 10
+SHARE_A_BODY = 1 / 16
+"""Of the work, so that a body through a hub can't take it all."""
 NO_HASH = np.iinfo(np.int64).max
 
 
@@ -50,7 +52,7 @@ def sketch_bodies(
 ) -> tuple[Ints, int]:
     """A byte for each bin of each body, 0 where it is empty; and the work done.
 
-    `sizes` are the bodies' numbers of pairs. One that costs more than `most_work` stays empty.
+    `sizes` are the bodies' numbers of pairs. Those that `most_work` can't pay for stay empty.
     """
     backwards = counter.is_cheaper_backwards(bodies)
     bodies = np.where(backwards[:, None], reversed_bodies(bodies), bodies).astype(np.int32)
@@ -67,17 +69,23 @@ def sketch_bodies(
     sketches, work = np.zeros((len(bodies), BINS), np.uint8), 0
     for rows, (found, spent) in zip(job_rows, workers.map(_sketch, shared, jobs), strict=True):
         sketches[rows], work = found, work + spent
+        if work > most_work:
+            break
     return sketches, work
 
 
-@kernel
-def likeness(one: Ints, other: Ints) -> float:
-    """The estimated Jaccard index of two sketches' pairs; 0 if both are empty."""
-    same = unused = 0
-    for place in range(BINS):
-        same += one[place] == other[place]
-        unused += (one[place] | other[place]) == 0
-    return (same - unused) / max(BINS - unused, 1)
+def sketch_steps(facts: Ints, entity_count: int, relation_count: int) -> Ints:
+    """The sketch of each single step, straight from the facts."""
+    keys, (subjects, relations, objects) = entity_keys(entity_count), facts.T
+    least = np.full((2 * relation_count, BINS), NO_HASH)
+    for backwards in (0, 1):
+        hashes = keys[backwards, subjects] ^ keys[1 - backwards, objects]
+        np.minimum.at(least.ravel(), (2 * relations + backwards) * BINS + hashes % BINS, hashes)
+    return _as_bytes(least)
+
+
+def _as_bytes(least: Ints) -> Ints:
+    return ((least // BINS % 255 + 1) * (least != NO_HASH)).astype(np.uint8)
 
 
 def _sketch(shared: tuple[Ground, Ints], job: Job, halt: Flags) -> tuple[Ints, int]:
@@ -86,8 +94,8 @@ def _sketch(shared: tuple[Ground, Ints], job: Job, halt: Flags) -> tuple[Ints, i
     alike = np.zeros((2, 2 << LONGEST_PREFIX), np.uint64)
     least, work = np.full((len(job.bodies), BINS), NO_HASH), np.zeros(len(job.bodies), np.int64)
     _walk_bodies(walk, ground, keys, job, alike, least, work, halt)
-    filled = (least != NO_HASH) & (work <= job.most_work)[:, None]
-    return ((least // BINS % 255 + 1) * filled).astype(np.uint8), int(work.sum())
+    whole = (work <= SHARE_A_BODY * job.most_work) & (walk.work[0] <= job.most_work)
+    return _as_bytes(least) * whole[:, None], int(work.sum())
 
 
 @kernel
@@ -106,7 +114,9 @@ def _walk_bodies(
         begin(walk, starts)
         _toggle_starts(alike, keys, starts)
         for row in range(len(job.bodies)):
-            if halt[0] or work[row] > job.most_work:
+            if halt[0] or walk.work[0] > job.most_work:
+                return
+            if work[row] > SHARE_A_BODY * job.most_work:
                 continue
             before, side, prefix = walk.work[0], job.sides[row], job.prefixes[row]
             level = follow(walk, ground.graph, job.bodies[row])
