@@ -1,0 +1,141 @@
+"""`compress` and `expand`: a graph stored as rules and what they leave over."""
+
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulemine.errors import InputError, OutputError, RulemineError
+from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.exports.files import check_writable, replacing
+from rulemine.folder import check_not_part_of_a_run
+from rulemine.graph.arrays import Facts
+from rulemine.graph.graph import Graph
+from rulemine.graph.names import Names
+from rulemine.options import refuse_unknown
+from rulemine.progress import Log
+from rulemine.readers.read import read_graph
+from rulemine.readers.settings import ReadSettings
+from rulemine.reasoning import packfile
+from rulemine.reasoning.packing import Packing, pack
+from rulemine.rules.rule import Rule
+from rulemine.settings import WorkSettings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Compressed:
+    data: bytes
+    """The file."""
+    plain_bytes: int
+    """The size of the same format with no rules."""
+    fact_count: int
+    kept_facts: int
+    exceptions: int
+    rules: list[Rule]
+    rows: int
+    """Kept facts, exceptions, and one for each atom of each rule."""
+
+    @property
+    def kept_share(self) -> float:
+        return self.rows / self.fact_count
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.fact_count:,} facts are kept as {self.rows:,} rows, "
+            f"a share of {self.kept_share:.3f}:\n  {self.kept_facts:,} facts, "
+            f"{self.exceptions:,} exceptions and {len(self.rules):,} rules.\n"
+            f"They take {len(self.data):,} bytes, against {self.plain_bytes:,} with no rules."
+        )
+
+    def expand(self) -> pd.DataFrame:
+        """The facts, as the columns subject, relation and object."""
+        return _expanded(self.data, "The compressed graph").to_frame()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        _check_destination(Path(path))
+        with replacing(path) as draft:
+            draft.write_bytes(self.data)
+
+
+def compress(
+    graph: Any = None, *, out: str | PathLike[str] | None = None, **options: Any
+) -> Compressed:
+    """Compress whatever `read_graph` takes, check the round trip, and write to `out` if given."""
+    refuse_unknown(options, ReadSettings, WorkSettings)
+    work, reading = WorkSettings.pick(options), ReadSettings.pick(options)
+    log = Log(work.quiet)
+    if out is not None:
+        _check_destination(Path(out))
+    with log.stage("read", "Reading"):
+        graph = read_graph(graph, **asdict(reading))
+    log.notice([graph.source.summary, *graph.source.notices])
+    with log.stage("compress", "Compressing"):
+        packing = pack(graph.facts, work.thread_count, log.progress)
+        data = _stored(graph, packing)
+        log.progress("Checking the round trip", 0, "")
+        if not all(map(np.array_equal, _essence(_expanded(data, "The result")), _essence(graph))):
+            raise RulemineError("The round trip changed a name, so nothing was written.")
+    compressed = Compressed(
+        data,
+        plain_bytes=len(_stored(graph, Packing.plain(graph.facts))),
+        fact_count=len(graph),
+        kept_facts=len(packing.kept),
+        exceptions=len(packing.exceptions),
+        rules=packing.rules.named(graph.relations.ids),
+        rows=packing.rows,
+    )
+    if out is not None:
+        compressed.save(out)
+    return compressed
+
+
+def expand(file: str | PathLike[str], *, out: str | PathLike[str] | None = None) -> pd.DataFrame:
+    """The facts of a file that `compress` wrote, written to `out` if given."""
+    try:
+        data = Path(file).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {file}: {error.strerror}.") from error
+    if out is not None:
+        check_not_part_of_a_run(Path(out))
+        check_facts_path(out)
+    facts = _expanded(data, str(file)).to_frame()
+    if out is not None:
+        write_facts(facts, out)
+    return facts
+
+
+def _stored(graph: Graph, packing: Packing) -> bytes:
+    names = graph.entities.ids, graph.relations.ids
+    contents = packfile.Contents(*names, packing, len(graph), packfile.digest(graph.facts))
+    return packfile.to_bytes(contents)
+
+
+def _expanded(data: bytes, origin: str) -> Graph:
+    entities, relations, packing, count, digest = packfile.from_bytes(data, origin)
+    facts = packing.unpack(count)
+    if packfile.digest(facts) != digest:
+        raise InputError(f"{origin} doesn't expand to the facts that it was made from.")
+    return Graph(
+        Names("entity", entities, entities, len(entities)),
+        Names("relation", relations, relations, len(relations)),
+        facts,
+        literals=np.zeros(len(entities), bool),
+    )
+
+
+def _essence(graph: Graph) -> tuple[np.ndarray, np.ndarray, Facts]:
+    return graph.entities.ids, graph.relations.ids, graph.facts
+
+
+def _check_destination(path: Path) -> None:
+    """A slip such as `compress facts.csv --out facts.csv` must not cost the user a file."""
+    check_writable(path)
+    if path.expanduser().exists():
+        with path.expanduser().open("rb") as file:
+            if file.read(len(packfile.SIGNATURE)) not in (packfile.SIGNATURE, b""):
+                raise OutputError(
+                    f"{path} exists and is not a compressed graph. Choose another --out."
+                )

@@ -1,0 +1,78 @@
+"""What a run's confident rules give when their results fire further rules."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from rulemine.graph.arrays import Ints
+from rulemine.graph.graph import Graph
+from rulemine.prediction.conflicts import single_valued
+from rulemine.reasoning.closure import NO_PREMISE, Closure, Program
+from rulemine.reasoning.settings import ChainSettings
+from rulemine.rules.counting import Counter
+from rulemine.rules.rule import NO_STEP, Rules
+
+MOST_PATHS = 3e8
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    graph: Graph
+    table: pd.DataFrame
+    """The rules that take part, as the closure numbers them."""
+    closure: Closure
+
+    @classmethod
+    def towards(
+        cls,
+        relations: Ints,
+        graph: Graph,
+        counter: Counter,
+        table: pd.DataFrame,
+        settings: ChainSettings,
+    ) -> Self:
+        """Ready for its first round, with the rules that can lead to facts of some relations."""
+        table = table[table["confidence"] >= settings.min_confidence]
+        table = table.sort_values("score", ascending=False, kind="stable")  # should a limit cut in
+        rules = Rules.from_table(table, graph.relations)
+        useful = np.isin(rules.heads, _feeding(relations, rules))
+        program = Program(
+            rules[useful],
+            counter.ground.distinct,
+            strengths=table["score"].to_numpy()[useful],
+            single_valued=frozenset(np.flatnonzero(single_valued(counter)).tolist()),
+            forbids=lambda facts: graph.literals[facts[:, 0]],
+        )
+        return cls(
+            graph, table[useful], Closure(graph.facts, program, settings.max_facts, MOST_PATHS)
+        )
+
+    def premises(self, number: int) -> list[int]:
+        """The numbers of the facts that a fact follows from; none for a known one."""
+        if number < self.closure.given:
+            return []
+        premises = self.closure.derived["premises"][number - self.closure.given]
+        return premises[premises != NO_PREMISE].tolist()
+
+    def rules_used(self, proofs: np.ndarray) -> pd.DataFrame:
+        """For each proof, its rule's row of the table, with the text that people read as `rule`."""
+        shown = self.table.assign(rule=self.table.get("rule_name", self.table["rule"]))
+        return shown[["rank", "rule", "support", "body_size"]].iloc[proofs["rule"]]
+
+    def limit_notice(self) -> str:
+        return (
+            f"Chaining stopped in round {self.closure.depth} at the limit of "
+            f"{self.closure.limit_met}, so more may follow. A higher --min-confidence gives fewer."
+        )
+
+
+def _feeding(relations: Ints, rules: Rules) -> list[int]:
+    """The relations, those in the bodies of their rules, and so on."""
+    rows, places = np.nonzero(rules.bodies != NO_STEP)
+    needs: nx.DiGraph[int] = nx.DiGraph()
+    needs.add_edges_from(np.column_stack([rules.heads[rows], rules.bodies[rows, places] >> 1]))
+    needs.add_nodes_from(relations)
+    return [relation for layer in nx.bfs_layers(needs, list(relations)) for relation in layer]
