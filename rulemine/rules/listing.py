@@ -1,0 +1,140 @@
+"""The rules that a file lists, with the numbers that it gives for them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from rulemine.errors import InputError
+from rulemine.readers.excel import WORKBOOKS, read_sheets
+from rulemine.readers.files import File, load, refusing_damage
+from rulemine.readers.settings import ReadSettings
+from rulemine.readers.vocabulary import plain
+from rulemine.rules.notation import ARROW, is_amie
+from rulemine.rules.rule import Rule, Step
+from rulemine.rules.settings import MAX_LENGTH
+
+COUNTS = ("rank", "support", "body_size")
+SHARES = ("score", "confidence", "head_coverage", "pca_confidence")
+TITLES = {plain(column): column for column in ("rule", *COUNTS, *SHARES)} | {
+    "standardconfidence": "confidence",
+    "stdconfidence": "confidence",
+    "positiveexamples": "support",
+}
+ANYBURL = ("body_size", "support", "confidence", "rule")
+AMIE = ("rule", "head_coverage", "confidence", "pca_confidence", "support", "body_size")
+_GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
+_GUARD = re.compile(r"^'(?=[=+\-@'\t\r])")
+_BULLET = re.compile(r"^(\d+[.)]|[-*•])\s+")
+
+
+class Entry(NamedTuple):
+    place: str
+    text: str
+    numbers: dict[str, float]
+    rule: Rule | None = None
+    """Where a table has the steps in columns, which no name can make ambiguous."""
+
+
+def read_entries(path: Path, encoding: str) -> list[Entry]:
+    if path.is_file() and path.stat().st_size == 0:
+        return []
+    file = load(path)
+    if file.suffix == ".parquet":
+        with refusing_damage(file.name, ValueError):
+            return frame_entries(file.name, pd.read_parquet(io.BytesIO(file.content())))
+    if file.suffix in WORKBOOKS:
+        return _sheet_entries(file)
+    try:
+        lines = file.text(encoding).split("\n")
+    except InputError as error:
+        raise InputError(str(error).replace("--encoding", "--rules-encoding")) from None
+    for first, line in enumerate(lines):
+        separator = max("\t,;|", key=line.count)
+        if _is_header(line.split(separator)):
+            rows = csv.reader((f"{line}\n" for line in lines[first:]), delimiter=separator)
+            with refusing_damage(file.name, csv.Error):
+                return _table(
+                    (f"{file.name}, line {first + rows.line_num}", _unguarded(row)) for row in rows
+                )
+    return [
+        _line(f"{file.name}, line {number}", line.strip())
+        for number, line in enumerate(lines, start=1)
+        if line.strip() and not line.lstrip().startswith(("#", "% ", "// "))
+    ]
+
+
+def frame_entries(origin: str, frame: pd.DataFrame) -> list[Entry]:
+    titles = list(map(str, frame.columns))
+    if not _is_header(titles):
+        raise InputError(f"{origin} has no column `rule`.")
+    cells = frame.astype(object).where(frame.notna(), "").astype(str).to_numpy().tolist()
+    return _table((f"{origin}, row {n}", row) for n, row in enumerate([titles, *cells]))
+
+
+def _sheet_entries(file: File) -> list[Entry]:
+    """Of the first sheet that has a column `rule`."""
+    for grid in read_sheets(file, ReadSettings()).values():
+        for first in range(len(grid)):
+            if _is_header(grid.row(first)):
+                return _table((grid.place(row), grid.row(row)) for row in range(first, len(grid)))
+    raise InputError(f"{file.name} has no sheet with a column `rule`.")
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    return any(cell.strip('" \xa0').casefold() == "rule" for cell in cells)
+
+
+def _table(rows: Iterable[tuple[str, Sequence[str]]]) -> list[Entry]:
+    rows = iter(rows)
+    titles = [TITLES.get(plain(title), plain(title)) for title in next(rows)[1]]
+    entries = []
+    for place, cells in rows:
+        filled = [cell for cell in cells if cell.strip()]
+        is_note = len(filled) == 1 < len(titles) and not ARROW.search(filled[0])  # AMIE's log too
+        if filled and not is_note and not _is_header(cells):
+            entries.append(_entry(place, dict(zip(titles, cells, strict=False))))
+    return entries
+
+
+def _line(place: str, line: str) -> Entry:
+    cells = line.split(maxsplit=3)
+    if len(cells) == len(ANYBURL) and cells[0].isdecimal() and cells[1].isdecimal():
+        return _entry(place, dict(zip(ANYBURL, cells, strict=True)))
+    if len(cells := line.split("\t")) > len(AMIE) and is_amie(cells[0]):
+        return _entry(place, dict(zip(AMIE, cells, strict=False)))
+    return Entry(place, _BULLET.sub("", line), {})
+
+
+def _entry(place: str, cells: dict[str, str]) -> Entry:
+    given = [column for column in (*COUNTS, *SHARES) if cells.get(column, "").strip()]
+    numbers = {column: _number(place, column, cells[column].strip()) for column in given}
+    steps: list[Step] = []
+    while name := cells.get(f"body{len(steps) + 1}"):
+        steps.append(Step(name, cells.get(f"inverse{len(steps) + 1}", "").casefold() == "true"))
+    # The text has the last word: a spreadsheet leaves it alone, but makes a date of the name 1-2.
+    text, rule = cells.get("rule", ""), Rule(tuple(steps[:MAX_LENGTH]), cells.get("head", ""))
+    return Entry(place, text.strip(), numbers, rule if str(rule) == text else None)
+
+
+def _unguarded(cells: list[str]) -> list[str]:
+    """Without the quote that a CSV report puts before text that looks like a formula."""
+    return [_GUARD.sub("", cell) for cell in cells]
+
+
+def _number(place: str, column: str, cell: str) -> float:
+    """As any locale writes it: counts are whole and shares at most 1, so 1,234 is no riddle."""
+    text = re.sub(r"\D", "", cell) if column in COUNTS and _GROUPED.fullmatch(cell) else cell
+    with suppress(ValueError):
+        value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+        if not value >= 0:  # how AMIE marks what it didn't compute
+            return float("nan")
+        if value.is_integer() and value < 2**62 if column in COUNTS else value <= 1:
+            return value
+    kind = "a whole number" if column in COUNTS else "a number from 0 to 1"
+    raise InputError(f"{place}: {column} must be {kind}, not {cell!r}. Correct it or empty it.")

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rulemine.rules.notation import NotAPath, Unreadable, parse_rule
+from rulemine.rules.rule import Rule, Step
+
+names = st.sampled_from(["r", "works at", "R&D", "size (kg)", "a, b", "/x/y./z", "is and", "=>"])
+
+
+@given(st.lists(st.builds(Step, names, st.booleans()), min_size=1, max_size=4), names)
+def test_a_printed_rule_reads_back(body, head):
+    assert parse_rule(str(Rule(tuple(body), head))) == Rule(tuple(body), head)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "P(b,a)&Q(b,c)=>H(a,c)",
+        "Q (y, z) and P (y, x) -> H (x, z).",
+        "P(?p, ?kid) ^ Q(?p, ?o) → H(?kid, ?o)",
+        "?f  P  ?a  ?f  Q  ?b   => ?a  H  ?b",
+        "?f Q ?b ?f P ?a => ?a H ?b",
+        "H(X,Y) <= P(A,X), Q(A,Y)",
+        "H(X, Y) :- Q(A, Y), P(A, X).",
+    ],
+)
+def test_every_notation_gives_the_same_rule(text):
+    assert str(parse_rule(text)) == "P(b, a) ∧ Q(b, c) ⇒ H(a, c)"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "H(X,Q5) <= P(X,Q5)",
+        "H(X,Paris,_Texas_(film)) <= P(X,A)",
+        "H(X,male) <= ",
+        "H(X,X) <= P(X,A), P(A,X)",
+        "?a  P  ?b  ?a  Q  ?b   => ?a  H  ?b",
+        "?a  P  <New York>   => ?a  H  Alien_(film)",
+        "P(a, b) & Q(b, c) => H(a, b)",
+        "P(a, b) & Q(c, d) => H(a, d)",
+    ],
+)
+def test_other_shapes_are_told_from_paths(text):
+    with pytest.raises(NotAPath):
+        parse_rule(text.strip())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["hello", "P(a, b)", "P(a, b) Q(b, c) => H(a, c)", "P(a, b) => H(a, b", "?a P => ?a H ?b", ""],
+)
+def test_a_slip_is_not_taken_for_a_rule(text):
+    with pytest.raises(Unreadable):
+        parse_rule(text)
