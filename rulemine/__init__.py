@@ -12,17 +12,34 @@ from rulemine.errors import RulemineError
 from rulemine.version import __version__
 
 if TYPE_CHECKING:
+    from rulemine.checking import check
+    from rulemine.compressing import compress, expand
     from rulemine.graph.graph import Graph
     from rulemine.pipeline import mine, train
     from rulemine.readers.read import read_graph
     from rulemine.run import Run, load
 
-__all__ = ["Graph", "RulemineError", "Run", "__version__", "load", "mine", "read_graph", "train"]
+__all__ = [
+    "Graph",
+    "RulemineError",
+    "Run",
+    "__version__",
+    "check",
+    "compress",
+    "expand",
+    "load",
+    "mine",
+    "read_graph",
+    "train",
+]
 
 # Imported on first use, so that `rulemine --help` loads neither torch nor numba.
 _HOMES = {
     "Graph": "graph.graph",
     "Run": "run",
+    "check": "checking",
+    "compress": "compressing",
+    "expand": "compressing",
     "load": "run",
     "mine": "pipeline",
     "read_graph": "readers.read",

@@ -14,27 +14,32 @@ import numpy as np
 import pandas as pd
 
 from rulemine import folder as folders
-from rulemine.errors import InputError
-from rulemine.exports.csv import write_csv
+from rulemine.errors import OptionError
 from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.exports.files import replacing
+from rulemine.exports.formats import write_tables
+from rulemine.exports.rulebase import selected
+from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Ints
-from rulemine.graph.graph import Graph, Source, Split
-from rulemine.graph.storage import load_graph, save_graph
+from rulemine.graph.graph import Graph, Split
 from rulemine.options import refuse_unknown
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
 from rulemine.progress import Log
+from rulemine.reasoning.chaining import Chain
+from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
 from rulemine.rules.counting import Counter
 from rulemine.rules.workers import Threads
+from rulemine.saving import load_parts, save_parts
 from rulemine.settings import WorkSettings
 
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding
     from rulemine.prediction.evidence import Evidence
-    from rulemine.prediction.explanation import Explanation
     from rulemine.prediction.fitted import Fitted
     from rulemine.prediction.predictor import Predictor
+    from rulemine.reasoning.proofs import ProvedExplanation
 
 REPORTED_FACTS, REPORT_QUERIES = 100, 2000
 
@@ -87,49 +92,78 @@ class Run:
         )
 
     def infer(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
-        """The most probable new facts, written to `out` if given. Options: `top`, `relation`."""
-        from rulemine.prediction.answers import facts_table, infer
+        """The most probable new facts, written to `out` if given. Options: `top`, `relation`.
 
-        refuse_unknown(options, InferSettings, WorkSettings)
-        settings, log = InferSettings.pick(options), Log(WorkSettings.pick(options).quiet)
-        relations = self._relations(settings.relation)
+        With `depth`, they are what chaining the rules of at least `min_confidence` gives.
+        """
+        from rulemine.prediction.answers import facts_table, infer
+        from rulemine.reasoning.inferring import chained_facts
+
+        refuse_unknown(options, InferSettings, ChainSettings, WorkSettings)
+        settings, chaining = InferSettings.pick(options), ChainSettings.pick(options)
+        relations, log = self._relations(settings.relation), Log(WorkSettings.pick(options).quiet)
         if out is not None:
             folders.check_not_part_of_a_run(Path(out))
             check_facts_path(out)
         with log.stage("infer", "Inferring facts"):
-            found = infer(self._predictor(options), relations, settings.top, log.progress)
-            table = facts_table(self.evidence, *found)
+            if chaining.rounds:
+                chain = self._chain(relations, chaining)
+                table = chained_facts(chain, relations, settings.top, chaining, log)
+            else:
+                found = infer(self._predictor(options), relations, settings.top, log.progress)
+                table = facts_table(self.evidence, *found)
         if out is not None:
             write_facts(table, out)
         return table
 
     def explain(
         self, subject: object, relation: object, object: object, **options: Any
-    ) -> "Explanation":
-        """Whether a fact is known, how probable it is, and the rules and paths that support it."""
+    ) -> "ProvedExplanation":
+        """Whether a fact is known, how probable it is, its rules and paths, and its proof tree."""
         from rulemine.prediction.explanation import explain
+        from rulemine.reasoning.proofs import with_proof
 
-        refuse_unknown(options, ExplainSettings, WorkSettings)
+        refuse_unknown(options, ExplainSettings, ProofSettings, WorkSettings)
+        settings, chaining = ExplainSettings.pick(options), ProofSettings.pick(options)
         entities, relations = self.graph.entities, self.graph.relations
         fact = entities.number(subject), relations.number(relation), entities.number(object)
-        return explain(self._predictor(options), self.evidence, fact, ExplainSettings.pick(options))
+        explanation = explain(self._predictor(options), self.evidence, fact, settings)
+        chain = self._chain(np.array([fact[1]]), chaining)
+        return with_proof(explanation, chain, fact, chaining.rounds)
+
+    def query(self, entity: object, *steps: object, **options: Any) -> pd.DataFrame:
+        """Where some steps lead from an entity, proven answers first. `^R` walks R backwards."""
+        from rulemine.reasoning.questions import answer
+
+        refuse_unknown(options, QuerySettings, WorkSettings)
+        return answer(self._predictor(options), entity, steps, QuerySettings.pick(options).top)
+
+    def export(
+        self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
+    ) -> None:
+        """Write the rules for another system, the tables, the report or the entities' vectors."""
+        refuse_unknown(options, ExportSettings, Selection)
+        settings = ExportSettings.pick(options | {"format": format, "out": out})
+        selection, path = Selection.pick(options), Path(str(out))
+        if format in ("html", "vectors") and selection != Selection():
+            raise OptionError(f"--format {format} takes neither --top nor a threshold.")
+        folders.check_not_part_of_a_run(path)
+        with replacing(path) as draft:
+            if format == "html":
+                draft.write_text(self._report(), encoding="utf-8")
+            else:
+                tables = self._tables() | {"rules": selected(self.rules, selection)}
+                write_tables(tables, self.distinct, settings, draft)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""
         folder = Path(folder).expanduser()
         with folders.writing(folder, self.about) as draft:
-            for name in folders.TABLES:
-                write_csv(getattr(self, name), draft / f"{name}.csv")
-                getattr(self, name).to_parquet(draft / f"{name}.parquet", index=False)
             began = time.perf_counter()
             (draft / "report.html").write_text(self._report(), encoding="utf-8")
             seconds = self.about["seconds"]
             seconds["report"] = round(seconds["report"] + time.perf_counter() - began, 3)
-            save_graph(self.graph, draft)
-            _split_table(self.split).to_parquet(draft / "split.parquet", index=False)
-            for learned in (self.model, self.fitted):
-                if learned is not None:
-                    learned.save(draft)
+            save_parts(draft, self._tables(), self.graph, self.split, self.model, self.fitted)
         self.folder = folder
 
     @cached_property
@@ -140,8 +174,7 @@ class Run:
         from rulemine.prediction.predictor import Predictor
         from rulemine.prediction.shortlist import Sources
 
-        threads = WorkSettings().thread_count
-        counter = Counter.of(self.graph.facts, distinct=self.distinct, workers=Threads(threads))
+        counter, threads = self._counter, WorkSettings().thread_count
         fitted = self.fitted or Fitted(RuleBook.of_table(self.rules, self.graph.relations, counter))
         return Predictor(Sources(self.graph, counter, fitted.book, self.model), fitted, threads)
 
@@ -150,6 +183,17 @@ class Run:
         from rulemine.prediction.evidence import Evidence
 
         return Evidence.of(self.predictor.sources, self.rules)
+
+    @cached_property
+    def _counter(self) -> Counter:
+        workers = Threads(WorkSettings().thread_count)
+        return Counter.of(self.graph.facts, distinct=self.distinct, workers=workers)
+
+    def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
+        return Chain.towards(relations, self.graph, self._counter, self.rules, settings)
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in folders.TABLES}
 
     def _report(self) -> str:
         new_facts = None
@@ -178,50 +222,4 @@ class Run:
 def load(folder: str | PathLike[str]) -> Run:
     """Open a saved run."""
     folder = Path(folder).expanduser()
-    manifest = folders.read_manifest(folder)
-    try:
-        about = {key: manifest[key] for key in ABOUT}
-        source = about["input"]
-        graph = replace(
-            load_graph(folder), source=Source(source["name"], source["summary"], source["hashes"])
-        )
-        tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in folders.TABLES}
-        split = _split(pd.read_parquet(folder / "split.parquet"))
-    except (KeyError, TypeError, OSError) as error:
-        raise InputError(
-            f"{folder / folders.MANIFEST} is damaged. Mine the graph again."
-        ) from error
-    model = fitted = None
-    if about["training"]:
-        from rulemine.embedding.embedding import Embedding
-
-        model = Embedding.load(folder, graph)
-    if about["predictors"]:
-        from rulemine.prediction.fitted import Fitted
-
-        fitted = Fitted.load(folder)
-    return Run(graph, split, model, fitted, about, **tables, folder=folder)
-
-
-ABOUT = (
-    "rulemine",
-    "settings",
-    "input",
-    "split",
-    "training",
-    "search",
-    "predictors",
-    "notices",
-    "seconds",
-)
-
-
-def _split_table(split: Split) -> pd.DataFrame:
-    parts = split.train, split.valid, split.test
-    table = pd.DataFrame(np.concatenate(parts), columns=["subject", "relation", "object"])
-    return table.assign(part=np.repeat(np.arange(3, dtype=np.int8), [len(part) for part in parts]))
-
-
-def _split(table: pd.DataFrame) -> Split:
-    facts = table[["subject", "relation", "object"]].to_numpy(np.int32)
-    return Split(*(facts[table["part"].to_numpy() == part] for part in range(3)))
+    return Run(**load_parts(folder), folder=folder)

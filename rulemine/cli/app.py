@@ -7,12 +7,16 @@ from typing import Annotated
 
 import typer
 
-from rulemine.cli import asking, mining
+from rulemine.cli import asking, mining, sharing
 from rulemine.cli.printing import say
 from rulemine.errors import RulemineError
 from rulemine.version import __version__
 
-COMMANDS = [mining.mine, mining.train, asking.predict, asking.infer, asking.explain]
+COMMANDS = [
+    *(mining.mine, mining.train),
+    *(asking.predict, asking.infer, asking.explain, asking.query),
+    *(sharing.export, sharing.check, sharing.compress, sharing.expand),
+]
 MISTAKE, INTERRUPTED = 2, 130
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

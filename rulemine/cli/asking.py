@@ -7,12 +7,16 @@ import typer
 import rulemine
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
-from rulemine.cli.printing import say, show_facts
+from rulemine.cli.printing import say, show_facts, show_rule
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
+from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
 from rulemine.settings import WorkSettings
 
 FactsFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="Write the facts: .csv, .tsv, .parquet or .nt.")
+]
+Steps = Annotated[
+    list[str], typer.Argument(metavar="STEP...", help="Relations; ^R walks R backwards.")
 ]
 
 
@@ -25,15 +29,31 @@ def predict(run: RunArgument, **options: Any) -> None:
         say("There is no new answer.")
 
 
-@with_options(facts=InferSettings, work=WorkSettings)
+@with_options(facts=InferSettings, chaining=ChainSettings, work=WorkSettings)
 def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: Any) -> None:
     """List the most probable facts that the graph lacks."""
     facts = rulemine.load(run).infer(out=out, **options)
     show_facts(facts.head(show))
     say(f"\n{len(facts):,} new facts" + (f" are in {out}" if out else ". --out FILE writes them."))
+    if not facts.attrs.get("complete", True):
+        say("Chaining stopped at a limit, so these are not all that follow.")
 
 
-@with_options(explanation=ExplainSettings, work=WorkSettings)
+@with_options(explanation=ExplainSettings, proof=ProofSettings, work=WorkSettings)
 def explain(run: RunArgument, subject: str, relation: str, object: str, **options: Any) -> None:
     """Say why a fact should hold, or where the rules for it break off."""
     say(str(rulemine.load(run).explain(subject, relation, object, **options)))
+
+
+@with_options(answers=QuerySettings, work=WorkSettings)
+def query(run: RunArgument, entity: str, steps: Steps, **options: Any) -> None:
+    """Follow several relations from an entity, crossing missing facts with predicted ones."""
+    answers = rulemine.load(run).query(entity, *steps, **options)
+    for row in answers.to_dict("records"):
+        label = "proven" if row["proven"] else f"{row['probability']:6.3f}"
+        show_rule(label, row.get("answer_name", row["answer"]))
+        say(row["path"], indent=7, style="dim")
+    if answers.empty:
+        say("There is no answer.")
+    elif (more := answers.attrs["proven"] - len(answers)) > 0:
+        say(f"\n{more:,} more are proven; --top shows them.")

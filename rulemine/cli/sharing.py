@@ -1,0 +1,70 @@
+"""The commands that take rules and facts to other systems, or from them."""
+
+import math
+from typing import Annotated, Any
+
+import typer
+
+import rulemine
+from rulemine.cli.mining import Show
+from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_options
+from rulemine.cli.printing import say, show_rule
+from rulemine.exports.settings import ExportSettings, Selection
+from rulemine.readers.settings import ReadSettings
+from rulemine.rules.check_settings import CheckSettings
+from rulemine.settings import WorkSettings
+
+RULES_HELP = "A run, a rules.csv, typed rules, or the output of AMIE or AnyBURL."
+RulesArgument = Annotated[str, typer.Argument(metavar="RULES", help=RULES_HELP)]
+PackedArgument = Annotated[str, typer.Argument(metavar="FILE", help="What `compress` wrote.")]
+Folder = Annotated[str | None, typer.Option(metavar="DIR", help="Write the tables to this folder.")]
+PackedFile = Annotated[str | None, typer.Option(metavar="FILE", help="Write the compressed graph.")]
+FactsFile = Annotated[
+    str, typer.Option("--out", metavar="FILE", help="Write the facts: .csv, .tsv, .parquet or .nt.")
+]
+
+
+@with_options(export=ExportSettings, rules=Selection)
+def export(run: RunArgument, **options: Any) -> None:
+    """Write a run's rules for another system, or its tables, report or vectors."""
+    rulemine.load(run).export(**options)
+    say(f"The export is in {options['out']}")
+
+
+@with_options(counting=CheckSettings, reading=ReadSettings, work=WorkSettings)
+def check(
+    rules: RulesArgument,
+    graph: GraphArgument = None,
+    out: Folder = None,
+    show: Show = 10,
+    **options: Any,
+) -> None:
+    """Count given rules on a graph. Without GRAPH, on the bundled sample."""
+    checked = rulemine.check(rules, source_of(graph), out=out, **options)
+    how = f"on {checked.about['counted_on']}, with --variables {checked.about['variables']}"
+    say(f"{len(checked.rules):,} rules counted {how}.", style="bold")
+    for row in checked.rules.head(show).to_dict("records"):
+        say()
+        show_rule(f"{row['rank']:>3}.", row.get("rule_name", row["rule"]))
+        numbers = f"confidence {row['confidence']:.2f} ({row['support']:,} of {row['body_size']:,})"
+        given = row.get("given_confidence", math.nan)
+        say(numbers + ("" if math.isnan(given) else f", given {given:.2f}"), indent=5, style="dim")
+    if len(checked.skipped):
+        first = checked.skipped.iloc[0]
+        say(
+            f"\n{len(checked.skipped):,} skipped. The first is {first['place']}: {first['reason']}."
+        )
+    say(f"\nThe tables are in {out}" if out else "\n--out DIR writes the tables.")
+
+
+@with_options(reading=ReadSettings, work=WorkSettings)
+def compress(graph: GraphArgument = None, out: PackedFile = None, **options: Any) -> None:
+    """Store a graph as rules, the facts that they can't derive, and their exceptions."""
+    say(str(rulemine.compress(source_of(graph), out=out, **options)))
+    where = f"The file is {out}" if out else "--out FILE writes the file."
+    say(f"The round trip gives back every fact. {where}")
+
+
+def expand(file: PackedArgument, out: FactsFile) -> None:
+    """Give back the facts of a compressed graph."""
+    say(f"{len(rulemine.expand(file, out=out)):,} facts are in {out}")

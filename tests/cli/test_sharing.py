@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import rulemine
+from rulemine.cli.app import app
+from rulemine.errors import OptionError, OutputError
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return rulemine.mine(model="none", no_metrics=True, out=tmp_path_factory.mktemp("run"))
+
+
+def output(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_help_loads_neither_torch_nor_numba():
+    script = "import sys, rulemine.cli.app; assert not {'torch', 'numba'} & set(sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_compress_reports_its_share_and_expand_undoes_it(run, tmp_path):
+    assert "3,410 facts are kept as" in output("compress", "--out", tmp_path / "g.rules")
+    output("expand", tmp_path / "g.rules", "--out", tmp_path / "g.parquet")
+    assert pd.read_parquet(tmp_path / "g.parquet").equals(run.graph.to_frame())
+
+
+def test_an_export_can_be_checked(run, tmp_path):
+    output("export", run.folder, "--format", "anyburl", "--top", 4, "--out", tmp_path / "rules")
+    shown = output("check", tmp_path / "rules", "--out", tmp_path / "checked")
+    assert "4 rules counted" in shown and f"given {run.rules['confidence'][0]:.2f}" in shown
+    assert len(pd.read_csv(tmp_path / "checked" / "rules.csv")) == 4
+
+
+def test_the_report_can_be_exported_but_no_export_replaces_a_runs_table(run, tmp_path):
+    output("export", run.folder, "--format", "html", "--out", tmp_path / "report.html")
+    assert "BornInCity" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(OptionError, match="neither --top"):
+        run.export("html", tmp_path / "report.html", top=3)
+    with pytest.raises(OutputError, match="that run's own files"):
+        run.export("sql", run.folder / "rules.csv")
+
+
+def test_chaining_says_when_it_stops_early_even_if_quiet(run):
+    shown = output("infer", run.folder, "--depth", "all", "--max-facts", 5, "--quiet")
+    assert "5 new facts" in shown and "stopped at a limit" in shown
+
+
+def test_a_query_marks_proven_answers_and_counts_those_not_shown(run):
+    country = run.graph.to_frame().query("relation == 'CityOfCountry'")["object"].iloc[0]
+    shown = output("query", run.folder, country, "^CityOfCountry", "^BornInCity", "--top", 2)
+    assert shown.startswith("proven ") and "more are proven" in shown

@@ -1,0 +1,165 @@
+"""Executed by a real engine, each export derives the pairs that `new_facts` counts."""
+
+import sqlite3
+from urllib.parse import quote
+
+import clingo
+import duckdb
+import ladybug
+import pyoxigraph as rdf
+import pytest
+
+import rulemine
+from rulemine.errors import OptionError, OutputError
+from rulemine.rules.rule import NO_STEP, Rules
+from tests.exports.awkward import run_with
+from tests.rules import slow
+
+RELATIONS = ("=it's; DROP--", 'says "hi" \\ // % #', "住所 {x} ?y")
+
+
+def by_sqlite(script, facts):
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE facts (subject TEXT, relation TEXT, object TEXT)")
+    database.executemany("INSERT INTO facts VALUES (?, ?, ?)", facts)
+    database.executescript(script)
+    return database.execute("SELECT subject, relation, object, rule_rank FROM inferred").fetchall()
+
+
+def by_duckdb(script, facts):
+    database = duckdb.connect(config={"threads": 1})
+    database.execute("CREATE TABLE facts (subject TEXT, relation TEXT, object TEXT)")
+    database.executemany("INSERT INTO facts VALUES (?, ?, ?)", facts)
+    database.execute(script)
+    return database.execute("SELECT subject, relation, object, rule_rank FROM inferred").fetchall()
+
+
+def by_clingo(program, facts):
+    control = clingo.Control()
+    control.add("".join(f"{clingo.Function('fact', [*map(clingo.String, f)])}." for f in facts))
+    control.add(program)
+    control.ground()
+    found = (atom.symbol.arguments for atom in control.symbolic_atoms.by_signature("inferred", 4))
+    return [(s.string, r.string, o.string, rank.number) for s, r, o, rank in found]
+
+
+def by_oxigraph(queries, facts):
+    nodes = {
+        name: rdf.NamedNode(name if "://" in name else f"http://example.org/{quote(name, safe='')}")
+        for fact in facts
+        for name in fact
+    }
+    names, store = {node: name for name, node in nodes.items()}, rdf.Store()
+    store.extend(rdf.Quad(*map(nodes.get, fact)) for fact in facts)
+    return [
+        (*map(names.get, triple), int(query.split()[2]))
+        for query in queries.strip().split("\n\n")
+        for triple in set(store.query(query))
+    ]
+
+
+def by_ladybug(queries, facts):
+    database = ladybug.Database(buffer_pool_size=2**28, max_num_threads=1, max_db_size=2**30)
+    run = ladybug.Connection(database).execute
+    run("CREATE NODE TABLE Entity (name STRING PRIMARY KEY)")
+    for name in {name for fact in facts for name in fact[::2]}:
+        run("CREATE (:Entity {name: $name})", {"name": name})
+    for relation in {fact[1] for fact in facts}:
+        run(f"CREATE REL TABLE `{relation}` (FROM Entity TO Entity)")
+    ends = "MATCH (a:Entity {name: $s}), (b:Entity {name: $o})"
+    for subject, relation, object_ in facts:
+        run(f"{ends} CREATE (a)-[:`{relation}`]->(b)", {"s": subject, "o": object_})
+    return [tuple(row[:4]) for query in queries.strip().split("\n\n") for row in run(query)]
+
+
+ENGINES = [
+    ("sql", by_sqlite),
+    ("sql", by_duckdb),
+    ("datalog", by_clingo),
+    ("sparql", by_oxigraph),
+    ("cypher", by_ladybug),
+]
+
+
+def new_facts(run):
+    graph, known = run.graph, run.graph.facts.tolist()
+    rules, ids = Rules.from_table(run.rules, graph.relations), graph.entities.ids
+    return [
+        (ids[s], graph.relations.ids[head], ids[o], rank)
+        for body, head, rank in zip(rules.bodies, rules.heads, run.rules["rank"], strict=True)
+        for s, o in slow.pairs(known, body[body != NO_STEP], run.distinct)
+        if [s, head, o] not in known
+    ]
+
+
+@pytest.mark.parametrize("variables", ["distinct", "free"])
+@pytest.mark.parametrize(("language", "engine"), ENGINES)
+def test_an_engine_derives_each_rules_new_facts(language, engine, variables, tmp_path):
+    run = run_with(RELATIONS, variables)
+    run.export(language, tmp_path / "rules")
+    facts = list(run.graph.to_frame().itertuples(index=False, name=None))
+    found = engine((tmp_path / "rules").read_text(encoding="utf-8"), facts)
+    assert sorted(found) == sorted(new_facts(run))
+    assert len(found) == run.rules["new_facts"].sum() > 0
+
+
+def test_sparql_keeps_iris_and_gives_no_literal_a_fact(tmp_path):
+    pairs = [("<x:a>", "<x:b>"), ("<x:b>", "<x:a>"), ("<x:a>", "<x:c>"), ("<x:a>", '"text"')]
+    facts = "".join(f"{s} <x:r> {o} .\n" for s, o in pairs)
+    (tmp_path / "g.nt").write_text(facts)
+    run = rulemine.mine(tmp_path / "g.nt", model="none", no_metrics=True, length=1)
+    run.export("sparql", tmp_path / "q")
+    store = rdf.Store()
+    store.load(facts, rdf.RdfFormat.N_TRIPLES)
+    assert list(map(str, store.query((tmp_path / "q").read_text()))) == ["<x:c> <x:r> <x:a>"]
+
+
+def test_the_base_and_the_node_property_can_be_chosen(tmp_path):
+    run, out = run_with(("r", "a`b")), tmp_path / "q"
+    run.export("sparql", out, base="urn:shop:")
+    assert "<urn:shop:a%60b>" in out.read_text()
+    run.export("cypher", out, node_property="node id")
+    assert "[:`a``b`]" in out.read_text() and "a.`node id` AS subject" in out.read_text()
+    with pytest.raises(OptionError, match="--base must be an IRI"):
+        run.export("sparql", out, base="no iri>")
+
+
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [("cypher", "a\\u0060b"), ("amie", "works at"), ("anyburl", "size(kg)"), ("amie", "?x")],
+)
+def test_a_name_that_a_format_cannot_carry_is_refused_and_nothing_is_lost(language, name, tmp_path):
+    (tmp_path / "rules").write_text("earlier")
+    with pytest.raises(OutputError, match="can't carry"):
+        run_with((name,)).export(language, tmp_path / "rules")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(("language", "variables"), [("amie", "free"), ("anyburl", "distinct")])
+def test_rule_files_read_back_with_their_numbers(language, variables, tmp_path):
+    run = run_with(("=it's;", "/film/a./b&c", "住所"), variables)
+    run.export(language, tmp_path / "rules")
+    table = rulemine.check(tmp_path / "rules", run.graph).rules
+    assert table["rule"].tolist() == run.rules["rule"].tolist()
+    for column in ("support", "body_size", "confidence"):
+        assert table[f"given_{column}"].tolist() == pytest.approx(table[column].tolist(), abs=1e-6)
+
+
+def test_rule_files_are_spelled_as_their_tools_spell_them(tmp_path):
+    facts = [(f"{p}{n}", r, f"{q}{n}") for n in (1, 2) for p, r, q in ["bPa", "bQc", "aHc"]]
+    run = rulemine.mine(facts, model="none", no_metrics=True, head="H")
+    run.export("anyburl", tmp_path / "rules")
+    assert (tmp_path / "rules").read_text() == "2\t2\t1.0\tH(X,Y) <= P(A,X), Q(A,Y)\n"
+    run.export("amie", tmp_path / "rules")
+    assert (tmp_path / "rules").read_text().splitlines()[1].split("\t") == [
+        *("?c  P  ?a  ?c  Q  ?b   => ?a  H  ?b", "1.000000", "1.000000", "1.000000"),
+        *("2", "2", "2", "-1"),
+    ]
+
+
+def test_top_counts_the_rules_that_pass_the_thresholds(tmp_path):
+    run = run_with(RELATIONS)
+    run.export("sql", tmp_path / "rules", top=3, min_support=6)
+    facts = run.graph.to_frame().to_numpy().tolist()
+    ranks = {row[3] for row in by_sqlite((tmp_path / "rules").read_text(encoding="utf-8"), facts)}
+    assert ranks == set(run.rules.query("support >= 6")["rank"][:3])

@@ -1,0 +1,118 @@
+import pandas as pd
+import pytest
+
+import rulemine
+from rulemine.errors import InputError, OutputError
+from tests.exports.awkward import run_with
+from tests.graphs import triples
+
+FAMILY = triples("ma child al, ma child bo, al sibling bo, pa child cy")
+SIBLINGS = "child(b, a) ∧ child(b, c) ⇒ sibling(a, c)"
+COUNTED = ["rule", "score", "support", "body_size", "head_coverage", "pca_confidence"]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    run = run_with(("=it's", "'a; b, c", "1-2"), "free")
+    run.save(tmp_path_factory.mktemp("run"))
+    return run
+
+
+def check_text(tmp_path, text, graph=FAMILY, **options):
+    (tmp_path / "rules.txt").write_text(text, encoding="utf-8")
+    return rulemine.check(tmp_path / "rules.txt", graph, **options)
+
+
+def test_a_run_on_its_own_graph_gives_its_own_numbers(run):
+    for rules in (run, run.folder):
+        table = rulemine.check(rules, run.graph).rules
+        assert table[COUNTED].equals(run.rules[COUNTED].reset_index(drop=True))
+        assert list(table.columns[: run.rules.shape[1]]) == list(run.rules.columns)
+        assert table["given_rank"].tolist() == run.rules["rank"].tolist()
+
+
+def test_rules_come_back_from_a_spreadsheet(run, tmp_path):
+    table = pd.read_csv(run.folder / "rules.csv").replace({True: "WAHR", "1-2": "01. Feb"})
+    table["score"] = run.rules["score"].to_numpy()
+    text = table.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
+    (tmp_path / "saved.csv").write_bytes(f"Our rules;;\r\n{text};;;\r\n".encode("utf-16"))
+    run.export("xlsx", tmp_path / "run.xlsx")
+    for path, encoding in [
+        (run.folder / "rules.csv", "utf-8"),
+        (tmp_path / "saved.csv", "utf-16"),
+        (tmp_path / "run.xlsx", "utf-8"),
+    ]:
+        found = rulemine.check(path, run.graph, variables="free", rules_encoding=encoding).rules
+        assert found[COUNTED].equals(run.rules[COUNTED].reset_index(drop=True))
+        assert found["given_score"].tolist() == pytest.approx(found["score"].tolist())
+
+
+def test_numbers_are_read_in_any_locale(tmp_path):
+    text = f"rule;support;body_size;confidence\n{SIBLINGS};1.234;2 468;50,0%\n"
+    row = check_text(tmp_path, text).rules.iloc[0]
+    assert row[["given_support", "given_body_size", "given_confidence"]].tolist() == [
+        1234,
+        2468,
+        0.5,
+    ]
+    with pytest.raises(InputError, match="line 2: support must be a whole number"):
+        check_text(tmp_path, text.replace("1.234", "many"))
+
+
+def test_typed_rules_are_counted_and_other_shapes_skipped(tmp_path):
+    checked = check_text(
+        tmp_path,
+        "# ours\n1. child(p, x) & child(p, y) => sibling(x, y)\n\nchild(ma, x) => sibling(x, bo)\n"
+        f"{SIBLINGS}\nchild(a, b) => child(a, b)\n",
+    )
+    assert checked.rules[["rule", "support", "body_size"]].to_numpy().tolist() == [[SIBLINGS, 1, 2]]
+    assert not checked.rules.columns.str.startswith("given_").any()
+    assert [place[-1] for place in checked.skipped["place"]] == ["4", "5", "6"]
+
+
+def test_amies_output_is_counted_as_amie_counts(tmp_path):
+    checked = check_text(
+        tmp_path,
+        "Loading files... \nUsing HeadCoverage as pruning metric with minimum threshold 0.01\n"
+        "Rule\tHead Coverage\tStd Confidence\tPCA Confidence\tPositive Examples\tBody size\n"
+        "?e  <child>  ?a  ?e  <child>  ?b   => ?a  <sibling>  ?b\t1\t0,2\t-1\t1\t5\n"
+        "Mining done in 0.1 s\n1 rules mined.\n",
+    )
+    row = checked.rules.iloc[0]
+    assert (row["rule"], row["body_size"], row["given_body_size"]) == (SIBLINGS, 5, 5)
+    assert row["confidence"] == row["given_confidence"] == 0.2
+
+
+def test_a_file_with_no_path_rule_gives_an_empty_table(tmp_path):
+    checked = check_text(tmp_path, "9\t3\t0.33\tsibling(X,bo) <= child(ma,X)\n", out=tmp_path / "o")
+    assert (len(checked.rules), len(checked.skipped)) == (0, 1)
+    assert "support" in pd.read_csv(tmp_path / "o" / "rules.csv")
+
+
+def test_a_relation_that_the_graph_lacks_gives_no_support_and_a_hint():
+    checked = rulemine.check(
+        ["chlid(b, a) => sibling(a, b)", "child(b, a) => parent(a, b)"], FAMILY
+    )
+    assert sorted(checked.rules[["support", "body_size"]].to_numpy().tolist()) == [[0, 0], [0, 3]]
+    assert "Did you mean 'child'" in checked.about["notices"][0]
+
+
+def test_a_slip_names_its_line_and_writes_nothing(tmp_path):
+    with pytest.raises(InputError, match=r"rules.txt, line 2: .*not an atom"):
+        check_text(tmp_path, f"{SIBLINGS}\nchild(a, b) => sibling\n", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_check_replaces_only_an_earlier_check(run, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    rulemine.check([SIBLINGS], FAMILY, out=tmp_path)
+    rulemine.check(["child(a, b) => sibling(a, b)"], FAMILY, out=tmp_path)
+    assert pd.read_csv(tmp_path / "rules.csv")["length"].tolist() == [1]
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+    (tmp_path / "check.json").write_text("{}")
+    for folder in (tmp_path, run.folder):
+        before = {path: path.read_bytes() for path in folder.iterdir()}
+        with pytest.raises(OutputError, match="not part of an earlier check"):
+            rulemine.check([SIBLINGS], FAMILY, out=folder)
+        assert {path: path.read_bytes() for path in folder.iterdir()} == before
