@@ -16,6 +16,7 @@ from rulemine.errors import InputError, UnknownNameError
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
+from rulemine.readers.vectors import Vectors
 
 FILE_NAME = "model.safetensors"
 HISTORY = {"epoch": "int64"} | dict.fromkeys(
@@ -71,6 +72,20 @@ class Embedding:
     def score_relations(self, subjects: Ints, objects: Ints) -> Floats:
         """(pairs, seen relations): how well each links each pair. Higher is better."""
         return self.weights.score_relations(subjects, objects)
+
+    def vectors(self) -> Vectors:
+        """The weights as flat rows beside their ids, which `exports.vectors` writes."""
+        entities = self.weights.entities.cpu().numpy()
+        steps = self.weights.steps.flatten(1).cpu().numpy()
+        return Vectors(
+            entity_ids=self.entities.ids[: self.entities.seen],
+            entities=_read_only(entities),
+            relation_ids=self.relations.ids[: self.relations.seen],
+            relations=_read_only(steps[0::2]),
+            inverses=_read_only(steps[1::2]),
+            model=self.about["model"],
+            norm=self.weights.model.norm,
+        )
 
     def save(self, folder: str | Path) -> None:
         tensors = {"entities": self.weights.entities, "steps": self.weights.steps}

@@ -23,13 +23,16 @@ class Recipe:
     learning_rate: float
     start: str
     """How the weights are first drawn: a key of `start.STARTS`."""
-    check_every: int
-    """Epochs between two validations."""
+    checks: int
+    """The most validations, spread evenly over the epochs."""
+    most_epochs: int = 0
+    """How far past `epochs` training may go while the validation MRR is still rising."""
     patience: int = 0
     norm: int = 2
     negatives: str = "uniform"
     margin: float = 1.0
     n3: float | None = None
+    """None has it steered from the validations."""
     l2: float = 0.0
     relation_loss: float = 0.0
     unit_length: bool = False
@@ -37,25 +40,37 @@ class Recipe:
     cooling: float = 0.0
     """The last share of training, over which the learning rate falls to nothing."""
 
+    def rate_at(self, done: float) -> float:
+        """The learning rate when this share of training is done."""
+        cooled = (1 - done) / self.cooling if done > 1 - self.cooling else 1
+        return self.learning_rate * cooled
+
 
 def fast(model: str, facts: int, entities: int) -> Recipe:
-    """Softmax over shared negatives, with a learned inverse for every relation."""
+    """Ours. It sizes itself so that a run's work and memory stay bounded."""
     matrices = issubclass(MODELS[model], MatrixModel)
-    batch_size = min(1024, max(128, facts // 16))
-    epochs = max(4, min(40, round(3e6 / facts)))
+    if matrices or facts > 3_000_000 or entities > 500_000:
+        dim = 64
+    elif facts > 1_000_000 or not 2_000 < entities <= 250_000:
+        dim = 128
+    else:
+        dim = 256
+    epochs = min(max(round(3_200_000 / facts), 6), 32, max(round(25_000_000 / facts), 2))
     return Recipe(
-        dim=64 if matrices else 128,
+        dim=dim,
         epochs=epochs,
-        batch_size=batch_size,
+        most_epochs=min(12_000_000 // facts, 64),
+        batch_size=32 * min(max(facts // 384, 4), 32),
         loss="softmax",
-        negative_count=256,
-        optimizer="row-adagrad",
-        learning_rate=0.2,
-        start="small",
-        check_every=ceil(epochs / 16),
-        patience=epochs // 2,
+        negative_count=32,
+        optimizer="adagrad",
+        learning_rate=0.1 if matrices else 0.25,
+        relation_loss=0.0 if matrices else 0.125,
         inverses=True,
+        start="small",
         cooling=0.4,
+        checks=8,
+        patience=max(epochs // 2, 6),
     )
 
 
@@ -72,7 +87,7 @@ def yang2015(model: str, facts: int, entities: int) -> Recipe:
         l2=0.0001,
         unit_length=True,
         start="uniform",
-        check_every=10,
+        checks=10,
     )
 
 
@@ -89,8 +104,8 @@ def bordes2013(model: str, facts: int, entities: int) -> Recipe:
         norm=1,
         unit_length=True,
         start="uniform",
-        check_every=20,
-        patience=100,
+        checks=25,
+        patience=120,
     )
 
 
@@ -110,4 +125,6 @@ def resolve(settings: TrainSettings, facts: int, entities: int) -> Recipe:
                 f"{flag(name)} belongs to the {loss} loss, and this run uses {recipe.loss}. "
                 "Leave it out, or choose another --recipe or --loss."
             )
-    return replace(recipe, check_every=min(recipe.check_every, ceil(recipe.epochs / 10)))
+    if settings.epochs is not None:
+        recipe = replace(recipe, most_epochs=0)
+    return recipe if recipe.loss == "softmax" else replace(recipe, n3=0.0, relation_loss=0.0)

@@ -1,12 +1,13 @@
 """The options of training. Whatever is left at None comes from the recipe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from rulemine.errors import OptionError
 from rulemine.options import Settings, flag, option
 
 MODEL_NAMES = ("distmult", "complex", "transe", "bilinear", "bilinear-linear", "ntn")
 RECIPE_NAMES = ("fast", "yang2015", "bordes2013")
+WITHOUT_TRAINING = ("vectors", "model", "norm", "dim", "device")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +34,7 @@ class TrainSettings(Settings):
     )
     loss: str | None = option(None, "The training loss.", choices=("softmax", "margin"))
     margin: float | None = option(None, "The margin of the margin loss.", low=0)
-    optimizer: str | None = option(
-        None, "The optimiser.", choices=("row-adagrad", "adagrad", "sgd")
-    )
+    optimizer: str | None = option(None, "The optimiser.", choices=("adagrad", "sgd"))
     learning_rate: float | None = option(None, "The optimiser's step size.", low=0)
     batch_size: int | None = option(None, "Facts in a batch.", low=1)
     n3: float | None = option(
@@ -66,10 +65,12 @@ class TrainSettings(Settings):
             raise OptionError(
                 f"--dim must be even for complex, whose numbers come in pairs, not {self.dim}."
             )
-        if self.vectors is not None and self.init_vectors is not None:
-            raise OptionError(
-                "--vectors skips the training that --init-vectors starts. Give one of them."
-            )
+        for spec in fields(self) if self.vectors is not None else ():
+            if spec.name not in WITHOUT_TRAINING and getattr(self, spec.name) != spec.default:
+                raise OptionError(
+                    f"--vectors skips training, so {flag(spec.name)} would do nothing. "
+                    "Give one of them."
+                )
         for name in ("vectors", "init_vectors"):
             if self.model == "none" and getattr(self, name) is not None:
                 raise OptionError(f"{flag(name)} needs a model. Leave out --model none.")

@@ -1,88 +1,96 @@
-"""The softmax loss: each fact's answer against wrong answers that the whole batch shares."""
+"""The softmax loss: each query's answer against a weighted sample of all entities.
+
+A batch is cut into groups of facts of one relation. Each end of each fact is a query. Its rivals
+are all the ends in its group, which are of the right kind and so hard to beat, and a few entities
+that the batch shares. Weighing each rival by how seldom it is drawn makes their sum an estimate of
+the sum over all entities, at the cost of about a hundred scores a query.
+"""
+
+from math import ceil
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rulemine.embedding.negatives import subject_shares
 from rulemine.embedding.parameters import Parameters
 from rulemine.embedding.recipes import Recipe
-from rulemine.graph.arrays import Facts, Floats, Ints
+from rulemine.embedding.rivals import Rivals
+from rulemine.graph.arrays import Facts, Ints
 
-X = dict(pop=0.5, corr=1.0, own=0)
-WIDEST_GAP = 30.0
+GROUP = 32
+RELATION_SHARE = 0.25
+"""Of a batch's groups, those whose relation is predicted too. There are few relations to learn."""
+WIDEST_GAP = 25.0
 """A score further than this under the best counts as this far. Its gradient is as good as none
 either way, but e⁻⁹⁰ is a denormal number, and those make a processor several times slower."""
 
 
 class SoftmaxLoss:
     def __init__(self, parameters: Parameters, facts: Facts, recipe: Recipe) -> None:
-        self.parameters, self.recipe = parameters, recipe
-        self.ends = facts[:, ::2].ravel()
-        self.entity_count = len(parameters.entities.weights)
+        self.parameters, self.facts, self.recipe = parameters, facts, recipe
+        self.group = min(GROUP, recipe.batch_size, len(facts))
+        entity_count = len(parameters.entities.weights)
+        self.rivals = Rivals(facts, entity_count, self.group, recipe.negative_count)
         self.subject_shares = subject_shares(facts, recipe.negatives)
-        self.popular = int(recipe.negative_count * X["pop"])
-        degrees = np.bincount(self.ends, minlength=self.entity_count)
-        missed = (1 - degrees / len(self.ends)) ** self.popular
-        missed *= (1 - 1 / self.entity_count) ** (recipe.negative_count - self.popular)
-        self.corrections = -np.log1p(-missed) * X["corr"]
 
-    def backward(self, batch: Facts, rng: np.random.Generator, n3: float) -> float:
-        """Give the tables the gradient of the batch's loss, and return the loss."""
+    def shuffle(self, rng: np.random.Generator) -> Ints:
+        """The rows of the facts for one epoch, in shuffled groups."""
+        rows = rng.permutation(len(self.facts))
+        rows = rows[np.argsort(self.facts[rows, 1], kind="stable")]
+        return rng.permutation(self._grouped(rows)).ravel()
+
+    def backward(self, rows: Ints, rng: np.random.Generator, n3: float) -> float:
+        """Give the tables the gradient of these facts' loss; return the entities' part of it."""
         parameters, model = self.parameters, self.parameters.model
-        subjects, relations, objects = batch.T
-        starts, ends = np.concatenate([subjects, objects]), np.concatenate([objects, subjects])
-        vectors = parameters.vectors(starts)
-        weights, which = parameters.steps(np.concatenate([2 * relations, 2 * relations + 1]))
+        subjects, relations, objects = self.facts[self._grouped(rows)].transpose(2, 0, 1)
+        ends, steps = np.hstack([subjects, objects]), np.hstack([2 * relations, 2 * relations + 1])
+        shared = self.rivals.draw(rng)
+
+        vectors = parameters.vectors(ends.ravel())
+        weights, which = parameters.steps(steps.ravel())
         queries = model.ask_each(vectors, weights, which)
-        right = model.match(queries, vectors.roll(len(batch), 0))
+        near = model.match_all(queries.unflatten(0, ends.shape), vectors.unflatten(0, ends.shape))
+        far = model.match_all(queries, parameters.vectors(shared))
+        scores = torch.cat([near.flatten(0, 1), far], dim=1)
 
-        rivals, corrections = self._rivals(rng)
-        wrong = model.match_all(queries, parameters.vectors(rivals))
-        own = model.match(queries, vectors) if X["own"] else right.detach().requires_grad_()
-        shares = 2 * self.subject_shares[relations]
         with torch.no_grad():
-            scores = wrong.detach().add_(wrong.new_tensor(corrections))
-            places = np.searchsorted(rivals, ends).clip(max=len(rivals) - 1)
-            rows = np.flatnonzero(rivals[places] == ends)
-            scores[rows, places[rows]] = -torch.inf
-            o = torch.full_like(right, -torch.inf)
-            if X["own"]:
-                places = np.searchsorted(rivals, starts).clip(max=len(rivals) - 1)
-                rows = np.flatnonzero(rivals[places] == starts)
-                scores[rows, places[rows]] = -torch.inf
-                o = own.masked_fill(torch.as_tensor(starts == ends), -torch.inf)
-            top = torch.maximum(scores.amax(1), torch.maximum(right, o))
-            scores.sub_(top[:, None]).clamp_(min=-WIDEST_GAP).exp_()
-            mine, o = (right - top).clamp(min=-WIDEST_GAP).exp(), (o - top).clamp(min=-30).exp()
-            total = scores.sum(1) + mine + o
-            scale = right.new_tensor(np.concatenate([2 - shares, shares]))
-            scores.mul_((scale / total)[:, None])
-            loss = (total.log() + top - right).sum()
-            outputs = [wrong, right, own, vectors, weights]
+            offsets = scores.new_tensor(self.rivals.offsets(ends, steps // 2, shared))
+            other_ends = (np.arange(ends.size) + self.group) % (2 * self.group)
+            loss, gradient = cross_entropy(scores + offsets.flatten(0, 1), other_ends)
+            shares = 2 * self.subject_shares[relations]
+            gradient *= scores.new_tensor(np.hstack([2 - shares, shares])).view(-1, 1)
+            # Each query adds n3·Σ|x|³ over its step and both its ends, so an end is in two.
             uses = torch.bincount(which).view(-1, *[1] * (weights.dim() - 1))
-            gradients = [
-                scores,
-                scale * (mine / total - 1),
-                scale * o / total,
-                model.magnitudes(vectors).mul_(vectors).mul_(6 * n3),
-                model.magnitudes(weights).mul_(weights).mul_(3 * n3 * uses),
-            ]
+            on_vectors = model.magnitudes(vectors).mul_(vectors).mul_(3 * n3 * 2)
+            on_weights = model.magnitudes(weights).mul_(weights).mul_(3 * n3 * uses)
+        torch.autograd.backward([scores, vectors, weights], [gradient, on_vectors, on_weights])
         if self.recipe.relation_loss:
-            a, b = vectors.chunk(2)
-            used, w = np.unique(relations, return_inverse=True)
-            both = weights[0::2] + model.invert(weights[1::2])
-            s = model.match_steps(a, b, both / 2)
-            outputs.append(
-                torch.nn.functional.cross_entropy(s, torch.as_tensor(w), reduction="sum")
-            )
-            gradients.append(torch.tensor(2 * self.recipe.relation_loss))
-        torch.autograd.backward(outputs, gradients)
-        return float(loss) / 2
+            self._predict_relations(subjects, relations, objects, rng)
+        return loss * len(rows)
 
-    def _rivals(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
-        if self.entity_count <= self.recipe.negative_count:
-            return np.arange(self.entity_count), np.zeros(self.entity_count)
-        popular = rng.choice(self.ends, self.popular)
-        uniform = rng.integers(self.entity_count, size=self.recipe.negative_count - self.popular)
-        rivals = np.union1d(popular, uniform)
-        return rivals, self.corrections[rivals]
+    def _predict_relations(
+        self, subjects: Ints, relations: Ints, objects: Ints, rng: np.random.Generator
+    ) -> None:
+        """The same loss for (s, ?, o), among the batch's relations and a few others."""
+        parameters, model = self.parameters, self.parameters.model
+        rivals = np.union1d(relations, rng.integers(len(self.subject_shares), size=GROUP))
+        some = ceil(RELATION_SHARE * len(relations))
+        starts, ends = (parameters.vectors(side[:some].ravel()) for side in (subjects, objects))
+        forwards, backwards = (parameters.steps(2 * rivals + way)[0] for way in (0, 1))
+        scores = model.match_relations(starts, ends, forwards, backwards)
+        _, gradient = cross_entropy(scores.detach(), rivals.searchsorted(relations[:some].ravel()))
+        scores.backward(gradient * (2 * self.recipe.relation_loss * len(relations) / some))
+
+    def _grouped(self, rows: Ints) -> Ints:
+        """A group a row. The first facts come again to fill the last."""
+        return np.resize(rows, (ceil(len(rows) / self.group), self.group))
+
+
+def cross_entropy(scores: Tensor, answers: Ints) -> tuple[float, Tensor]:
+    """The mean over rows of −log softmax at the answer's column, and the gradient of their sum."""
+    gaps = scores - scores.amax(dim=1, keepdim=True)
+    gradient = gaps.clamp_(min=-WIDEST_GAP).softmax(dim=1)
+    columns = torch.as_tensor(answers, device=scores.device).view(-1, 1)
+    right = gradient.gather(1, columns)
+    return float(-right.log().mean()), gradient.scatter_(1, columns, right - 1)

@@ -7,6 +7,7 @@ import torch
 
 from rulemine.embedding.models import Model
 from rulemine.embedding.parameters import Parameters
+from rulemine.embedding.pretrained import Pretrained
 from rulemine.embedding.recipes import Recipe
 from rulemine.embedding.table import Table
 from rulemine.graph.arrays import Floats
@@ -27,12 +28,21 @@ STARTS = {"small": small, "uniform": uniform}
 
 
 def first_parameters(
-    model: Model, recipe: Recipe, entities: int, relations: int, seed: int, device: torch.device
+    model: Model,
+    recipe: Recipe,
+    sizes: tuple[int, int],
+    pretrained: Pretrained | None,
+    seed: int,
+    device: torch.device,
 ) -> Parameters:
-    rng = np.random.default_rng([seed, 0])
-    rows = 2 * relations if recipe.inverses else relations
-    tables = (
-        Table(torch.from_numpy(STARTS[recipe.start](rng, shape)).to(device), recipe.optimizer)
-        for shape in [(entities, recipe.dim), (rows, *model.shape(recipe.dim))]
-    )
-    return Parameters(model, next(tables), next(tables), recipe.inverses)
+    """`sizes` are the numbers of entities and of relations."""
+    draw, rng = STARTS[recipe.start], np.random.default_rng([seed, 0])
+    entities = torch.from_numpy(draw(rng, (sizes[0], recipe.dim)))
+    rows = 2 * sizes[1] if recipe.inverses else sizes[1]
+    relations = torch.from_numpy(draw(rng, (rows, *model.shape(recipe.dim))))
+    if pretrained:
+        entities[pretrained.rows] = torch.from_numpy(pretrained.vectors)
+    if recipe.unit_length:
+        entities = torch.nn.functional.normalize(entities)
+    tables = [Table(weights.to(device), recipe.optimizer) for weights in (entities, relations)]
+    return Parameters(model, tables[0], tables[1], recipe.inverses)

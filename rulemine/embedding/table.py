@@ -17,9 +17,9 @@ class Table:
     def __init__(self, weights: Tensor, optimizer: str) -> None:
         self.weights = weights
         self.optimizer = optimizer
-        shapes = {"adagrad": weights[0].numel(), "row-adagrad": 1, "sgd": 0}
-        self.squares = weights.new_full((len(weights), shapes[optimizer]), SMALLEST_SQUARE)
-        """The sums of squared gradients: for each number, for each row, or none."""
+        shape = weights.shape if optimizer == "adagrad" else (0,)
+        self.squares = weights.new_full(shape, SMALLEST_SQUARE)
+        """AdaGrad's sums of squared gradients."""
         self._gradients: list[tuple[Ints, Tensor]] = []
 
     def index(self, rows: Ints) -> Tensor:
@@ -29,7 +29,9 @@ class Table:
         """A copy of the rows. Whatever gradient reaches it counts towards the next `gradient`."""
         copy = self.weights.index_select(0, self.index(rows))
         if torch.is_grad_enabled():
-            copy.requires_grad_().register_hook(lambda grad: self._gradients.append((rows, grad)))
+            copy.requires_grad_().register_post_accumulate_grad_hook(
+                lambda leaf: self._gradients.append((rows, leaf.grad))
+            )
         return copy
 
     def gradient(self) -> tuple[Tensor, Tensor]:
@@ -49,19 +51,11 @@ class Table:
         weights = self.weights.index_select(0, rows)
         if l2:
             gradient.add_(weights, alpha=2 * l2)
-        weights.sub_(self._scaled(rows, gradient.flatten(1)).view_as(weights), alpha=rate)
+        if self.optimizer == "adagrad":
+            squares = self.squares.index_select(0, rows).addcmul_(gradient, gradient)
+            self.squares.index_copy_(0, rows, squares)
+            gradient.mul_(squares.rsqrt_())
+        weights.sub_(gradient, alpha=rate)
         if unit_length:
             torch.nn.functional.normalize(weights, out=weights)
         self.weights.index_copy_(0, rows, weights)
-
-    def _scaled(self, rows: Tensor, gradient: Tensor) -> Tensor:
-        if self.optimizer == "sgd":
-            return gradient
-        squares = self.squares.index_select(0, rows)
-        if self.optimizer == "adagrad":
-            squares.addcmul_(gradient, gradient)
-        else:
-            lengths = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-            squares.addcmul_(lengths, lengths, value=1 / gradient.shape[1])
-        self.squares.index_copy_(0, rows, squares)
-        return gradient.mul_(squares.rsqrt_())

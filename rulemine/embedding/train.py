@@ -1,18 +1,24 @@
 """From a graph and its settings to an Embedding."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 import torch
 
 from rulemine.embedding.arithmetic import arithmetic, choose_device
+from rulemine.embedding.checkpoint import Checkpoint
 from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.imported import import_embedding
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.pretrained import Pretrained
 from rulemine.embedding.recipes import resolve
 from rulemine.embedding.settings import TrainSettings
 from rulemine.embedding.start import first_parameters
-from rulemine.embedding.trainer import FIRST_N3, State, Trainer
-from rulemine.embedding.validation import samples
+from rulemine.embedding.steering import FIRST_N3
+from rulemine.embedding.trainer import State, Trainer
+from rulemine.embedding.validation import draw_validation
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
 from rulemine.progress import Progress, silent
@@ -30,16 +36,49 @@ def obtain_embedding(
     checkpoint: Path | None = None,
     resume: bool = False,
 ) -> Embedding:
+    """Train on the split's train facts and stop on its valid ones, or read `settings.vectors`."""
+    device = choose_device(settings.device)
+    if settings.vectors is not None:
+        return import_embedding(graph, settings, device)
+    notices, pretrained = [], None
+    if settings.init_vectors is not None:
+        pretrained = Pretrained.read(Path(settings.init_vectors), graph.entities, settings)
+        settings = replace(settings, dim=pretrained.dim)
+        notices.append(pretrained.notice)
+
     sizes = graph.entities.seen, graph.relations.seen
     recipe = resolve(settings, len(split.train), sizes[0])
     model = MODELS[settings.model](settings.activation, recipe.norm)
-    with arithmetic(threads), torch.enable_grad():
-        parameters = first_parameters(model, recipe, *sizes, seed, choose_device(settings.device))
-        state = State(parameters, FIRST_N3 if recipe.n3 is None else recipe.n3)
-        checks = samples(graph, split.train, split.valid, heads, seed)
-        trainer = Trainer(state, split.train, checks, recipe, seed, threads, progress)
+    about = {"model": settings.model, "recipe": settings.recipe} | asdict(recipe) | asdict(model)
+    job = about | {"seed": seed, "heads": None if heads is None else heads.tolist()}
+    job["init_vectors"] = settings.init_vectors
+    saver = Checkpoint(checkpoint, job, split.train, split.valid) if checkpoint else None
+
+    # The caller may have gradients switched off, or be in inference mode.
+    with arithmetic(threads), torch.inference_mode(False), torch.enable_grad():
+        parameters = first_parameters(model, recipe, sizes, pretrained, seed, device)
+        state = State(parameters, FIRST_N3 if recipe.n3 is None else recipe.n3, recipe.epochs)
+        if saver and resume:
+            notices.append(saver.restore(state))
+        validation = draw_validation(
+            graph, split.train, split.valid, heads=heads, seed=seed, threads=threads
+        )
+        trainer = Trainer(state, split.train, validation, recipe, seed, progress)
         while not trainer.finished():
             trainer.run_epoch()
-        weights = state.best or parameters.weights()
-    about = {"model": settings.model, "recipe": settings.recipe, **asdict(recipe)}
-    return Embedding(weights, graph.entities, graph.relations, about, state.history)
+            if saver:
+                saver.write_if_due(state)
+        weights = trainer.best_weights()
+    about |= _outcome(state) | {"device": str(device)}
+    return Embedding(weights, graph.entities, graph.relations, about, state.history, tuple(notices))
+
+
+def _outcome(state: State) -> dict[str, Any]:
+    kept = state.history[state.best_epoch - 1]  # without validation, the last
+    return {
+        "n3": kept.get("n3", state.n3),
+        "epochs": len(state.history),
+        "best_epoch": kept["epoch"],
+        "valid_mrr": kept.get("valid_mrr"),
+        "seconds_per_epoch": fmean(row["seconds"] for row in state.history),
+    }

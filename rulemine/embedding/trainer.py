@@ -1,22 +1,27 @@
 """The one training loop, which every model and recipe goes through."""
 
-import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import ceil, isfinite
 
 import numpy as np
 
+from rulemine.embedding.margin import MarginLoss
 from rulemine.embedding.parameters import Parameters
 from rulemine.embedding.recipes import Recipe
 from rulemine.embedding.softmax import SoftmaxLoss
-from rulemine.embedding.validation import Sample
+from rulemine.embedding.steering import next_n3, still_rising
+from rulemine.embedding.validation import Validation
 from rulemine.embedding.weights import Weights
 from rulemine.errors import TrainingError
 from rulemine.graph.arrays import Facts
 from rulemine.progress import Progress
 
-LOSSES = {"softmax": SoftmaxLoss}
-FIRST_N3 = 0.02
+LOSSES: dict[str, Callable[[Parameters, Facts, Recipe], SoftmaxLoss | MarginLoss]] = {
+    "softmax": SoftmaxLoss,
+    "margin": MarginLoss,
+}
 
 
 @dataclass(eq=False)
@@ -25,6 +30,7 @@ class State:
 
     parameters: Parameters
     n3: float
+    last_epoch: int
     history: list[dict[str, float]] = field(default_factory=list)
     best: Weights | None = None
     best_epoch: int = 0
@@ -35,62 +41,78 @@ class State:
 class Trainer:
     state: State
     facts: Facts
-    samples: tuple[Sample, Sample] | None
+    validation: Validation | None
     recipe: Recipe
     seed: int
-    threads: int
     progress: Progress
 
     def __post_init__(self) -> None:
         self.loss = LOSSES[self.recipe.loss](self.state.parameters, self.facts, self.recipe)
+        self.check_every = ceil(self.recipe.epochs / self.recipe.checks)
 
     def finished(self) -> bool:
-        epoch, patience = len(self.state.history), self.recipe.patience
-        stale = self.state.best is not None and 0 < patience <= epoch - self.state.best_epoch
-        return stale or epoch >= self.recipe.epochs
+        state, epoch = self.state, len(self.state.history)
+        stale = state.best is not None and 0 < self.recipe.patience <= epoch - state.best_epoch
+        return stale or epoch >= state.last_epoch
 
     def run_epoch(self) -> None:
         epoch, began = len(self.state.history) + 1, time.perf_counter()
-        loss = self._descend(epoch)
-        row = {"epoch": epoch, "loss": loss, "seconds": time.perf_counter() - began}
-        if epoch % self.recipe.check_every == 0 or epoch == self.recipe.epochs:
-            row |= self._validate(epoch)
+        row = {"epoch": epoch, "loss": self._descend(epoch), "seconds": time.perf_counter() - began}
         self.state.history.append(row)
+        if self.validation and (epoch % self.check_every == 0 or self.finished()):
+            row |= self._validate(self.validation, epoch)
+            self._extend_if_rising(epoch)
+
+    def best_weights(self) -> Weights:
+        """Those of the best validation; without validation, the last."""
+        return self.state.best or self._sound_weights()
 
     def _descend(self, epoch: int) -> float:
         """One pass over the facts. Returns the mean loss."""
-        recipe, parameters = self.recipe, self.state.parameters
+        recipe, state = self.recipe, self.state
         # Each epoch has its own random numbers, so a checkpoint needn't hold a generator.
         rng = np.random.default_rng([self.seed, epoch])
-        order = rng.permutation(len(self.facts))
-        total = 0.0
-        for start in range(0, len(order), recipe.batch_size):
-            done = (epoch - 1 + start / len(order)) / recipe.epochs
-            self.progress("Training", done, f"epoch {epoch} of {recipe.epochs}")
-            batch = self.facts[order[start : start + recipe.batch_size]]
-            total += self.loss.backward(
-                batch[np.argsort(batch[:, 1], kind="stable")], rng, self.state.n3
-            )
-            if not math.isfinite(total):
-                raise TrainingError("diverged")
-            rate = recipe.learning_rate * (
-                min(1, (1 - done) / recipe.cooling) if recipe.cooling else 1
-            )
-            parameters.entities.descend(rate, unit_length=recipe.unit_length)
-            parameters.relations.descend(rate, l2=recipe.l2)
-        return total / len(order)
+        rows, total = self.loss.shuffle(rng), 0.0
+        note = f"epoch {epoch} of {state.last_epoch}"
+        note += f", valid MRR {state.best_mrr:.3f}" if state.best else ""
+        for start in range(0, len(rows), recipe.batch_size):
+            done = (epoch - 1 + start / len(rows)) / state.last_epoch
+            self.progress("Training", done, note)
+            total += self.loss.backward(rows[start : start + recipe.batch_size], rng, state.n3)
+            if not isfinite(total):
+                raise self._diverged(epoch)
+            rate = recipe.rate_at(done)
+            state.parameters.entities.descend(rate, unit_length=recipe.unit_length)
+            state.parameters.relations.descend(rate, l2=recipe.l2)
+        return total / len(rows)
 
-    def _validate(self, epoch: int) -> dict[str, float]:
-        if self.samples is None:
-            return {}
-        state, weights = self.state, self.state.parameters.weights()
-        mrr = self.samples[0].mrr(weights, self.threads)
+    def _validate(self, validation: Validation, epoch: int) -> dict[str, float]:
+        state, weights = self.state, self._sound_weights()
+        mrr = validation.valid.mrr(weights)
         if mrr >= state.best_mrr:
             state.best, state.best_epoch, state.best_mrr = weights, epoch, mrr
-        if self.recipe.loss != "softmax":
+        if self.recipe.n3 is not None:
             return {"valid_mrr": mrr}
-        fit = self.samples[1].mrr(weights, self.threads)
-        row = {"valid_mrr": mrr, "train_mrr": fit, "n3": state.n3}
-        if self.recipe.n3 is None:
-            state.n3 = math.sqrt(state.n3 * max(0.002, 0.15 * (1 - mrr / fit)))
+        row = {"valid_mrr": mrr, "train_mrr": validation.train.mrr(weights), "n3": state.n3}
+        state.n3 = next_n3(state.n3, mrr, row["train_mrr"])
         return row
+
+    def _extend_if_rising(self, epoch: int) -> None:
+        """Put off the cooling, if it hasn't begun, until after the next validation."""
+        state, steady = self.state, 1 - self.recipe.cooling
+        mrrs = {int(row["epoch"]): row["valid_mrr"] for row in state.history if "valid_mrr" in row}
+        if epoch <= steady * state.last_epoch and still_rising(mrrs):
+            wanted = ceil((epoch + self.check_every) / steady)
+            state.last_epoch = max(state.last_epoch, min(wanted, self.recipe.most_epochs))
+
+    def _sound_weights(self) -> Weights:
+        weights = self.state.parameters.weights()
+        if not weights.in_range():
+            raise self._diverged(len(self.state.history))
+        return weights
+
+    def _diverged(self, epoch: int) -> TrainingError:
+        return TrainingError(
+            f"Training diverged in epoch {epoch}: its numbers grew past all bounds. "
+            f"Give a --learning-rate below {self.recipe.learning_rate:g}."
+        )

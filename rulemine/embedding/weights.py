@@ -31,9 +31,13 @@ class Weights:
     def score_relations(self, subjects: Ints, objects: Ints) -> Floats:
         """(pairs, relations): the mean of each fact's score forwards and backwards."""
         starts, ends = self.entities[self._index(subjects)], self.entities[self._index(objects)]
-        forwards = self.model.match_steps(starts, ends, self.steps[0::2])
-        backwards = self.model.match_steps(ends, starts, self.steps[1::2])
-        return ((forwards + backwards) / 2).cpu().numpy()
+        scores = self.model.match_relations(starts, ends, self.steps[0::2], self.steps[1::2])
+        return scores.cpu().numpy()
+
+    def in_range(self) -> bool:
+        """Whether no weight is NaN, or so large that a score could overflow."""
+        bounds = torch.stack([*self.entities.aminmax(), *self.steps.aminmax()])
+        return bool((bounds.abs() < 1e9).all())
 
     def _index(self, numbers: Ints) -> Tensor:
         return torch.as_tensor(np.array(numbers, np.int64), device=self.entities.device)

@@ -25,7 +25,8 @@ class ComplEx(VectorModel):
         return self.ask(self.invert(starts), ends)
 
     def magnitudes(self, numbers: Tensor) -> Tensor:
-        return torch.hypot(*numbers.chunk(2, dim=-1)).tile(2)
+        real, imaginary = numbers.chunk(2, dim=-1)
+        return real.square().addcmul_(imaginary, imaginary).sqrt_().tile(2)
 
     def to_numpy(self, numbers: Tensor) -> np.ndarray:
         return torch.complex(*numbers.chunk(2, dim=-1)).cpu().numpy()

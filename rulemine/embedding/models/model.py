@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rulemine.embedding.models.products import products
+
 ACTIVATIONS = {"linear": lambda vectors: vectors, "tanh": torch.tanh, "relu": torch.relu}
 
 
@@ -45,12 +47,19 @@ class Model(ABC):
         return torch.linalg.vecdot(queries, answers)
 
     def match_all(self, queries: Tensor, candidates: Tensor) -> Tensor:
-        """The score of each query with each candidate."""
-        return queries @ candidates.T
+        """The score of each query with each candidate. Both may come in groups."""
+        return products(queries, candidates)
 
     def match_steps(self, starts: Tensor, ends: Tensor, weights: Tensor) -> Tensor:
         """The score of each pair of entities with each step."""
         return torch.stack([self.match(self.ask(starts, step), ends) for step in weights], dim=1)
+
+    def match_relations(
+        self, subjects: Tensor, objects: Tensor, forwards: Tensor, backwards: Tensor
+    ) -> Tensor:
+        """The score of each pair with each relation: the mean of its two directions."""
+        there = self.match_steps(subjects, objects, forwards)
+        return (there + self.match_steps(objects, subjects, backwards)) / 2
 
     def activate(self, vectors: Tensor) -> Tensor:
         return ACTIVATIONS[self.activation](vectors)

@@ -28,5 +28,5 @@ class NeuralTensorNetwork(MatrixModel):
 
     def match_all(self, queries: Tensor, candidates: Tensor) -> Tensor:
         products, u = queries.split([queries.shape[-1] - 1, 1], dim=-1)
-        inputs = products.contiguous() @ with_one(candidates).T
-        return (u.mT @ inputs.sub_(u).tanh_()).squeeze(-2)
+        inputs = super().match_all(products.flatten(-3, -2), with_one(candidates))
+        return (u * (inputs.unflatten(-2, (-1, SLICES)) - u).tanh_()).sum(dim=-2)

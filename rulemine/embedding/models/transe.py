@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from rulemine.embedding.models.model import VectorModel
+from rulemine.embedding.models.products import products
 
 
 class TransE(VectorModel):
@@ -27,5 +28,5 @@ class TransE(VectorModel):
         if self.norm == 1:
             return -torch.cdist(queries, candidates, p=1)
         # −‖q − c‖² = 2·q·c − ‖c‖² − ‖q‖², which is mostly one matrix product.
-        scores = torch.addmm(-candidates.square().sum(dim=1), 2 * queries, candidates.T)
-        return scores.sub_(queries.square().sum(dim=1, keepdim=True))
+        scores = products(2 * queries, candidates).sub_(candidates.square().sum(-1).unsqueeze(-2))
+        return scores.sub_(queries.square().sum(-1, keepdim=True))
