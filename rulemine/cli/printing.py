@@ -85,7 +85,8 @@ def _wrapped(atom: str, room: int) -> list[Text]:
     """Broken between a name's segments or words, and within one only if it fills a line."""
     text, hanging = Text(atom), 4
     text.highlight_regex(r"(?:\w+:)?(?<!\w)/[^\s(]*?/(?=[^\s/(]*(?:\./|\(|$))", "dim")
-    breaks, place, used = [], 0, 0
+    breaks: list[int] = []
+    place = used = 0
     for word in re.split(r"(?=/)|(?<= )(?!.\))", atom):
         for piece in chop_cells(word, max(room - hanging, 2)):
             if used + cell_len(piece) > room:

@@ -46,7 +46,7 @@ def _rules(findings: Findings, rows: Ints, examples: dict[int, Examples]) -> dic
     cells = table[[name for name in table.columns if not _SPELLED_OUT.fullmatch(name)]]
     return {
         "header": list(table.columns),
-        "fractions": list(cells.select_dtypes("floating")),
+        "fractions": list(cells.select_dtypes(float)),
         "columns": _columns(cells)
         | _steps(findings.rules[rows])
         | {
@@ -74,7 +74,7 @@ def _steps(rules: Rules) -> dict[str, list[Any]]:
 
 def _entity_names(graph: Graph, examples: dict[int, Examples]) -> dict[int, str]:
     """Only of those that some example names: the rest of the graph stays out of the file."""
-    named = set()
+    named: set[int] = set()
     for found in examples.values():
         named.update(*found.holds, *found.contradicted, *found.new)
         named.update(value for value, _ in found.recorded)

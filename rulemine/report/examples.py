@@ -22,8 +22,8 @@ from rulemine.rules.rule import NO_STEP, Rules
 from rulemine.rules.sketch import entity_keys
 from rulemine.rules.walk import new_walk
 
-WORK, WORK_A_RULE = 3e8, 500_000
-"""About three seconds for all rules together."""
+WORK, WORK_A_RULE = 2e8, 500_000
+"""About two seconds for all rules together."""
 
 Path = list[int]
 

@@ -26,7 +26,8 @@ def overall(metrics: pd.DataFrame) -> pd.DataFrame:
 
 def by_relation(contents: Contents, short: list[str]) -> list[Row]:
     """Each predictor's MRR for the relations with the most test facts."""
-    relations, found = contents.graph.relations, {}
+    relations = contents.graph.relations
+    found: dict[str, Row] = {}
     for row in overall(contents.metrics_by_relation).to_dict("records"):
         name = short[relations.number(row["relation"])]
         entry = {"name": name, "id": row["relation"], "facts": row["queries"] // 2}

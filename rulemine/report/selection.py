@@ -20,7 +20,8 @@ def headlines(findings: Findings) -> Ints:
     rows = rows[findings.table["support"].to_numpy()[rows] > 0]
     table = findings.table.iloc[rows]
     merit = worth(table["support"], table["body_size"]) * table["score"].to_numpy()
-    rows = rows[np.lexsort([-merit, findings.is_commonplace[rows], table["confidence"] < USUALLY])]
+    seldom = table["confidence"].to_numpy() < USUALLY
+    rows = rows[np.lexsort((-merit, findings.is_commonplace[rows], seldom))]
     return rows[_place_in(findings.rules.heads[rows]) == 0][:HEADLINES]
 
 

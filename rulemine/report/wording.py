@@ -45,6 +45,11 @@ def with_short_names(texts: Iterable[str], short: dict[str, str]) -> list[str]:
     ]
 
 
+def segments(name: str) -> list[str]:
+    """The parts between which a long name may wrap."""
+    return re.split(r"(?<=[_./])|(?<=[a-z])(?=[A-Z])", name)
+
+
 def clipped(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
 
@@ -65,7 +70,7 @@ def lengths_searched(about: dict[str, Any]) -> str:
 
 
 def public_settings(about: dict[str, Any]) -> dict[str, str]:
-    """The options that have a value. A report gets forwarded, so files are named without folders."""
+    """The options that have a value. A report gets forwarded, so no folder is named."""
     training = about["training"] or {}
     shown = {}
     for name, given in about["settings"].items():

@@ -14,11 +14,11 @@ from rulemine.rules.workers import Workers
 
 NEARLY_THE_SAME = 0.7
 """The share of two rules' pairs that both must predict."""
-WORK = 1e9
-"""For all sketches together: about ten seconds of one core."""
+WORK = 5e8
+"""For all sketches together: about five seconds of one core, and more on a huge graph."""
 FIRST_WAVE, MOST_RULES = 64, 10**6
-LEADERS_A_HEAD = 2048
-"""A rule is compared with this many of its head's best families."""
+LEADERS_A_HEAD, LEADING_STEPS = 2048, 16384
+"""A rule is compared with this many of its head's best families, a step with this many others."""
 
 
 def with_variants(
@@ -46,7 +46,7 @@ def synonyms(graph: Graph) -> Ints:
     sketches = sketch_steps(graph.facts, len(graph.entities), len(graph.relations))
     sizes = np.bincount(graph.facts[:, 1], minlength=len(graph.relations)).repeat(2)
     steps, leader = np.arange(len(sizes)), np.full(len(sizes), -1)
-    _follow_leaders(steps, sketches, sizes, np.empty((2, LEADERS_A_HEAD), np.int64), leader)
+    _follow_leaders(steps, sketches, sizes, np.empty((2, LEADING_STEPS), np.int64), leader)
     return np.where(leader < 0, steps, leader)
 
 
@@ -74,7 +74,7 @@ def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, lead
         for i in range(count):
             if (
                 least <= their_sizes[i] <= most
-                and likeness(sketches[row], sketches[leading[i]]) >= NEARLY_THE_SAME
+                and _likeness(sketches[row], sketches[leading[i]]) >= NEARLY_THE_SAME
             ):
                 leader[row] = leading[i]
                 break
@@ -84,7 +84,7 @@ def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, lead
 
 
 @kernel
-def likeness(one: Ints, other: Ints) -> float:
+def _likeness(one: Ints, other: Ints) -> float:
     """The estimated Jaccard index of two sketches' pairs; 0 if both are empty."""
     differing = used = np.uint8(0)  # counted in bytes, 32 bins take one instruction
     for place in range(BINS):

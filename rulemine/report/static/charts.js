@@ -13,19 +13,30 @@ function ticksFor(values, count) {
   return Array.from({ length }, (_, i) => Number(((first + i) * gap).toPrecision(12)));
 }
 
-const scale = (ticks, from, to) => (value) => from + ((to - from) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
+const scale = (ticks, from, to) => (value) =>
+  from + ((to - from) * (value - ticks[0])) / (ticks.at(-1) - ticks[0]);
 
 /** Empties a chart and draws its axes. Gives the function from a point to its place. */
 function axes(chart, points, xTitle, yTitle, yLabel = number) {
   const { width, height } = chart.getBoundingClientRect();
   const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, height - MARGIN.bottom];
-  const xTicks = ticksFor(points.map(([x]) => x), Math.max(3, width / 110));
-  const yTicks = ticksFor(points.map(([, y]) => y), 5);
+  const xTicks = ticksFor(
+    points.map(([x]) => x),
+    Math.max(3, width / 110),
+  );
+  const yTicks = ticksFor(
+    points.map(([, y]) => y),
+    5,
+  );
   const [x, y] = [scale(xTicks, left, right), scale(yTicks, bottom, MARGIN.top)];
   chart.replaceChildren(
     ...yTicks.map((tick) => svg("line", { x1: left, x2: right, y1: y(tick), y2: y(tick) })),
-    ...yTicks.map((tick) => svg("text", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, yLabel(tick))),
-    ...xTicks.map((tick) => svg("text", { x: x(tick), y: bottom + 18, "text-anchor": "middle" }, number(tick))),
+    ...yTicks.map((tick) =>
+      svg("text", { x: left - 8, y: y(tick) + 4, "text-anchor": "end" }, yLabel(tick)),
+    ),
+    ...xTicks.map((tick) =>
+      svg("text", { x: x(tick), y: bottom + 18, "text-anchor": "middle" }, number(tick)),
+    ),
     svg("text", { x: right, y: height - 4, "text-anchor": "end", class: "title" }, xTitle),
     svg("text", { x: 0, y: 12, class: "title" }, yTitle),
   );
@@ -41,7 +52,10 @@ function trend(points) {
   const groupCount = Math.min(12, Math.floor(sorted.length / 4));
   const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
   return Array.from({ length: groupCount }, (_, i) => {
-    const some = sorted.slice((i * sorted.length) / groupCount, ((i + 1) * sorted.length) / groupCount);
+    const some = sorted.slice(
+      (i * sorted.length) / groupCount,
+      ((i + 1) * sorted.length) / groupCount,
+    );
     return [mean(some, 0), mean(some, 1)];
   });
 }

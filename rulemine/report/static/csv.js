@@ -16,7 +16,9 @@ function csvCell(value, column) {
   if (value === null) return "";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value === "number") {
-    return Number.isInteger(value) && data.rules.fractions.includes(column) ? value.toFixed(1) : String(value);
+    return Number.isInteger(value) && data.rules.fractions.includes(column)
+      ? value.toFixed(1)
+      : String(value);
   }
   const text = /^[=+\-@'\t\r]/.test(value) ? `'${value}` : value;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;

@@ -26,7 +26,10 @@ const jointBefore = (i, rule) => (i === 0 ? "" : i < rule.body.length ? " ∧ " 
 
 const spelled = (rule, names) =>
   atomsOf(rule)
-    .map(([subject, relation, object], i) => `${jointBefore(i, rule)}${names[relation]}(${subject}, ${object})`)
+    .map(
+      ([subject, relation, object], i) =>
+        `${jointBefore(i, rule)}${names[relation]}(${subject}, ${object})`,
+    )
     .join("");
 
 const relationName = (relation) =>

@@ -33,10 +33,20 @@ function measures(rule) {
   return html(
     "div",
     {},
-    html("p", {}, `Holds for ${about}${number(rule.support)} of ${counted(rule.body_size, "pair")}; suggests ${suggested}.`),
-    html("dl", {}, given.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)))),
-    rule.guessRate > 0 && html("p", { class: "caution" }, `${guess} is right ${percent(rule.guessRate)} of the time.`),
-    spelled(rule, ids) !== spelled(rule, short) && html("p", { class: "note" }, html("code", {}, breakable(spelled(rule, ids)))),
+    html(
+      "p",
+      {},
+      `Holds for ${about}${number(rule.support)} of ${counted(rule.body_size, "pair")}; suggests ${suggested}.`,
+    ),
+    html(
+      "dl",
+      {},
+      given.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
+    ),
+    rule.guessRate > 0 &&
+      html("p", { class: "caution" }, `${guess} is right ${percent(rule.guessRate)} of the time.`),
+    spelled(rule, ids) !== spelled(rule, short) &&
+      html("p", { class: "note" }, html("code", {}, breakable(spelled(rule, ids)))),
   );
 }
 
@@ -52,7 +62,8 @@ function example(path, remark) {
 }
 
 function examples(rule) {
-  if (!rule.examples) return html("p", { class: "note" }, "The graph is too large to find examples for every rule.");
+  if (!rule.examples)
+    return html("p", { class: "note" }, "The graph is too large to find examples for every rule.");
   const [holds, contradicted, fresh, recorded, isThorough] = rule.examples;
   const instead = (path, [value, count]) => [
     entityName(path.at(rule.pca_side === "subject" ? 0 : -1)),
@@ -60,29 +71,50 @@ function examples(rule) {
     html("span", { class: "doubted" }, entityName(value)),
     count > 1 ? ` and ${number(count - 1)} more` : "",
   ];
-  const none = html("p", { class: "note" }, isThorough ? "None." : "None in the part that was searched.");
+  // Examples come from every fact, while the counts may be of the training facts alone.
+  const confirmed = rule.new_facts > 0 && contradicted.length + fresh.length === 0;
+  const none = !isThorough
+    ? "None in the part that was searched."
+    : confirmed
+      ? "None: the held-out facts bear out the rest."
+      : "None.";
   const column = (kind, title, note, items) =>
     html(
       "div",
       { class: kind },
       html("h3", {}, title),
       html("p", { class: "note" }, note),
-      items.length ? html("ul", {}, items) : none.cloneNode(true),
+      items.length ? html("ul", {}, items) : html("p", { class: "note" }, none),
     );
   const side = rule.pca_side;
   return html(
     "div",
     { class: "examples" },
-    column("holds", "Bear it out", "The graph has these.", holds.map((path) => example(path))),
+    column(
+      "holds",
+      "Bear it out",
+      "The graph has these.",
+      holds.map((path) => example(path)),
+    ),
     column(
       "contradicted",
       "Contradict it",
       `Unless the ${side} can have one more value.`,
       contradicted.map((path, i) => example(path, instead(path, recorded[i]))),
     ),
-    column("new", "New facts", `The ${side} has no value yet.`, fresh.map((path) => example(path))),
+    column(
+      "new",
+      "New facts",
+      `The ${side} has no value yet.`,
+      fresh.map((path) => example(path)),
+    ),
   );
 }
 
 const detail = (rule) =>
-  html("div", { class: "detail" }, html("div", { class: "about" }, drawing(rule), measures(rule)), examples(rule));
+  html(
+    "div",
+    { class: "detail" },
+    html("div", { class: "about" }, drawing(rule), measures(rule)),
+    examples(rule),
+  );

@@ -28,8 +28,14 @@ function percent(share) {
 }
 
 const bar = (share) =>
-  svg("svg", { class: "bar", "aria-hidden": true }, svg("rect", { width: `${100 * share}%`, height: "100%" }));
+  svg(
+    "svg",
+    { class: "bar", "aria-hidden": true },
+    svg("rect", { width: `${100 * share}%`, height: "100%" }),
+  );
 
-/** A long name that may wrap after its separators. */
+/** A long name that may wrap between its parts. */
 const breakable = (name) =>
-  name.split(/(?<=[_./])/).flatMap((part, i) => (i ? [html("wbr"), part] : [part]));
+  name
+    .split(/(?<=[_./])|(?<=[a-z])(?=[A-Z])/)
+    .flatMap((part, i) => (i ? [html("wbr"), part] : [part]));

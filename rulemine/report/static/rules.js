@@ -5,7 +5,11 @@ const approximate = (rule, count) => (rule.exact ? "" : "≈") + number(count);
 
 const COLUMNS = [
   { key: "rank", title: "Rank", rising: true, cell: (rule) => number(rule.rank) },
-  { key: "confidence", title: "Confidence", cell: (rule) => [percent(rule.confidence), bar(rule.confidence)] },
+  {
+    key: "confidence",
+    title: "Confidence",
+    cell: (rule) => [percent(rule.confidence), bar(rule.confidence)],
+  },
   { key: "support", title: "Support", cell: (rule) => approximate(rule, rule.support) },
   { key: "new_facts", title: "New facts", cell: (rule) => approximate(rule, rule.new_facts) },
   { key: "head_coverage", title: "Coverage", cell: (rule) => percent(rule.head_coverage) },
@@ -25,7 +29,11 @@ function matching() {
     head_coverage: control("coverage").value / 100,
     lift: Number(control("lift").value),
   };
-  const textOf = (rule) => (rule.text ??= [ids, labels, short].map((names) => spelled(rule, names)).join(" ").toLowerCase());
+  const textOf = (rule) =>
+    (rule.text ??= [ids, labels, short]
+      .map((names) => spelled(rule, names))
+      .join(" ")
+      .toLowerCase());
   return rules.filter(
     (rule) =>
       (head === "" || rule.head === Number(head)) &&
@@ -41,7 +49,9 @@ const isRising = () => Boolean(sortColumn().rising) !== view.reversed;
 /** The matching rules in order, as groups whose first rule stands for the rest. */
 function groups() {
   const [{ key }, sign] = [sortColumn(), isRising() ? 1 : -1];
-  const sorted = matching().sort((a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]));
+  const sorted = matching().sort(
+    (a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]),
+  );
   const [found, fold] = [new Map(), control("fold").checked];
   for (const rule of sorted) {
     const group = fold ? rule.finding : rule.rank;
@@ -59,29 +69,47 @@ function toggle(id, set, key, attributes, ...content) {
     drawRules();
     find(`#${id}`).focus({ preventScroll: true });
   }
-  return html("button", { type: "button", id, "aria-expanded": set.has(key), click, ...attributes }, content);
+  return html(
+    "button",
+    { type: "button", id, "aria-expanded": set.has(key), click, ...attributes },
+    content,
+  );
 }
 
 function ruleRows(rule, place, group) {
-  const [rank, ...numbers] = COLUMNS.map(({ key, title, cell }) => html("td", { class: key, "data-title": title }, cell(rule)));
+  const [rank, ...numbers] = COLUMNS.map(({ key, title, cell }) =>
+    html("td", { class: key, "data-title": title }, cell(rule)),
+  );
   const listed = group.length - 1;
-  const similar = listed < rule.folded ? `${number(listed)} of ${number(rule.folded)} similar` : `${number(listed)} similar`;
+  const similar =
+    listed < rule.folded
+      ? `${number(listed)} of ${number(rule.folded)} similar`
+      : `${number(listed)} similar`;
   const name = html(
     "td",
     { class: "name" },
     toggle(`rule-${rule.rank}`, view.opened, rule.rank, { class: "opener" }, formula(rule)),
-    place === 0 && listed > 0 && toggle(`fold-${rule.finding}`, view.unfolded, rule.finding, { class: "tag" }, similar),
-    place === 0 && rule.guessRate > 0 && html("span", { class: "tag caution" }, `guessing gets ${percent(rule.guessRate)}`),
+    place === 0 &&
+      listed > 0 &&
+      toggle(`fold-${rule.finding}`, view.unfolded, rule.finding, { class: "tag" }, similar),
+    place === 0 &&
+      rule.guessRate > 0 &&
+      html("span", { class: "tag caution" }, `guessing gets ${percent(rule.guessRate)}`),
   );
   const row = html("tr", { class: place ? "rule variant" : "rule" }, rank, name, numbers);
   if (!view.opened.has(rule.rank)) return [row];
-  return [row, html("tr", { class: "opened" }, html("td", { colspan: COLUMNS.length + 1 }, detail(rule)))];
+  return [
+    row,
+    html("tr", { class: "opened" }, html("td", { colspan: COLUMNS.length + 1 }, detail(rule))),
+  ];
 }
 
 function drawRules() {
   const all = groups();
   const page = all.slice(0, view.pages * PAGE);
-  const rows = page.flatMap((group) => shownOf(group).flatMap((rule, place) => ruleRows(rule, place, group)));
+  const rows = page.flatMap((group) =>
+    shownOf(group).flatMap((rule, place) => ruleRows(rule, place, group)),
+  );
   find("#rule-table tbody").replaceChildren(...rows);
   const total = counted(all.flat().length, "rule");
   const tally = control("fold").checked ? `${counted(all.length, "finding")} from ${total}` : total;
@@ -89,7 +117,10 @@ function drawRules() {
   find("#more").hidden = page.length === all.length;
   for (const heading of document.querySelectorAll("#rule-table th[data-key]")) {
     const direction = isRising() ? "ascending" : "descending";
-    heading.setAttribute("aria-sort", heading.dataset.key === sortColumn().key ? direction : "none");
+    heading.setAttribute(
+      "aria-sort",
+      heading.dataset.key === sortColumn().key ? direction : "none",
+    );
   }
 }
 
@@ -119,7 +150,11 @@ function startRules() {
   control("steps").append(...lengths.map((length) => option(length, counted(length, "step"))));
   control("order").append(...COLUMNS.map(({ key, title }) => option(key, title)));
   const [rank, ...numbers] = COLUMNS.map(({ key, title }) =>
-    html("th", { "data-key": key }, html("button", { type: "button", click: () => sortBy(key) }, title)),
+    html(
+      "th",
+      { "data-key": key },
+      html("button", { type: "button", click: () => sortBy(key) }, title),
+    ),
   );
   find("#rule-table thead tr").append(rank, html("th", { class: "name" }, "Rule"), ...numbers);
 

@@ -1,0 +1,41 @@
+import re
+
+import pytest
+from rich.cells import cell_len
+
+from rulemine.cli.printing import show_rule, show_run
+from tests.report.runs import rules_only
+
+
+@pytest.fixture(autouse=True)
+def eighty_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def test_the_terminal_shows_one_rule_of_each_family(capsys):
+    run = rules_only(length=2)
+    run.rules["distance"] = 1.25
+    show_run(run, 10)
+    out = capsys.readouterr().out
+    shown = run.rules.set_index("rank").loc[list(map(int, re.findall(r"(?m)^ *(\d+)\. ", out)))]
+    assert len(shown) == 10 and shown["variant_of"].isna().all()
+    assert "BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)" in out
+    assert shown["inverse_1"].any()
+    assert out.count("confidence 0.") == out.count("distance 1.25") == 10 and "+3 similar" in out
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["/award/nominee/nominations./award/nomination" * 3, "出生地" * 30, "born in " * 15 + "x"],
+)
+def test_a_long_name_is_wrapped_and_kept_whole(capsys, name):
+    rule = f"{name}(a, b) ∧ {name}(c, b) ⇒ [bold]head(a, c)"
+    show_rule("  1.", rule)
+    out = capsys.readouterr().out
+    assert max(map(cell_len, out.splitlines())) <= 80
+    assert "".join(out.split()) == "1." + "".join(rule.split())
+
+
+def test_a_name_cannot_steer_the_terminal_or_forge_a_line(capsys):
+    show_rule("1.", "\x1b[2Ja\nb(a, b) ⇒ c(a, b)")
+    assert capsys.readouterr().out == "1. \\x1b[2Ja\\nb(a, b) ⇒ c(a, b)\n"
