@@ -20,6 +20,7 @@ from rulemine.exports.files import replacing
 from rulemine.exports.formats import write_tables
 from rulemine.exports.rulebase import selected
 from rulemine.exports.settings import ExportSettings, Selection
+from rulemine.exports.vectors import write_vectors
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
 from rulemine.options import refuse_unknown
@@ -141,19 +142,23 @@ class Run:
     def export(
         self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
     ) -> None:
-        """Write the rules for another system, the tables, the report or the entities' vectors."""
+        """Write the rules for another system, the tables, the report or the model's vectors."""
         refuse_unknown(options, ExportSettings, Selection)
         settings = ExportSettings.pick(options | {"format": format, "out": out})
         selection, path = Selection.pick(options), Path(str(out))
         if format in ("html", "vectors") and selection != Selection():
             raise OptionError(f"--format {format} takes neither --top nor a threshold.")
         folders.check_not_part_of_a_run(path)
-        with replacing(path) as draft:
-            if format == "html":
+        if format == "vectors":
+            if self.model is None:
+                raise OptionError("This run has no vectors: it was mined with --model none.")
+            write_vectors(path, self.model.vectors())
+        elif format == "html":
+            with replacing(path) as draft:
                 draft.write_text(self._report(), encoding="utf-8")
-            else:
-                tables = self._tables() | {"rules": selected(self.rules, selection)}
-                write_tables(tables, self.distinct, settings, draft)
+        else:
+            tables = self._tables() | {"rules": selected(self.rules, selection)}
+            write_tables(tables, self.distinct, settings, path)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""

@@ -83,6 +83,12 @@ def test_amies_output_is_counted_as_amie_counts(tmp_path):
     assert row["confidence"] == row["given_confidence"] == 0.2
 
 
+@pytest.mark.parametrize("line", ["4\t1\t0.25\t{}", "4.0;1.0;0,25;{}", '4,1,2.5E-1,"{}"'])
+def test_anyburls_numbers_never_become_part_of_a_name(line, tmp_path):
+    row = check_text(tmp_path, line.format("sibling(X,Y) <= child(A,X), child(A,Y)")).rules.iloc[0]
+    assert (row["rule"], row["given_body_size"], row["given_confidence"]) == (SIBLINGS, 4, 0.25)
+
+
 def test_a_file_with_no_path_rule_gives_an_empty_table(tmp_path):
     checked = check_text(tmp_path, "9\t3\t0.33\tsibling(X,bo) <= child(ma,X)\n", out=tmp_path / "o")
     assert (len(checked.rules), len(checked.skipped)) == (0, 1)

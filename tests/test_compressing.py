@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.exports.awkward import NAMES
 
 @pytest.fixture(scope="module")
 def graph():
-    pairs = list(zip(NAMES, NAMES[1:], strict=False))
+    pairs = list(pairwise(NAMES))
     return rulemine.read_graph([(a, "=r", b) for a, b in pairs] + [(b, "007", a) for a, b in pairs])
 
 

@@ -50,7 +50,7 @@ def query(run: RunArgument, entity: str, steps: Steps, **options: Any) -> None:
     """Follow several relations from an entity, crossing missing facts with predicted ones."""
     answers = rulemine.load(run).query(entity, *steps, **options)
     for row in answers.to_dict("records"):
-        label = "proven" if row["proven"] else f"{row['probability']:6.3f}"
+        label = "proven" if row["proven"] else f"{row['probability']:.4f}"
         show_rule(label, row.get("answer_name", row["answer"]))
         say(row["path"], indent=7, style="dim")
     if answers.empty:

@@ -11,6 +11,7 @@ from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_
 from rulemine.cli.printing import say, show_rule
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.readers.settings import ReadSettings
+from rulemine.report.wording import counted
 from rulemine.rules.check_settings import CheckSettings
 from rulemine.settings import WorkSettings
 
@@ -42,7 +43,7 @@ def check(
     """Count given rules on a graph. Without GRAPH, on the bundled sample."""
     checked = rulemine.check(rules, source_of(graph), out=out, **options)
     how = f"on {checked.about['counted_on']}, with --variables {checked.about['variables']}"
-    say(f"{len(checked.rules):,} rules counted {how}.", style="bold")
+    say(f"{counted(len(checked.rules), 'rule')} counted {how}.", style="bold")
     for row in checked.rules.head(show).to_dict("records"):
         say()
         show_rule(f"{row['rank']:>3}.", row.get("rule_name", row["rule"]))

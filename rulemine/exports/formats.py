@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rulemine.exports.files import replacing
 from rulemine.exports.rulebase import RuleBase
 from rulemine.exports.settings import ExportSettings
 from rulemine.exports.xlsx import workbook
@@ -15,10 +16,11 @@ def write_tables(
     tables: Mapping[str, pd.DataFrame], distinct: bool, settings: ExportSettings, path: Path
 ) -> None:
     """All the tables as a workbook, or the table `rules` in the language of another system."""
-    if settings.format == "xlsx":
-        path.write_bytes(workbook(tables))
-        return
-    language = import_module(f"rulemine.exports.{settings.format}")
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for line in language.lines(RuleBase(tables["rules"], distinct, settings)):
-            file.write(f"{line}\n")
+    with replacing(path) as draft:
+        if settings.format == "xlsx":
+            draft.write_bytes(workbook(tables))
+            return
+        language = import_module(f"rulemine.exports.{settings.format}")
+        lines = language.lines(RuleBase(tables["rules"], distinct, settings))
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{line}\n" for line in lines)

@@ -7,7 +7,7 @@ from rulemine.options import Settings, option
 
 RULE_FORMATS = ("sql", "sparql", "cypher", "datalog", "amie", "anyburl")
 """Each is the module of that name, whose `lines` gives the file."""
-FORMATS = (*RULE_FORMATS, "xlsx", "html")
+FORMATS = (*RULE_FORMATS, "xlsx", "html", "vectors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class Selection(Settings):
 @dataclass(frozen=True, kw_only=True)
 class ExportSettings(Settings):
     format: str | None = option(None, "What to write.", choices=FORMATS)
-    out: str | None = option(None, "The file to write.", metavar="FILE")
+    out: str | None = option(None, "The file to write; for vectors, a folder.", metavar="FILE")
     base: str = option(
         "http://example.org/", "For sparql: the IRI that plain names are put after.", metavar="IRI"
     )

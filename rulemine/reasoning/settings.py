@@ -33,7 +33,7 @@ class ChainSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class ProofSettings(ChainSettings):
-    depth: Any = option("3", "Look for a proof of up to N rounds of rules, or `all`.", metavar="N")
+    depth: Any = option("all", "Look for a proof of up to N rounds of rules.", metavar="N")
 
 
 @dataclass(frozen=True, kw_only=True)

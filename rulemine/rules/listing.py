@@ -28,6 +28,9 @@ TITLES = {plain(column): column for column in ("rule", *COUNTS, *SHARES)} | {
 }
 ANYBURL = ("body_size", "support", "confidence", "rule")
 AMIE = ("rule", "head_coverage", "confidence", "pca_confidence", "support", "body_size")
+_ANYBURL_LINE = re.compile(
+    r'"?([\d.]+)[\s;,"]+([\d.]+)[\s;,"]+(\d(?:[.,]\d+)?(?:[eE]-\d+)?)[\s;,"]+(.+?)"?'
+)
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
 _GUARD = re.compile(r"^'(?=[=+\-@'\t\r])")
 _BULLET = re.compile(r"^(\d+[.)]|[-*•])\s+")
@@ -103,9 +106,8 @@ def _table(rows: Iterable[tuple[str, Sequence[str]]]) -> list[Entry]:
 
 
 def _line(place: str, line: str) -> Entry:
-    cells = line.split(maxsplit=3)
-    if len(cells) == len(ANYBURL) and cells[0].isdecimal() and cells[1].isdecimal():
-        return _entry(place, dict(zip(ANYBURL, cells, strict=True)))
+    if found := _ANYBURL_LINE.fullmatch(line):
+        return _entry(place, dict(zip(ANYBURL, found.groups(), strict=True)))
     if len(cells := line.split("\t")) > len(AMIE) and is_amie(cells[0]):
         return _entry(place, dict(zip(AMIE, cells, strict=False)))
     return Entry(place, _BULLET.sub("", line), {})

@@ -32,14 +32,16 @@ class Atom(NamedTuple):
 
 
 def is_amie(text: str) -> bool:
-    return "=>" in text and not text.endswith((")", ").")) and bool(_AMIE.search(text))
+    return "=>" in text and bool(_AMIE.search(text)) and not re.search(r"\(\s*\?\w", text)
 
 
 def parse_rule(text: str) -> Rule:
     """The atoms may come in any order, and the variables have any letters."""
-    if is_amie(text) or (text.startswith("?") and _AMIE.match(text)):
+    if is_amie(text):
         body, _, head = text.partition("=>")
         return _path(_amie_atoms(body), _amie_atoms(head))
+    if not ARROW.search(text):  # saved in a Windows code page, ∧ and ⇒ both became ?
+        text = ") ⇒ ".join(text.rsplit(") ? ", 1)).replace(") ? ", ") ∧ ")
     return _path(*_sides(text.removesuffix(".").rstrip()))
 
 
@@ -50,7 +52,8 @@ def _sides(text: str) -> tuple[list[Atom], list[Atom]]:
     pieces = _JOINT.split(text)
     for piece, joint in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         atom += piece
-        if not (atom.endswith(")") and "," in atom.partition("(")[2]):
+        is_closed = atom.endswith(")") and atom.count("(") <= atom.count(")")
+        if not (is_closed and "," in atom.partition("(")[2]):
             atom += joint
             continue
         sides[-1].append(_atom(atom))

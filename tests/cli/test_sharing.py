@@ -48,6 +48,14 @@ def test_the_report_can_be_exported_but_no_export_replaces_a_runs_table(run, tmp
         run.export("sql", run.folder / "rules.csv")
 
 
+def test_vectors_need_a_model(run, tmp_path):
+    with pytest.raises(OptionError, match="--model none"):
+        run.export("vectors", tmp_path)
+    trained = rulemine.train(dim=4, epochs=1, no_metrics=True)
+    trained.export("vectors", tmp_path)
+    assert (tmp_path / "entity2vec.txt").read_text(encoding="utf-8").startswith("613 4\n")
+
+
 def test_chaining_says_when_it_stops_early_even_if_quiet(run):
     shown = output("infer", run.folder, "--depth", "all", "--max-facts", 5, "--quiet")
     assert "5 new facts" in shown and "stopped at a limit" in shown

@@ -22,6 +22,7 @@ def test_a_printed_rule_reads_back(body, head):
         "?f  P  ?a  ?f  Q  ?b   => ?a  H  ?b",
         "?f Q ?b ?f P ?a => ?a H ?b",
         "H(X,Y) <= P(A,X), Q(A,Y)",
+        "P(b, a) ? Q(b, c) ? H(a, c)",
         "H(X, Y) :- Q(A, Y), P(A, X).",
     ],
 )
@@ -35,6 +36,8 @@ def test_every_notation_gives_the_same_rule(text):
         "H(X,Q5) <= P(X,Q5)",
         "H(X,Paris,_Texas_(film)) <= P(X,A)",
         "H(X,male) <= ",
+        "H(X,Alien_(film),_part_2) <= P(X,A)",
+        "Ada  P  ?a   => ?a  H  Alien_(film)",
         "H(X,X) <= P(X,A), P(A,X)",
         "?a  P  ?b  ?a  Q  ?b   => ?a  H  ?b",
         "?a  P  <New York>   => ?a  H  Alien_(film)",
