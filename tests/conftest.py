@@ -1,12 +1,18 @@
 import os
+import zlib
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-# Kernels compiled with bounds checks must not share a cache with the ones that users run.
+import rulemine
+
+ROOT = Path(__file__).parents[1]
+# Kernels compiled with bounds checks must not share a cache with the ones that users run. Numba
+# doesn't notice a change in a kernel that another file calls, so the walker names the cache.
+WALKER = zlib.crc32((ROOT / "rulemine/rules/walk.py").read_bytes())
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache/numba"))
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / f".pytest_cache/numba-{WALKER}"))
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=[*HealthCheck]
@@ -17,8 +23,14 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public graphs and reference counts, which the repository doesn't hold."""
-    folder = Path(os.environ.get("RULEMINE_SHARED", Path(__file__).parents[2] / "shared"))
+    folder = Path(os.environ.get("RULEMINE_SHARED", ROOT.parent / "shared"))
     if not (folder / "data").is_dir():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"no public data at {folder}; set RULEMINE_SHARED to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample_run(tmp_path_factory):
+    """`rulemine mine --length 2`, saved. Tests share it, so none may change it."""
+    return rulemine.mine(length=2, out=tmp_path_factory.mktemp("runs") / "sample")

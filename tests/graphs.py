@@ -35,3 +35,18 @@ def small_graphs(**sizes):
         return graph_of([(f"e{s}", f"r{r}", f"e{o}") for s, r, o in facts])
 
     return fact_arrays(**sizes).map(named)
+
+
+def planted(length, starts=300, noise=600, seed=0):
+    """Triples in which r0, r1, … in a row imply `head` nine times in ten, among random facts."""
+    random = np.random.default_rng(seed)
+    facts = []
+    for chain in range(starts):
+        facts += [(f"e{k}.{chain}", f"r{k}", f"e{k + 1}.{chain}") for k in range(length)]
+        if chain % 10:
+            facts.append((f"e0.{chain}", "head", f"e{length}.{chain}"))
+    for s, a, r, o, b in random.integers(
+        [length + 1, starts, 4, length + 1, starts], size=(noise, 5)
+    ):
+        facts.append((f"e{s}.{a}", f"noise{r}", f"e{o}.{b}"))
+    return facts

@@ -1,14 +1,18 @@
 """The obvious versions of what the kernels do."""
 
+from collections import defaultdict
 from itertools import product
 
 
 def paths(facts, body, distinct):
     """Every sequence of entities along a body of step numbers."""
-    edges = [(s, 2 * r, o) for s, r, o in facts] + [(o, 2 * r + 1, s) for s, r, o in facts]
-    found = {(s,) for s, _, _ in edges}
+    after = defaultdict(list)
+    for s, r, o in facts:
+        after[s, 2 * r].append(o)
+        after[o, 2 * r + 1].append(s)
+    found = {(entity,) for entity, _ in after}
     for step in body:
-        found = {(*path, o) for path in found for s, t, o in edges if (s, t) == (path[-1], step)}
+        found = {(*path, entity) for path in found for entity in after[path[-1], step]}
     return {path for path in found if not distinct or len(set(path)) == len(path)}
 
 

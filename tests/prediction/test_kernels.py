@@ -1,0 +1,141 @@
+"""Each kernel of the predictors against the obvious slow version."""
+
+from collections import Counter as Tally
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rulemine
+from rulemine.prediction import firing, surroundings
+from rulemine.prediction.drawing import draw_queries
+from rulemine.prediction.shortlist import _best
+from rulemine.prediction.surroundings import ANY_STEP
+from rulemine.prediction.votes import VOTES, count_votes
+from rulemine.rules.counting import Counter
+from rulemine.rules.workers import Threads
+from tests.graphs import small_graphs
+from tests.rules import slow
+
+WEAK = {"min_support": 1, "min_confidence": 0, "model": "none", "no_metrics": True}
+
+
+@pytest.fixture(scope="module", params=[(0, "distinct"), (1, "free")])
+def sources(request):
+    seed, variables = request.param
+    facts = np.random.default_rng(seed).integers([12, 2, 12], size=(40, 3)).astype(str).tolist()
+    return rulemine.mine(facts, length=(1, 3), variables=variables, **WEAK).predictor.sources
+
+
+def joined(sources, step):
+    facts, distinct = sources.graph.facts.tolist(), sources.counter.ground.distinct
+    bodies = [[s for s in body if s >= 0] for body in sources.book.page(step).bodies.tolist()]
+    return bodies, [slow.pairs(facts, body, distinct) for body in bodies]
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_keys_hold_the_best_rules_that_fire_in_order(sources, step):
+    scores, (_, pairs) = sources.book.page(step).score, joined(sources, step)
+    keys = sources.shortlist(step, np.arange(12)).keys
+    found = firing.scores_in(keys, scores)
+    for pair in np.ndindex(keys.shape):
+        fire = sorted(
+            (s for s, some in zip(scores, pairs, strict=True) if pair in some), reverse=True
+        )
+        assert found[pair].tolist() == [*fire, 0, 0, 0, 0][: firing.DEPTH]
+    in_order = found.reshape(-1, firing.DEPTH)[np.argsort(keys, axis=None)].tolist()
+    assert in_order == sorted(in_order)
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_votes_add_up_over_the_rules_that_fire(sources, step):
+    page, (bodies, pairs) = sources.book.page(step), joined(sources, step)
+    known = slow.pairs(sources.graph.facts.tolist(), [step], distinct=False)
+    _, starts, *_, candidates = sources.shortlist(step, np.arange(12))
+    votes = count_votes(sources.new_walk(), sources.edges, page, step, starts, candidates)
+    for start, place in zip(*np.nonzero(candidates >= 0), strict=True):
+        pair = start, candidates[start, place]
+        assert pair not in known
+        fire = [i for i, some in enumerate(pairs) if pair in some]
+        new = np.array([sum(a == start for a, _ in pairs[i] - known) for i in fire])
+        right = np.array([sum(a == start for a, _ in pairs[i] & known) for i in fire])
+        expected = {
+            "rules": len(fire),
+            "score_sum": page.score[fire].sum(),
+            "share_sum": (page.coverage[fire] / new).sum(),
+            "local_sum": ((right + 2 * page.score[fire]) / (right + new + 2)).sum(),
+            "best_of_length_2": max(
+                (page.score[i] for i in fire if len(bodies[i]) == 2), default=0
+            ),
+        }
+        found = {name: votes[start, place, VOTES.index(name)] for name in expected}
+        assert found == pytest.approx(expected, rel=1e-4)
+
+
+def test_fired_gives_the_first_rules_that_join_each_pair(sources):
+    _, pairs = joined(sources, 0)
+    everyone = np.array(list(np.ndindex(12, 12)))
+    found = sources.fired(sources.book.page(0).bodies, everyone, 3)
+    for pair, rules in zip(map(tuple, everyone.tolist()), found.tolist(), strict=True):
+        assert rules == [*(i for i, some in enumerate(pairs) if pair in some), -1, -1, -1][:3]
+
+
+def test_best_news_is_the_best_rule_with_an_unknown_answer(sources):
+    page, (_, pairs) = sources.book.page(1), joined(sources, 1)
+    known = slow.pairs(sources.graph.facts.tolist(), [1], distinct=False)
+    best, starts = np.zeros(12), np.arange(12, dtype=np.int32)
+    scratch = np.zeros(12, np.uint64)
+    firing.best_news(
+        sources.new_walk(), sources.edges, page.bodies, page.score, 1, starts, scratch, best
+    )
+    for start in starts:
+        news = [
+            s
+            for s, some in zip(page.score, pairs, strict=True)
+            if any(a == start for a, _ in some - known)
+        ]
+        assert best[start] == max(news, default=0)
+
+
+def test_a_sample_of_queries_stands_for_them_all(sources):
+    every = draw_queries(sources, np.arange(4), 1000, Threads())
+    samples = [draw_queries(sources, np.arange(4), 20, Threads(), seed=seed) for seed in range(60)]
+    assert np.mean([(1 / s.chance).sum() for s in samples]) == pytest.approx(
+        len(every.steps), rel=0.15
+    )
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2), st.booleans()), min_size=1),
+    st.integers(1, 6),
+)
+def test_the_best_candidates_are_those_of_a_sort(rows, size):
+    values, ties, barred = (np.array(column) for column in zip(*rows, strict=True))
+    best = np.full(size, -1, np.int32)
+    count = _best(values.astype(float), ties.astype(np.float32), 0.0, barred, best)
+    allowed = [i for i in range(len(rows)) if values[i] > 0 and not barred[i]]
+    assert best[:count].tolist() == sorted(allowed, key=lambda i: (-values[i], -ties[i]))[:size]
+
+
+@given(small_graphs(relations=1))
+def test_flows_are_the_chances_of_random_walks(graph):
+    edges, facts = Counter.of(graph.facts).ground.graph, graph.facts.tolist()
+    starts = np.arange(len(graph.entities), dtype=np.int32)
+    everyone = np.tile(starts, (len(starts), 1))
+    flow = surroundings.flow(edges, np.array([[0, 1]], np.int32), starts, everyone)
+    expected = np.zeros(everyone.shape)
+    for a, b, c in slow.paths(facts, [0, 1], distinct=False):
+        if a not in (b, c):
+            expected[a, c] += 1 / len(edges.neighbours(a, 0)) / len(edges.neighbours(b, 1))
+    assert flow[..., 0] == pytest.approx(expected, abs=1e-6)
+
+    linked = np.zeros(everyone.shape)
+    for (s, o), count in Tally((s, o) for s, _, o in facts).items():
+        linked[s, o] += count
+        linked[o, s] += count
+    anywhere = np.array([[ANY_STEP, -1], [ANY_STEP, ANY_STEP]], np.int32)
+    near = surroundings.flow(edges, anywhere, starts, everyone)
+    one_step, elsewhere = linked / linked.sum(axis=1, keepdims=True), 1 - np.eye(len(starts))
+    assert near[..., 0] == pytest.approx(one_step * elsewhere, abs=1e-6)
+    assert near[..., 1] == pytest.approx((one_step * elsewhere) @ one_step * elsewhere, abs=1e-6)
