@@ -10,6 +10,8 @@ from rulemine.options import flag
 
 PATH_SETTINGS = ("names", "init_vectors", "vectors")
 LONGEST_NAME = 120
+SEGMENTS_KEPT = ((1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (4, 2))
+"""Of a name's first path and of its others, at each attempt to tell it from the rest."""
 _PATH_LIKE = re.compile(r"(?:/|\w+://)\S+[^/#\s]")
 
 
@@ -19,22 +21,22 @@ def short_names(names: Sequence[str]) -> list[str]:
     A name that joins two paths with a dot keeps the end of each:
     /film/film/estimated_budget./measurement_unit/money/currency -> estimated_budget.currency
     """
-    kept = dict.fromkeys(names, 1)
+    attempts = dict.fromkeys(names, 0)
     while True:
-        short = {name: _last_segments(name, count) for name, count in kept.items()}
+        short = {name: _last_segments(name, attempt) for name, attempt in attempts.items()}
         uses = Counter(short.values())
-        clashing = [name for name in kept if uses[short[name]] > 1 and short[name] != name]
+        clashing = [name for name in names if uses[short[name]] > 1 and short[name] != name]
         if not clashing:
             return [short[name] for name in names]
         for name in clashing:
-            kept[name] += 1
+            attempts[name] += 1
 
 
-def _last_segments(name: str, count: int) -> str:
-    if not _PATH_LIKE.fullmatch(name) or count > name.count("/"):
+def _last_segments(name: str, attempt: int) -> str:
+    if not _PATH_LIKE.fullmatch(name) or attempt >= len(SEGMENTS_KEPT):
         return name
-    first, *rest = (re.split("[/#]", part) for part in name.split("./"))
-    return ".".join(["/".join(first[-count:]), *(part[-1] for part in rest)])
+    paths = enumerate(re.split("[/#]", path) for path in name.split("./"))
+    return ".".join("/".join(path[-SEGMENTS_KEPT[attempt][place > 0] :]) for place, path in paths)
 
 
 def with_short_names(texts: Iterable[str], short: dict[str, str]) -> list[str]:

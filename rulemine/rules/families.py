@@ -18,7 +18,7 @@ WORK = 5e8
 """For all sketches together: about five seconds of one core, and more on a huge graph."""
 FIRST_WAVE, MOST_RULES = 64, 10**6
 LEADERS_A_HEAD, LEADING_STEPS = 2048, 16384
-"""A rule is compared with this many of its head's best families, a step with this many others."""
+"""A rule is compared with this many of its head's families, a step with this many others."""
 
 
 def with_variants(
@@ -67,19 +67,24 @@ def _sketch_best_first(counter: Counter, bodies: Ints, sizes: Ints, workers: Wor
 
 @kernel
 def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, leader: Ints) -> None:
-    """Each of one head's rules, best first, joins the first leader that is like it, or leads."""
-    leading, their_sizes, count = leaders[0], leaders[1], 0
+    """Each of one head's rules, best first, joins the first leader that is like it, or leads.
+
+    With more leaders than places, the best keep half of them and the latest take turns in the rest,
+    since a variant ranks near its leader.
+    """
+    leading, their_sizes, count, half = leaders[0], leaders[1], 0, leaders.shape[1] // 2
     for row in rows:
         least, most = sizes[row] * NEARLY_THE_SAME, sizes[row] / NEARLY_THE_SAME
-        for i in range(count):
+        for i in range(min(count, 2 * half)):
             if (
                 least <= their_sizes[i] <= most
                 and _likeness(sketches[row], sketches[leading[i]]) >= NEARLY_THE_SAME
             ):
                 leader[row] = leading[i]
                 break
-        if leader[row] < 0 and count < len(leading):
-            leading[count], their_sizes[count] = row, sizes[row]
+        if leader[row] < 0:
+            place = min(count, half + count % half)
+            leading[place], their_sizes[place] = row, sizes[row]
             count += 1
 
 

@@ -109,3 +109,11 @@ def test_duplicate_inverse_and_symmetric_relations_are_synonyms():
         "x child y, x child z, x kid y, x kid z, y parent x, z parent x, x wed w, w wed x"
     )
     assert families.synonyms(graph).reshape(-1, 2).tolist() == [[0, 1], [0, 1], [1, 0], [6, 6]]
+
+
+def test_a_head_with_too_many_families_still_finds_neighbouring_variants(run, monkeypatch):
+    monkeypatch.setattr(families, "LEADERS_A_HEAD", 4)
+    found, full = variants(run)["variant_of"], run.rules["variant_of"]
+    next_in_line = (full == run.rules["rank"] - 1).fillna(False)
+    assert next_in_line[-100:].any() and found[next_in_line].notna().all()
+    assert found.count() < full.count()

@@ -46,18 +46,15 @@ function axes(chart, points, xTitle, yTitle, yLabel = number) {
 const dot = ([cx, cy], r, kind) => svg("circle", { cx, cy, r, class: kind });
 const line = (places) => svg("polyline", { points: places.join(" ") });
 
-/** The mean of each of a few equal groups of points, from left to right. */
+/** From left to right, the mean of each upright strip that holds a few points. */
 function trend(points) {
   const sorted = [...points].sort(([a], [b]) => a - b);
-  const groupCount = Math.min(12, Math.floor(sorted.length / 4));
-  const mean = (some, axis) => some.reduce((sum, point) => sum + point[axis], 0) / some.length;
-  return Array.from({ length: groupCount }, (_, i) => {
-    const some = sorted.slice(
-      (i * sorted.length) / groupCount,
-      ((i + 1) * sorted.length) / groupCount,
-    );
-    return [mean(some, 0), mean(some, 1)];
-  });
+  const [low, high] = [sorted[0][0], sorted.at(-1)[0]];
+  const width = (high - low) / Math.min(16, Math.sqrt(points.length)) || 1;
+  const strips = [];
+  for (const point of sorted) (strips[Math.floor((point[0] - low) / width)] ??= []).push(point);
+  const mean = (strip, axis) => strip.reduce((sum, point) => sum + point[axis], 0) / strip.length;
+  return strips.filter(({ length }) => length > 2).map((strip) => [mean(strip, 0), mean(strip, 1)]);
 }
 
 function drawNearness(figure, candidates) {
@@ -67,7 +64,7 @@ function drawNearness(figure, candidates) {
   const corners = [0, 1].map((confidence) => [points[0][0], confidence]);
   const place = axes(chart, [...points, ...corners], "Distance", "Confidence", percent);
   const [places, marker] = [points.map(place), dot([-9, -9], 6, "marker")];
-  const dots = places.map((spot) => dot(spot, places.length > 1000 ? 2 : 3.5, "candidate"));
+  const dots = places.map((spot) => dot(spot, places.length > 1000 ? 1.5 : 3.5, "candidate"));
   chart.append(svg("g", {}, dots), line(trend(points).map(place)), marker);
   chart.onpointermove = chart.onpointerdown = ({ clientX, clientY }) => {
     const { left, top } = chart.getBoundingClientRect();

@@ -26,7 +26,7 @@ function measures(rule) {
     Coverage: percent(rule.head_coverage),
     Lift: rounded(rule.lift),
     Distance: rule.distance === null ? null : rounded(rule.distance),
-    "Place by distance": rule.distance_rank && number(rule.distance_rank),
+    "Distance rank": rule.distance_rank && number(rule.distance_rank),
   };
   const given = Object.entries(values).filter(([, value]) => value !== null);
   const guess = `Always guessing the head’s commonest ${rule.pca_side === "subject" ? "object" : "subject"}`;
