@@ -1,6 +1,6 @@
 """Train and test each model as its paper did, and print our figures beside the published ones.
 
-    python benchmarks/papers.py [--only PATTERN ...] [--threads N] [--out DIR]
+    python benchmarks/papers.py [--only PATTERN ...] [--epochs N] [--threads N] [--out DIR]
 
 Each finished row is kept under --out and long training keeps a checkpoint there, so the same
 command goes on after an interruption. The graphs are read from $RULEMINE_SHARED/data.
@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -114,12 +114,15 @@ def cells(row: Row, result: dict[str, Any]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", default=["*"], help="rows by name, as 'wn18_*'")
+    parser.add_argument("--epochs", type=int, help="train this long, and say so in the row's name")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--out", type=Path, default=ROOT / "reports/papers")
     arguments = parser.parse_args()
     rows = [row for row in ROWS if any(fnmatch(row.name, only) for only in arguments.only)]
     if not rows:
         parser.error("no row has such a name. They are: " + ", ".join(row.name for row in ROWS))
+    if arguments.epochs:
+        rows = [replace(row, options=row.options | {"epochs": arguments.epochs}) for row in rows]
     arguments.out.mkdir(parents=True, exist_ok=True)
 
     header = ["row", "MRR", "H@10", "MR", "relation H@5", "published", "epochs", "CPU seconds"]

@@ -37,6 +37,8 @@ class Recipe:
     relation_loss: float = 0.0
     unit_length: bool = False
     inverses: bool = False
+    relation_pace: float = 1.0
+    """The relations' share of the learning rate. Each has far more facts than an entity has."""
     cooling: float = 0.0
     """The last share of training, over which the learning rate falls to nothing."""
 
@@ -55,17 +57,18 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim = 128
     else:
         dim = 256
-    epochs = min(max(round(3_200_000 / facts), 6), 32, max(round(25_000_000 / facts), 2))
+    epochs = min(max(round(2_700_000 / facts), 6), 32, max(round(25_000_000 / facts), 2))
     return Recipe(
         dim=dim,
         epochs=epochs,
         most_epochs=min(12_000_000 // facts, 64),
         batch_size=32 * min(max(facts // 384, 4), 32),
         loss="softmax",
-        negative_count=32,
+        negative_count=64,
         optimizer="adagrad",
-        learning_rate=0.1 if matrices else 0.25,
-        relation_loss=0.0 if matrices else 0.125,
+        learning_rate=0.5 if facts < 5 * entities else 0.35,  # few facts each, so longer steps
+        relation_pace=0.3,
+        relation_loss=0.0 if matrices else 0.0625,
         inverses=True,
         start="small",
         cooling=0.4,
@@ -93,14 +96,16 @@ def yang2015(model: str, facts: int, entities: int) -> Recipe:
 
 def bordes2013(model: str, facts: int, entities: int) -> Recipe:
     """Bordes et al. 2013, as on FB15k. On WN18 they took 20 dimensions and a margin of 2."""
+    batch_size = ceil(facts / 100)
     return Recipe(
         dim=50,
         epochs=1000,
-        batch_size=ceil(facts / 100),
+        batch_size=batch_size,
         loss="margin",
         negative_count=1,
         optimizer="sgd",
         learning_rate=0.01,
+        relation_pace=min(100 / batch_size, 1),  # the authors' code: a rate of 1 / batch size
         norm=1,
         unit_length=True,
         start="uniform",

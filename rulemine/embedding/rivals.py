@@ -4,9 +4,8 @@ import numpy as np
 
 from rulemine.graph.arrays import Facts, Floats, Ints
 
-OWN_SHARE = 1 / 32
-"""A query's own entity counts as this share of all entities. It resembles the answer more than
-any other rival does, and a symmetric model that counts it once goes on ranking it first."""
+HEAD_START = 2.5
+"""Added to the answer's score, so that facts which are already learned stop pulling sooner."""
 
 
 class Rivals:
@@ -32,23 +31,27 @@ class Rivals:
         """The logarithm of each rival's weight, as (groups, queries, rivals).
 
         A row of `ends` is a group's subjects, then its objects; its rivals are those, then
-        `shared`. A query's answer and its own entity are always among them, so those have a fixed
-        weight in their own places and none where they happen to come again.
+        `shared`. A query's answer and its own entity are always among them, and have no weight
+        where they happen to come again. The own entity counts as if it had been drawn, which is
+        too much on purpose: it resembles the answer more than any other rival does, and a
+        symmetric model that counts it once goes on ranking it first.
         """
         groups, width = ends.shape
         rivals = np.hstack([ends, np.tile(shared, (groups, 1))], dtype=np.int32)
         # A group that runs over into the next relation goes by that of its middle fact.
         middles = relations[:, [width // 4]].repeat(len(shared), axis=1)
         expected = self._expected(np.hstack([relations, middles]), rivals)
-        offsets = -np.log(expected, dtype=np.float32)[:, None].repeat(width, axis=1)
+        weights = -np.log(expected, dtype=np.float32)
+        offsets = weights[:, None].repeat(width, axis=1)
 
         queries = np.arange(width)
         answers = np.roll(queries, width // 2)
         again = (rivals[:, None] == ends[..., None]) | (rivals[:, None] == ends[:, answers, None])
         offsets[again] = -np.inf
-        own = np.log(max(1, OWN_SHARE * self.entity_count))
-        offsets[:, queries, queries] = np.where(ends == ends[:, answers], -np.inf, own)
-        offsets[:, queries, answers] = 0
+        offsets[:, queries, queries] = np.where(
+            ends == ends[:, answers], -np.inf, weights[:, :width]
+        )
+        offsets[:, queries, answers] = HEAD_START
         return offsets
 
     def _expected(self, relations: Ints, entities: Ints) -> Floats:

@@ -1,6 +1,6 @@
 """The weights that training starts from."""
 
-from math import sqrt
+from math import prod, sqrt
 
 import numpy as np
 import torch
@@ -10,7 +10,11 @@ from rulemine.embedding.parameters import Parameters
 from rulemine.embedding.pretrained import Pretrained
 from rulemine.embedding.recipes import Recipe
 from rulemine.embedding.table import Table
+from rulemine.errors import LimitError
 from rulemine.graph.arrays import Floats
+
+MOST_WEIGHTS = 1_000_000_000
+"""Training holds each four times over (AdaGrad, the best so far, a validation), so 16 GB."""
 
 
 def small(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
@@ -25,6 +29,16 @@ def uniform(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
 
 
 STARTS = {"small": small, "uniform": uniform}
+
+
+def check_size(model: Model, recipe: Recipe, sizes: tuple[int, int]) -> None:
+    """Refuse now a model that would run out of memory later."""
+    count = sizes[0] * recipe.dim + 2 * sizes[1] * prod(model.shape(recipe.dim))
+    if count > MOST_WEIGHTS:
+        raise LimitError(
+            f"With {recipe.dim:,} dimensions this model has {count:,} weights, and the limit is "
+            f"{MOST_WEIGHTS:,}. Give a smaller --dim."
+        )
 
 
 def first_parameters(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import sqrt
 
-FIRST_N3 = 0.02
+FIRST_N3 = 0.04
 WEAKEST_N3, STRONGEST_N3 = 0.002, 0.1
 WORTHWHILE_GAIN = 0.02
 
@@ -11,11 +11,13 @@ WORTHWHILE_GAIN = 0.02
 def next_n3(n3: float, valid_mrr: float, train_mrr: float) -> float:
     """Move half way, on a log scale, to the strength that the present overfitting calls for.
 
-    The gap is the share of the training facts' MRR that the valid facts don't get. A stronger
-    penalty narrows it, so the two settle together: a gap of 0.5 at about 0.06, of 0.2 at 0.004.
+    That grows with the gap between the two MRRs, and with the gap's share of the training MRR.
+    A stronger penalty narrows the gap, so the two settle together: 0.45 against 0.9 at about 0.07,
+    0.3 against 0.6 at 0.05, and 0.7 against 0.85 at 0.003.
     """
-    gap = 1 - valid_mrr / train_mrr
-    return sqrt(n3 * min(max(gap**3 / 2, WEAKEST_N3), STRONGEST_N3))
+    gap = train_mrr - valid_mrr
+    wanted = 0.65 * gap * (gap / train_mrr) ** 2
+    return sqrt(n3 * min(max(wanted, WEAKEST_N3), STRONGEST_N3))
 
 
 def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:

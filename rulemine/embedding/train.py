@@ -15,7 +15,7 @@ from rulemine.embedding.models import MODELS
 from rulemine.embedding.pretrained import Pretrained
 from rulemine.embedding.recipes import resolve
 from rulemine.embedding.settings import TrainSettings
-from rulemine.embedding.start import first_parameters
+from rulemine.embedding.start import check_size, first_parameters
 from rulemine.embedding.steering import FIRST_N3
 from rulemine.embedding.trainer import State, Trainer
 from rulemine.embedding.validation import draw_validation
@@ -49,6 +49,7 @@ def obtain_embedding(
     sizes = graph.entities.seen, graph.relations.seen
     recipe = resolve(settings, len(split.train), sizes[0])
     model = MODELS[settings.model](settings.activation, recipe.norm)
+    check_size(model, recipe, sizes)
     about = {"model": settings.model, "recipe": settings.recipe} | asdict(recipe) | asdict(model)
     job = about | {"seed": seed, "heads": None if heads is None else heads.tolist()}
     job["init_vectors"] = settings.init_vectors

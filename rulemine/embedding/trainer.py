@@ -83,7 +83,7 @@ class Trainer:
                 raise self._diverged(epoch)
             rate = recipe.rate_at(done)
             state.parameters.entities.descend(rate, unit_length=recipe.unit_length)
-            state.parameters.relations.descend(rate, l2=recipe.l2)
+            state.parameters.relations.descend(rate * recipe.relation_pace, l2=recipe.l2)
         return total / len(rows)
 
     def _validate(self, validation: Validation, epoch: int) -> dict[str, float]:

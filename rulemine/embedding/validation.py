@@ -11,7 +11,7 @@ from rulemine.graph.graph import Graph
 
 FEWEST_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""
-CELLS = 45_000_000
+CELLS = 120_000_000
 """About how many scores the valid sample takes."""
 
 
@@ -56,4 +56,4 @@ def draw_validation(
         return Sample(rng.choice(facts, min(size, len(facts)), False), known, graph, threads)
 
     size = min(max(CELLS // (2 * graph.entities.seen), 200), 2000)
-    return Validation(sample(valid, size), sample(train, size // 4))
+    return Validation(sample(valid, size), sample(train, size // 5))

@@ -33,8 +33,15 @@ def read_word2vec(path: Path, wanted: Container[str]) -> dict[str, Floats]:
 
 
 def has_header(path: Path) -> bool:
+    """Whether the first line is word2vec's, and not a bare row of two whole numbers."""
     with opened(path) as file:
-        return HEADER.fullmatch(file.readline().removeprefix(BYTE_ORDER_MARK)) is not None
+        header = HEADER.fullmatch(file.readline().removeprefix(BYTE_ORDER_MARK))
+        second = file.readline().split()
+        if header is None or not second:
+            return False
+        if len(second) == 2 and all(map(_is_number, second)):
+            return int(header[2]) == 1 and int(header[1]) == 1 + sum(1 for _ in file)
+        return True
 
 
 def read_rows(path: Path) -> list[Floats]:
