@@ -16,7 +16,7 @@ from rulemine.prediction.network import Weights
 from rulemine.prediction.reranker import ABSENT, Lists, Reranker
 from rulemine.prediction.shortlist import LISTED
 
-HIDDEN, EPOCHS, NETWORKS = 32, 12, 3
+HIDDEN, FOLDS, NETWORKS = 32, 6, 2
 FEWEST_ANSWERS = 20
 
 
@@ -61,11 +61,11 @@ def fit_calibration(
         losses = chance.exp().log1p() - chance * lists.right[some]
         return (losses * lists.listed[some]).sum(dim=1) @ weights[some] / len(some)
 
-    folds = rows[torch.randperm(len(rows), generator=random)].tensor_split(2 * NETWORKS)
+    folds = rows[torch.randperm(len(rows), generator=random)].tensor_split(FOLDS)
     networks = []
     for k in range(NETWORKS):
         start = network.first_weights(torch.zeros(summaries.shape[2]), steps, HIDDEN, random)
         start |= {"tilt": torch.zeros(1), "bias": (lists.right.sum() / weights.sum()).log()[None]}
         others = torch.cat(folds[:k] + folds[k + 1 :])
-        networks.append(network.fit(start, loss, others, folds[k], EPOCHS, random))
+        networks.append(network.fit(start, loss, others, folds[k], random))
     return Calibration(networks)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Flags, Ints, places, row_keys, spans
+from rulemine.graph.arrays import Flags, Floats, Ints, places, row_keys, run_starts, spans
 from rulemine.graph.graph import Graph
 from rulemine.rules.counting import Counter
 from rulemine.rules.measures import DOUBT, worth
@@ -12,7 +12,7 @@ from rulemine.rules.rule import NO_STEP, Rules
 
 NEARLY_ALWAYS = 0.9
 RULES_A_HEAD = 12
-PATHS_A_SUBJECT, PATHS_ANYWAY = 10, 50_000
+PATHS_A_SUBJECT, PATHS_ANYWAY = 10, 20_000
 """A rule with more paths than either allows says too little about any one subject."""
 LEAST_RELIABILITY, LEAST_SCORE = 0.5, 0.25
 
@@ -31,13 +31,14 @@ def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.Da
     rows = rows[
         (places(rules.heads[rows]) < RULES_A_HEAD) & single_valued(counter)[rules.heads[rows]]
     ]
-    beliefs = pd.concat(
-        [_beliefs(edges, np.empty((0, 2), np.int32), 0).assign(row=0)]
-        + [
-            _beliefs(edges, _paths(counter, rules.bodies[row], head), head).assign(row=row)
-            for row, head in zip(rows, rules.heads[rows], strict=True)
-        ]
-    ).sort_values("belief", ascending=False, kind="stable")
+    parts = [np.empty((0, 6))]
+    for row, head in zip(rows, rules.heads[rows], strict=True):
+        votes = _beliefs(edges, _paths(counter, rules.bodies[row], head), head)
+        parts.append(np.column_stack([votes, np.full((len(votes), 2), [head, row])]))
+    columns = ["subject", "value", "recorded", "belief", "relation", "row"]
+    beliefs = pd.DataFrame(np.concatenate(parts), columns=columns)
+    beliefs = beliefs.astype({column: int for column in columns if column != "belief"})
+    beliefs = beliefs.sort_values("belief", ascending=False, kind="stable")
 
     # Rules often say the same thing in other words, so each further one counts for half.
     value = ["subject", "relation", "value"]
@@ -75,28 +76,25 @@ def _paths(counter: Counter, body: Ints, head: int) -> Ints:
     return paths
 
 
-def _beliefs(edges: Adjacency, paths: Ints, head: int) -> pd.DataFrame:
-    """For each value that a rule gives a subject: its share of the paths, times their trust.
+def _beliefs(edges: Adjacency, paths: Ints, head: int) -> Floats:
+    """Rows (subject, value, recorded, belief): a value's share of the paths, times their trust.
 
     A path is trusted as far as its weakest fact is, and a fact as far as the other paths through
     it end at recorded values. So one wrong fact takes the blame for all that follows from it.
     """
-    recorded = edges.neighbour[edges.edge_ranges(paths[:, 0], 2 * head)[0]]
+    subjects = run_starts(paths[:, 0])
+    counts = np.diff(subjects, append=len(paths))
+    recorded = edges.neighbour[edges.edge_ranges(paths[subjects, 0], 2 * head)[0]].repeat(counts)
     agrees = paths[:, -1] == recorded
-    weight = 1 / np.bincount(paths[:, 0])[paths[:, 0]]
-    reliability = weight @ agrees / (weight.sum() + DOUBT)
+    weight = 1 / counts.repeat(counts)
+    reliability = weight[agrees].sum() / (len(subjects) + DOUBT)
+    if reliability < LEAST_RELIABILITY:
+        return np.empty((0, 4))
     trust = np.full(len(paths), reliability)
     for k in range(1, paths.shape[1] - 1):
         fact = np.unique(row_keys(paths[:, k : k + 2])[0], return_inverse=True)[1]
         others, agreeing = np.bincount(fact)[fact] - 1, np.bincount(fact, agrees)[fact] - agrees
         trust = np.minimum(trust, (agreeing + reliability) / (others + 1))
-    columns = {
-        "subject": paths[:, 0],
-        "relation": head,
-        "value": paths[:, -1],
-        "recorded": recorded,
-    }
-    votes = pd.DataFrame(columns).assign(belief=weight * trust)
-    if reliability < LEAST_RELIABILITY:
-        votes = votes[:0]
-    return votes.groupby(list(columns), as_index=False).sum()
+    _, first, value = np.unique(row_keys(paths[:, [0, -1]])[0], True, True)
+    ends = paths[first, 0], paths[first, -1], recorded[first]
+    return np.column_stack([*ends, np.bincount(value, weight * trust)])

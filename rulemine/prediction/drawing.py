@@ -11,8 +11,9 @@ from rulemine.prediction.shortlist import Sources
 from rulemine.rules.workers import Workers
 
 STRONG = 0.05
-STRONG_WORK = 1e5
-"""A query's promise goes by the best rules of at least that score, up to that price a batch."""
+WORK_A_QUERY, LEAST_WORK = 3, 10_000
+"""A query's promise goes by the best rules of at least that score. The more queries are drawn,
+the higher the price a batch that those rules may have together."""
 PLAUSIBLE = 0.03
 """The promise of a query that no strong rule answers, if its entity surely has such facts."""
 
@@ -38,7 +39,7 @@ def draw_queries(
     """The most promising queries, or with a seed a sample that favours them in proportion."""
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
-        promises = _promises(sources, step)
+        promises = _promises(sources, step, max(LEAST_WORK, WORK_A_QUERY * count))
         if is_open is not None:
             promises *= is_open(step)
         entities = np.flatnonzero(promises)
@@ -64,7 +65,7 @@ def draw_queries(
     return Queries(step.astype(np.int32), entity.astype(np.int32), np.minimum(1, promise / bar))
 
 
-def _promises(sources: Sources, step: int) -> Floats:
+def _promises(sources: Sources, step: int, work: float) -> Floats:
     """For every entity: how likely it seems that it lacks a fact of this step."""
     edges, page = sources.edges, sources.book.page(step)
     everyone = np.arange(edges.entity_count, dtype=np.int32)
@@ -72,7 +73,7 @@ def _promises(sources: Sources, step: int) -> Floats:
     holders = sources.counter.relations.holders[step]
     likely[holders] = 1
     starts = np.concatenate([holders, np.setdiff1d(everyone[likely > 0], holders, True)])
-    strong = (page.score >= STRONG) & (np.cumsum(page.price) - page.price <= STRONG_WORK)
+    strong = (page.score >= STRONG) & (np.cumsum(page.price) - page.price <= work)
     best, scratch = np.zeros(len(starts)), np.zeros(len(everyone), np.uint64)
     bodies, scores = page.bodies[strong], page.score[strong]
     best_news(sources.new_walk(), edges, bodies, scores, step, starts, scratch, best)

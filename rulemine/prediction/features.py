@@ -6,14 +6,16 @@ from rulemine.graph.arrays import Floats, Ints
 from rulemine.prediction import surroundings
 from rulemine.prediction.firing import scores_in
 from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
+from rulemine.prediction.surroundings import ANY_STEP
 from rulemine.prediction.votes import VOTES, count_votes
+from rulemine.rules.rule import NO_STEP
 
 BY_EMBEDDING, BY_RULES, BEST_RULE = range(3)
 """The first columns: the embedding's log-probability, −log of the rules' rank, and the log-odds
 of the best rule's score."""
 FLOWS = 8
 """Rules whose paths are counted, and not only noticed."""
-LIKE = 200
+LIKE = 40
 """Known answers that a candidate is compared with, at most."""
 
 
@@ -71,35 +73,47 @@ def _statistics(sources: Sources, step: int, entities: Ints, candidates: Ints) -
         edges.degrees(candidates),
         edges.degrees(asked),
     ]
-    near = surroundings.closeness(edges, entities, candidates)
+    near = surroundings.flow(edges, _wanderings(step), entities, candidates)
     return [
         *(np.log1p(count) for count in counts),
         *(np.log1p(facts / (1 + holders))[:, None]),
         np.minimum(uses, 1),
         np.minimum(counts[1], 1),
         np.equal(candidates, asked),
-        np.minimum(near[..., 0], 1),
+        np.sign(near[..., 0]),
         _log(near[..., 1:]),
         sources.affinity(candidates, step ^ 1),
         sources.affinity(asked, step),
     ]
 
 
+def _wanderings(step: int) -> Ints:
+    """Random walks that tell how near a candidate is: to the entity, to its known answers, and
+    to the answers of entities like it. The first says whether the two are linked."""
+    any_ = ANY_STEP
+    walks = [[any_] * size for size in (1, 2, 3, 4)]
+    walks += [[any_, any_, step], [any_, step], [step, any_], [step, any_, any_]]
+    walks += [[step, step ^ 1, step]]
+    return np.array([walk + [NO_STEP] * (4 - len(walk)) for walk in walks], np.int32)
+
+
 def _likeness(sources: Sources, shortlist: Shortlist, candidates: Ints) -> list[Floats]:
     """How like the query's entity, and like its known answers, a candidate is in the embedding."""
     likeness = np.zeros((*candidates.shape, 4), np.float32)
-    if sources.model is not None:
-        vectors = sources.directions
-        for i, entity in enumerate(shortlist.entities):
-            answers = sources.edges.neighbours(entity, shortlist.step)[:LIKE]
-            cosines = vectors[candidates[i]] @ vectors[[entity, *answers]].T
-            likeness[i, :, 0] = cosines[:, 0]
-            if len(answers):
-                likeness[i, :, 1] = cosines[:, 1:].max(axis=1)
-                likeness[i, :, 2] = cosines[:, 1:].mean(axis=1)
-                known = shortlist.base[i, answers].mean()
-                likeness[i, :, 3] = (shortlist.base[i, candidates[i]] - known).clip(-30, 30)
-    return [likeness]
+    if sources.model is None:
+        return [likeness]
+    vectors, edges = sources.directions, sources.edges
+    starts, stops = edges.edge_ranges(shortlist.entities, shortlist.step)
+    for i, entity in enumerate(shortlist.entities):
+        answers = edges.neighbour[starts[i] : stops[i]][:LIKE]
+        own, base = vectors[candidates[i]], shortlist.base[i]
+        likeness[i, :, 0] = own @ vectors[entity]
+        if len(answers):
+            cosines = vectors[answers] @ own.T
+            likeness[i, :, 1] = cosines.max(axis=0)
+            likeness[i, :, 2] = cosines.sum(axis=0) / len(answers)
+            likeness[i, :, 3] = base[candidates[i]] - base[answers].sum() / len(answers)
+    return [likeness.clip(-30, 30)]
 
 
 def _ranks(values: Floats) -> Floats:
@@ -107,4 +121,4 @@ def _ranks(values: Floats) -> Floats:
 
 
 def _log(values: Floats) -> Floats:
-    return np.log(values + 1e-4)
+    return np.log(values + 3e-5)

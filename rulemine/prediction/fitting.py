@@ -62,7 +62,7 @@ def _queries(
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.sort(np.concatenate([2 * heads, 2 * heads + 1]))
-    count = max(FEWEST_QUERIES, len(asked) // 2)
+    count = 1000 + len(asked) // 3
     drawn = draw_queries(sources, steps, count, Threads(threads), seed=seed)
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)

@@ -1,18 +1,23 @@
 """A small network that knows which step is asked, and a loop that fits it without overfitting."""
 
 import math
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, relu
+from torch.nn.functional import embedding
 
 Weights = dict[str, Tensor]
 Loss = Callable[[Weights, Tensor], Tensor]
 """The mean loss of some weights on some rows."""
 
-CHECKS_AN_EPOCH, PATIENCE = 2, 4
+BATCH, FEWEST_BATCHES = 128, 8
+UPDATES, EPOCHS = 600, (5, 12)
+"""Fitting takes about that many updates, within those bounds on the epochs."""
+PATIENCE = 3
+RATE, DECAY = 0.012, 0.01
+STEP_RATE, STEP_DECAY = 0.004, 1.0
+"""A step's own terms see few rows, so they move slowly and shrink fast."""
 
 
 def first_weights(linear: Tensor, steps: int, hidden: int, random: torch.Generator) -> Weights:
@@ -42,50 +47,49 @@ def apply(weights: Weights, features: Tensor, steps: Tensor) -> Tensor:
     def own(name: str) -> Tensor:
         return embedding(steps, weights[f"step_{name}"])[:, None]
 
-    hidden = relu(features @ weights["first"] + (weights["first_bias"] + own("first")))
-    hidden = relu(hidden @ weights["second"] + weights["second_bias"])
-    linear = features @ (weights["linear"] + own("linear")).mT + own("bias") + weights["bias"]
-    return hidden @ weights["last"] + linear[..., 0]
+    hidden = (features @ weights["first"]).add_(weights["first_bias"] + own("first")).relu_()
+    hidden = (hidden @ weights["second"]).add_(weights["second_bias"]).relu_()
+    linear = (features * (weights["linear"] + own("linear"))).sum(dim=2)
+    return hidden @ weights["last"] + linear + own("bias")[..., 0] + weights["bias"]
 
 
 def fit(
-    weights: Weights, loss: Loss, rows: Tensor, held: Tensor, epochs: int, random: torch.Generator
+    weights: Weights, loss: Loss, rows: Tensor, held: Tensor, random: torch.Generator
 ) -> Weights:
-    """The running average of the weights at the moment when it did best on the `held` rows."""
-    live = {name: tensor.clone().requires_grad_() for name, tensor in weights.items()}
-    moments = {name: torch.zeros(2, *tensor.shape) for name, tensor in weights.items()}
-    size = min(128, max(16, len(rows) // 24))
-    batches = math.ceil(len(rows) / size)
-    every, memory = math.ceil(batches / CHECKS_AN_EPOCH), min(0.5, 2 / batches)
+    """AdamW. Gives the weights' running average after the epoch that did best on `held` rows."""
 
-    def held_loss(tried: Weights) -> float:
-        return sum(float(loss(tried, some)) * len(some) for some in held.split(256))
+    def flat(values: Iterable[Tensor]) -> Tensor:
+        return torch.cat([value.flatten() for value in values])
 
-    average = best = weights
-    least, patience, clock = held_loss(weights), PATIENCE, count(1)
-    for _ in range(epochs):
-        for batch in rows[torch.randperm(len(rows), generator=random)].split(size):
-            time = next(clock)
+    def shaped(vector: Tensor) -> Weights:
+        parts = vector.split([tensor.numel() for tensor in weights.values()])
+        return {
+            name: part.view_as(weights[name]) for name, part in zip(weights, parts, strict=True)
+        }
+
+    def held_loss(vector: Tensor) -> float:
+        return sum(float(loss(shaped(vector), some)) * len(some) for some in held.split(256))
+
+    by_step = flat(torch.full(w.shape, name.startswith("step")) for name, w in weights.items())
+    rate = torch.where(by_step, STEP_RATE, RATE)
+    kept = 1 - rate * torch.where(by_step, STEP_DECAY, DECAY)
+    live = average = best = flat(weights.values())
+    mean, square = torch.zeros(2, len(live))
+    batches = min(len(rows), max(FEWEST_BATCHES, len(rows) // BATCH))
+    least, patience, time = held_loss(best), PATIENCE, 0
+    for _ in range(min(max(EPOCHS[0], UPDATES // batches), EPOCHS[1])):
+        for batch in rows[torch.randperm(len(rows), generator=random)].tensor_split(batches):
             with torch.enable_grad():
-                gradients = torch.autograd.grad(loss(live, batch), [*live.values()])
-            with torch.no_grad():
-                for (name, tensor), gradient in zip(live.items(), gradients, strict=True):
-                    _adam(tensor, gradient, moments[name], time, name.startswith("step"))
-                average = {name: average[name].lerp(live[name], memory) for name in live}
-            if time % every == 0:
-                if (now := held_loss(average)) < least:
-                    best, least, patience = average, now, PATIENCE
-                elif (patience := patience - 1) == 0:
-                    return best
-    return best
-
-
-RATE, STEP_RATE, DECAY, STEP_DECAY = 0.008, 0.002, 0.01, 1.0
-
-
-def _adam(tensor: Tensor, gradient: Tensor, moments: Tensor, time: int, by_step: bool) -> None:
-    """One step of AdamW. A step's own terms see few rows, so they move slowly and shrink fast."""
-    rate, decay = (STEP_RATE, STEP_DECAY) if by_step else (RATE, DECAY)
-    mean, square = moments[0].lerp_(gradient, 0.1), moments[1].lerp_(gradient**2 + 1e-16, 0.005)
-    spread = (square / (1 - 0.995**time)).sqrt_()
-    tensor.mul_(1 - rate * decay).addcdiv_(mean, spread, value=-rate / (1 - 0.9**time))
+                tracked = live.detach().requires_grad_()
+                (gradient,) = torch.autograd.grad(loss(shaped(tracked), batch), tracked)
+            time += 1
+            mean.lerp_(gradient + 1e-20, 0.1)  # the small terms keep clear of denormal numbers
+            square.lerp_(gradient**2 + 1e-16, 0.005)
+            direction = mean / (1 - 0.9**time) / (square / (1 - 0.995**time)).sqrt()
+            live = live * kept - rate * direction
+            average = average.lerp(live, min(0.5, 2 / batches))
+        if (now := held_loss(average)) < least:
+            best, least, patience = average, now, PATIENCE
+        elif (patience := patience - 1) == 0:
+            break
+    return {name: tensor.clone() for name, tensor in shaped(best).items()}

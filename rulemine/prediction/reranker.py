@@ -14,9 +14,11 @@ from rulemine.prediction.network import Weights
 ABSENT = -1e4
 """The logit of an empty place."""
 FEWEST_QUERIES = 60
-FOLDS, HIDDEN, EPOCHS = 6, 64, 20
-QUERIES_IN_ALL = 30_000
-"""Each fold gives a network, until they have had this many queries between them."""
+FOLDS, NETWORKS, HIDDEN = 8, 4, 64
+QUERIES_IN_ALL = 20_000
+"""Each network holds out a fold of its own. Together they have no more queries than this."""
+RIVALS = 32
+"""Candidates of a list that one update looks at."""
 
 BLENDS = {
     "blend": {BEST_RULE: 1.0, BY_RULES: 0.3, BY_EMBEDDING: 0.3},
@@ -76,21 +78,41 @@ def fit_reranker(lists: Lists, steps: int, random: torch.Generator) -> tuple[Rer
     if len(rows) < FEWEST_QUERIES:
         return fixed[safest], safest
 
+    prior = torch.zeros(lists.right.shape)
+    prior[rows] = Reranker.fixed("blend", scale, steps, random).logits_of(lists, rows)
+
     def loss(weights: Weights, some: Tensor) -> Tensor:
-        part = lists.rows(some)
+        fitting = torch.is_grad_enabled()
+        part, chance = _thinned(lists, some, prior, random) if fitting else (lists.rows(some), 0)
         logits = Reranker(scale, [weights]).logits(part.features, part.steps, part.listed)
-        rivals = logits.masked_fill(part.right, ABSENT).logsumexp(dim=1, keepdim=True)
-        return (softplus(rivals - logits) * part.right).sum() / len(some)
+        rivals = (logits - chance).masked_fill(part.right, ABSENT).logsumexp(dim=1, keepdim=True)
+        return (softplus((rivals - logits).clamp(min=-30)) * part.right).sum() / len(some)
 
     folds, networks, gain = rows.tensor_split(FOLDS), [], 0.0
-    for k, held in enumerate(folds[: max(1, QUERIES_IN_ALL // len(rows))]):
+    for k, held in enumerate(folds[: min(NETWORKS, max(1, QUERIES_IN_ALL // len(rows)))]):
         start = Reranker.fixed(safest, scale, steps, random).networks[0]
         others = torch.cat(folds[:k] + folds[k + 1 :])
-        networks.append(network.fit(start, loss, others, held, EPOCHS, random))
+        networks.append(network.fit(start, loss, others, held, random))
         gain += _merit(Reranker(scale, networks[-1:]), lists, held) - _merit(
             fixed[safest], lists, held
         )
     return (Reranker(scale, networks), "network") if gain > 0 else (fixed[safest], safest)
+
+
+def _thinned(
+    lists: Lists, rows: Tensor, prior: Tensor, random: torch.Generator
+) -> tuple[Lists, Tensor]:
+    """The right answers and a sample of likely rivals, with each one's log-chance of being drawn."""
+    right = lists.right[rows]
+    weights = prior[rows].masked_fill(right, ABSENT).softmax(dim=1) + 0.003
+    priorities = weights / (1 - torch.rand(weights.shape, generator=random))
+    highest, places = priorities.masked_fill(right, 1e9).topk(RIVALS + 1)
+    drawn = rows[:, None], places[:, :-1]
+    chance = (weights.gather(1, places[:, :-1]) / highest[:, -1:].clamp(max=1)).clamp(max=1)
+    thinned = Lists(
+        lists.steps[rows], lists.features[drawn], lists.listed[drawn], lists.right[drawn]
+    )
+    return thinned, chance.log()
 
 
 def _merit(reranker: Reranker, lists: Lists, rows: Tensor) -> float:

@@ -9,8 +9,9 @@ from rulemine.rules.paths import RelationGraph
 from rulemine.rules.rule import NO_STEP
 from rulemine.rules.walk import edges_of
 
-MOST_EDGES = 3000
-"""Of one hub, in one statistic for one query."""
+ANY_STEP = -2
+THINNEST = 5e-5
+"""A random walk's chance isn't shared out in smaller parts, which bounds the edges of a step."""
 
 
 def affinity(relations: RelationGraph, overlap: Ints, entities: Ints, step: int) -> Floats:
@@ -23,26 +24,15 @@ def affinity(relations: RelationGraph, overlap: Ints, entities: Ints, step: int)
     return best[places].reshape(entities.shape)
 
 
-def closeness(graph: Adjacency, starts: Ints, candidates: Ints) -> Floats:
-    """(starts, candidates, 3): edges between them, shared neighbours, and those by rarity."""
-    out = np.zeros((*candidates.shape, 3), np.float32)
-    _closeness(graph, starts, candidates, np.zeros((graph.entity_count, 3), np.float32), out)
-    return out
-
-
 def flow(graph: Adjacency, bodies: Ints, starts: Ints, candidates: Ints) -> Floats:
-    """(starts, candidates, bodies): the chance that a random walk along a body ends there."""
+    """(starts, candidates, bodies): the chance that a random walk along a body ends there.
+
+    A body may hold ANY_STEP. No walk goes back to its start.
+    """
     out = np.zeros((*candidates.shape, len(bodies)), np.float32)
-    size = (2, graph.entity_count + 1)
-    _flow(
-        graph,
-        bodies,
-        starts,
-        candidates,
-        np.zeros(size, np.float32),
-        np.empty(size, np.uint32),
-        out,
-    )
+    size = (bodies.shape[1] + 1, graph.entity_count + 1)
+    mass, holders = np.zeros(size, np.float32), np.empty(size, np.uint32)
+    _flow(graph, bodies, starts, candidates, mass, holders, np.zeros(size[0], np.int64), out)
     return out
 
 
@@ -54,29 +44,6 @@ def _best_of_steps(graph: Adjacency, odds: Floats, entities: Ints, best: Floats)
 
 
 @kernel
-def _closeness(graph: Adjacency, starts: Ints, candidates: Ints, sums: Floats, out: Floats) -> None:
-    for i, start in enumerate(starts):
-        _spread(graph, start, sums, 1.0)
-        for k, candidate in enumerate(candidates[i]):
-            for column in range(3):
-                out[i, k, column] = sums[candidate, column]
-        _spread(graph, start, sums, 0.0)
-
-
-@kernel
-def _spread(graph: Adjacency, start: int, sums: Floats, keep: float) -> None:
-    """Add to the sums of what is near the start, or with `keep` 0 clear them. Hubs lead nowhere."""
-    fans, edges = graph.first_fan, graph.first_edge
-    for n, middle in enumerate(graph.neighbour[edges[fans[start]] : edges[fans[start + 1]]]):
-        sums[middle, 0] = keep * (sums[middle, 0] + 1)
-        further = graph.neighbour[edges[fans[middle]] : edges[fans[middle + 1]]]
-        if n < MOST_EDGES // 10 and len(further) <= MOST_EDGES // 10:
-            for end in further:
-                sums[end, 1] = keep * (sums[end, 1] + 1)
-                sums[end, 2] = keep * (sums[end, 2] + 1 / len(further))
-
-
-@kernel
 def _flow(
     graph: Adjacency,
     bodies: Ints,
@@ -84,38 +51,44 @@ def _flow(
     candidates: Ints,
     mass: Floats,
     holders: Ints,
+    count: Ints,
     out: Floats,
 ) -> None:
-    """The two rows of `mass` and `holders` take turns as this level and the next."""
+    """Level k has `mass` at its first count[k] `holders`. A body keeps the levels that it shares
+    with the one before."""
     for i, start in enumerate(starts):
+        mass[0, start], holders[0, 0], count[0] = 1, start, 1
         for b in range(len(bodies)):
-            here, count = 0, 1
-            mass[0, start], holders[0, 0] = 1, start
-            for step in bodies[b]:
-                if step != NO_STEP:
-                    count = _pour(graph, step, start, mass, holders, here, count)
-                    here = 1 - here
+            level, shared = 0, b > 0
+            while level < bodies.shape[1] and bodies[b, level] != NO_STEP:
+                shared = shared and bodies[b, level] == bodies[b - 1, level]
+                if not shared:
+                    _pour(graph, bodies[b, level], start, mass, holders, count, level)
+                level += 1
             for k, candidate in enumerate(candidates[i]):
-                out[i, k, b] = mass[here, candidate]
-            for entity in holders[here, :count]:
-                mass[here, entity] = 0
+                out[i, k, b] = mass[level, candidate]
+        mass[0, start] = 0
 
 
 @kernel
 def _pour(
-    graph: Adjacency, step: int, start: int, mass: Floats, holders: Ints, here: int, count: int
-) -> int:
-    """Share each holder's mass among its neighbours. A hub's share for each would be too thin."""
-    there, filled, room = 1 - here, 0, 4 * MOST_EDGES
-    for entity in holders[here, :count]:
-        first, stop = edges_of(graph, entity, step)
-        if 0 < stop - first <= min(room, MOST_EDGES):
-            room -= stop - first
-            share = mass[here, entity] / (stop - first)
+    graph: Adjacency, step: int, start: int, mass: Floats, holders: Ints, count: Ints, level: int
+) -> None:
+    """Fill the next level: each holder shares its mass among its neighbours."""
+    after, takers, filled = mass[level + 1], holders[level + 1], 0
+    for entity in takers[: count[level + 1]]:
+        after[entity] = 0
+    for entity in holders[level, : count[level]]:
+        if step == ANY_STEP:
+            fans = graph.first_fan[entity], graph.first_fan[entity + 1]
+            first, stop = graph.first_edge[fans[0]], graph.first_edge[fans[1]]
+        else:
+            first, stop = edges_of(graph, entity, step)
+        share = mass[level, entity] / max(1, stop - first)
+        if share >= THINNEST:
             for neighbour in graph.neighbour[first:stop]:
                 if neighbour != start:
-                    holders[there, filled] = neighbour
-                    filled += mass[there, neighbour] == 0
-                    mass[there, neighbour] += share + 1e-20
-        mass[here, entity] = 0
-    return filled
+                    takers[filled] = neighbour
+                    filled += after[np.uint32(neighbour)] == 0
+                    after[np.uint32(neighbour)] += share
+    count[level + 1] = filled
