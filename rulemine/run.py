@@ -42,8 +42,6 @@ if TYPE_CHECKING:
     from rulemine.prediction.predictor import Predictor
     from rulemine.reasoning.proofs import ProvedExplanation
 
-REPORTED_FACTS, REPORT_QUERIES = 100, 2000
-
 
 @dataclass(eq=False, repr=False)
 class Run:
@@ -203,10 +201,10 @@ class Run:
     def _report(self) -> str:
         new_facts = None
         if self.fitted is not None:
-            from rulemine.prediction.answers import facts_table, infer
+            from rulemine.prediction.answers import facts_table, glimpse
 
             predictor = self._predictor({"threads": self.about["settings"]["threads"]})
-            found = infer(predictor, self._relations(()), REPORTED_FACTS, queries=REPORT_QUERIES)
+            found = glimpse(predictor, self._relations(()))
             new_facts = facts_table(self.evidence, *found)
         return render_report(self._contents(new_facts))
 

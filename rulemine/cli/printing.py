@@ -10,9 +10,6 @@ from rich.padding import Padding
 from rich.text import Text
 
 from rulemine.progress import printable
-from rulemine.report.findings import Findings
-from rulemine.report.sections import overall
-from rulemine.report.wording import counted, lengths_searched
 from rulemine.rules.settings import MAX_LENGTH
 
 if TYPE_CHECKING:
@@ -35,6 +32,11 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 
 
 def show_run(run: "Run", rows: int) -> None:
+    # Not at the top: `--help` imports this module, and must not wait for numba.
+    from rulemine.report.findings import Findings
+    from rulemine.report.sections import overall
+    from rulemine.report.wording import counted, lengths_searched
+
     if searched := run.about["search"]["lengths"]:
         shortest, longest = searched[0]["length"], searched[-1]["length"]
         say()
@@ -49,7 +51,7 @@ def show_run(run: "Run", rows: int) -> None:
     if len(run.conflicts):
         values = counted(len(run.conflicts), "recorded value")
         say(f"\n{values} in conflict with the rules: see conflicts.csv.")
-    show_metrics(run.metrics)
+    show_metrics(overall(run.metrics))
     if run.folder:
         say(f"\nThe tables and report.html are in {run.folder}")
 
@@ -96,8 +98,7 @@ def _wrapped(atom: str, room: int) -> list[Text]:
     return [first, *(Text(" " * hanging) + line for line in rest)]
 
 
-def show_metrics(metrics: "pd.DataFrame") -> None:
-    rows = overall(metrics)
+def show_metrics(rows: "pd.DataFrame") -> None:
     if len(rows):
         say(
             f"\nLink prediction on {rows['queries'].iloc[0] // 2:,} test facts (filtered)",

@@ -15,7 +15,7 @@ PARTS = ("train", "valid", "test")
 COLUMNS = ("subject", "relation", "object")
 
 LONGEST_NAME = 100_000
-MOST_RELATIONS = 50_000
+MOST_RELATIONS = 20_000
 
 
 def build_graph(parts: Mapping[str, pa.Table]) -> Graph:

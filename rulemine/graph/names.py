@@ -1,7 +1,6 @@
 """The names of a graph's entities, or of its relations."""
 
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,9 +35,10 @@ class Names:
     def has_labels(self) -> bool:
         return bool((self.ids != self.labels).any())
 
-    def numbers(self, ids: Iterable[str]) -> Ints:
+    def numbers(self, ids: "pd.Series | list[str]") -> Ints:
         """The number of each id, or -1."""
-        return self.index.get_indexer(pd.Index(list(ids), dtype=object))
+        codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
+        return self.index.get_indexer(distinct.astype(object))[codes]
 
     def number(self, name: object) -> int:
         """The number of an id, or of a display name that only one id has."""

@@ -17,7 +17,7 @@ from rulemine.rules.workers import Threads
 
 QUERIES, CELLS = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
-SPARE_RELATIONS = 5
+GLIMPSE, SPARE_RELATIONS = 100, 5
 
 Found = tuple[Ints, Floats]
 """Facts and their probabilities."""
@@ -78,6 +78,14 @@ def infer(
             kept = [_most_probable(kept, top)]
         progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
     return _most_probable(kept, top)
+
+
+def glimpse(predictor: Predictor, relations: Ints) -> Found:
+    """Some of the most probable new facts, from few queries, and no more than ten of a relation."""
+    facts, probabilities = infer(predictor, relations, 4 * GLIMPSE, queries=10 * GLIMPSE)
+    place = pd.Series(facts[:, 1]).groupby(facts[:, 1]).cumcount().to_numpy()
+    kept = np.flatnonzero(place < max(10, GLIMPSE / len(relations)))[:GLIMPSE]
+    return facts[kept], probabilities[kept]
 
 
 def facts_table(evidence: Evidence, facts: Ints, probabilities: Floats) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from rulemine.prediction.shortlist import Sources
 from rulemine.rules.workers import Workers
 
 STRONG = 0.05
-WORK_A_QUERY, LEAST_WORK = 3, 10_000
+WORK_A_QUERY, LEAST_WORK = 3, 3000
 """A query's promise goes by the best rules of at least that score. The more queries are drawn,
 the higher the price a batch that those rules may have together."""
 PLAUSIBLE = 0.03

@@ -102,7 +102,7 @@ def fit_reranker(lists: Lists, steps: int, random: torch.Generator) -> tuple[Rer
 def _thinned(
     lists: Lists, rows: Tensor, prior: Tensor, random: torch.Generator
 ) -> tuple[Lists, Tensor]:
-    """The right answers and a sample of likely rivals, with each one's log-chance of being drawn."""
+    """The right answers and a sample of likely rivals, with the log-chance of drawing each."""
     right = lists.right[rows]
     weights = prior[rows].masked_fill(right, ABSENT).softmax(dim=1) + 0.003
     priorities = weights / (1 - torch.rand(weights.shape, generator=random))

@@ -13,45 +13,50 @@ WORK_A_SECOND = 2.2e8
 FIRST_WAVE = 64
 
 
+def work_in(seconds: float, counter: Counter) -> float:
+    """Past a million edges a graph outgrows the processor's caches, and each visit takes longer."""
+    edges = len(counter.ground.graph.neighbour)
+    return seconds * WORK_A_SECOND / max(1, edges / 1e6) ** 0.4
+
+
 def count_within(
     counter: Counter, rules: Rules, work: float, *, min_confidence: float, seed: int, report: Report
 ) -> tuple[pd.DataFrame, float]:
     """The counts of as many leading rules as could be afforded, and the work spent.
 
-    A rule whose sample leaves it no hope of `min_confidence` keeps its estimate.
+    Sampling takes half of the work, or more if the exact counts won't need the rest.
     """
-    counts = _sample(counter, rules, work / 2, seed, lambda done: report(done / 2))
-    spent = float(counts["work"].sum())
-    support, size, share = (counts[name].to_numpy() for name in ("support", "body_size", "share"))
-    hopeful = support + 2 * np.sqrt(support) + 2 >= min_confidence * size
-    waiting = np.flatnonzero(hopeful & (share < 1))
-    waiting = waiting[np.argsort(-(support + 1)[waiting] / (size + DOUBT)[waiting], kind="stable")]
-    # Of the rules that share a body, the sample charged only the first for walking it.
-    (bodies,) = row_keys(rules.bodies[: len(counts)])
-    price = counts["work"].groupby(bodies).transform("max").to_numpy() / share
+    waves, done, spent, owed = [], 0, 0.0, 0.0
+    size = FIRST_WAVE
+    while size > done / 20:
+        some = rules[done : done + size]
+        waves.append(sampled := counter.sample(some, seed))
+        sampled["price"] = _price_of_exactness(some, sampled, min_confidence)
+        done, spent = done + len(some), spent + sampled["work"].sum()
+        owed += sampled["price"].sum()
+        report(spent / work)
+        growth = max(work / max(spent + owed, 1), work / 2 / max(spent, 1)) - 1
+        size = int(done * min(3, growth)) if done < len(rules) else 0
+    counts = pd.concat(waves, ignore_index=True)
 
+    price = counts.pop("price").to_numpy()
+    promise = ((counts["support"] + 1) / (counts["body_size"] + DOUBT)).to_numpy()
+    waiting = np.flatnonzero(price)
+    waiting = waiting[np.argsort(-promise[waiting], kind="stable")]
     while len(waiting := waiting[price[waiting] <= work - spent]):
-        wave = waiting[: _affordable(price[waiting], min(work - spent, work / 8))]
+        affordable = np.searchsorted(np.cumsum(price[waiting]), min(work - spent, work / 8))
+        wave, waiting = np.split(waiting, [max(1, affordable)])
         exact = counter.count(rules[wave])
         counts.loc[wave] = exact.set_axis(wave)
         spent += max(exact["work"].sum(), work / 200)  # a floor, so that waves don't dwindle
-        waiting = waiting[len(wave) :]
-        report(max(0.5, spent / work))
+        report(spent / work)
     return counts, spent
 
 
-def _sample(counter: Counter, rules: Rules, work: float, seed: int, report: Report) -> pd.DataFrame:
-    waves = [counter.sample(rules[:FIRST_WAVE], seed)]
-    done, spent = len(waves[0]), waves[0]["work"].sum()
-    while done < len(rules):
-        affordable = int((work - spent) * done / max(spent, 1))
-        if affordable < done / 20:
-            break
-        waves.append(counter.sample(rules[done : done + min(3 * done, affordable)], seed))
-        done, spent = done + len(waves[-1]), spent + waves[-1]["work"].sum()
-        report(max(done / len(rules), spent / work))
-    return pd.concat(waves, ignore_index=True)
-
-
-def _affordable(prices: Floats, work: float) -> int:
-    return max(1, int(np.searchsorted(np.cumsum(prices), work)))
+def _price_of_exactness(rules: Rules, sampled: pd.DataFrame, min_confidence: float) -> Floats:
+    """0 where the sample was already exact, or leaves no hope of `min_confidence`."""
+    support, share = sampled["support"], sampled["share"]
+    hopeful = support + 2 * support**0.5 + 2 >= min_confidence * sampled["body_size"]
+    # Of the rules that share a body, the sample charged only the first for walking it.
+    work = sampled["work"].groupby(row_keys(rules.bodies)[0]).transform("max")
+    return (work / share).where(hopeful & (share < 1), 0).to_numpy()

@@ -58,6 +58,12 @@ class Counter:
         forwards, backwards = row_keys(dearness[bodies], dearness[reversed_bodies(bodies)])
         return backwards < forwards
 
+    def oriented(self, rules: Rules) -> tuple[Ints, Ints, Flags]:
+        """Each rule's body and head as steps from its cheaper end, and whether that is the last."""
+        backwards = self.is_cheaper_backwards(rules.bodies)
+        bodies = np.where(backwards[:, None], reversed_bodies(rules.bodies), rules.bodies)
+        return bodies.astype(np.int32), (2 * rules.heads + backwards).astype(np.int32), backwards
+
     def count(self, rules: Rules, report: Report = unreported) -> pd.DataFrame:
         """For each rule: `support`, `body_size`, the pairs whose subject or object has some fact
         of the head (`subject_pairs`, `object_pairs`), `share` (of the starts: 1) and `work`.
@@ -69,17 +75,17 @@ class Counter:
 
         def some_holders(step: int) -> Ints:
             holders = self.relations.holders[step]
+            if len(holders) <= SAMPLE:
+                return holders
             random = np.random.default_rng([seed, step])
-            return holders[np.sort(random.choice(len(holders), min(SAMPLE, len(holders)), False))]
+            return holders[np.sort(random.choice(len(holders), SAMPLE, False))]
 
         return self._count(rules, some_holders, unreported)
 
     def _count(
         self, rules: Rules, starts_of: Callable[[int], Ints], report: Report
     ) -> pd.DataFrame:
-        backwards = self.is_cheaper_backwards(rules.bodies)
-        bodies = np.where(backwards[:, None], reversed_bodies(rules.bodies), rules.bodies)
-        bodies, heads = bodies.astype(np.int32), (2 * rules.heads + backwards).astype(np.int32)
+        bodies, heads, backwards = self.oriented(rules)
         order = np.argsort(row_keys(bodies)[0], kind="stable")
         share, jobs, job_rows = np.ones(len(rules)), [], []
         for run in runs(bodies[order, 0]):

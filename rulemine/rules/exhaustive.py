@@ -12,6 +12,8 @@ from rulemine.rules.tally import Job, tally_bodies
 from rulemine.rules.walk import BATCH
 
 CELLS_A_JOB = 2**20
+MANY_HEADS = 300
+"""With more, nearly every path closes one of them, and checking would cost more than it saves."""
 TRIALS, BODIES_A_TRIAL = 200, 128
 
 
@@ -33,7 +35,8 @@ class Exhaustive:
             head_steps = beside[is_wanted[beside]]
             if len(head_steps):
                 bodies = relations.paths(np.array([step]), length)
-                bodies = bodies[relations.closers(head_steps)[bodies[:, -1]]]
+                if len(head_steps) <= MANY_HEADS:
+                    bodies = bodies[relations.closers(head_steps)[bodies[:, -1]]]
                 bodies = bodies[~counter.is_cheaper_backwards(bodies)]
                 for some in pieces(bodies, max(1, CELLS_A_JOB // len(head_steps))):
                     self.blocks.append(Job(relations.holders[step], some, head_steps))

@@ -86,7 +86,7 @@ class Sieve:
 
     def why_none(self) -> str:
         column = max(self.removed, key=self.removed.__getitem__)
-        threshold = f"{flag('min_' + column)} {self.least[column]:g}"
+        threshold = f"{flag('min_' + column)} {self.least[column]}"
         if self.removed[column] == 0:
             return (
                 f"No rule passed {threshold}: no path that was searched joins the two ends of a "

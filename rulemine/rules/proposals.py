@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Ints, places, row_keys, runs
-from rulemine.rules.counting import Counter
+from rulemine.graph.arrays import Flags, Ints, places, row_keys, runs
+from rulemine.rules.counting import Counter, pieces
 from rulemine.rules.distance import SHORTLIST, Ranking
 from rulemine.rules.paths import RelationGraph
-from rulemine.rules.rule import Rules
+from rulemine.rules.rule import NO_STEP, Rules
+from rulemine.rules.walk import Masks
+from rulemine.rules.wandering import close_facts, probe
+from rulemine.rules.workers import Threads
 
-WALKS_A_ROUND = 2**18
+WORK_A_FACT, MOST_WORK, MOST_HITS = 50_000, 5e7, 10**6
+"""Of the walks for one head in one direction: more would find the same bodies again."""
+RULES_A_JOB = 2**14
 
 
 def take_turns(*sources: Rules) -> Rules:
@@ -35,56 +39,56 @@ def by_distance(ranking: Ranking, relations: RelationGraph) -> Rules:
     return rules[np.lexsort([(1 + places(rules.heads)) / overlap, rules.heads])]
 
 
-def by_walks(counter: Counter, heads: Ints, length: int, walks: int, seed: int) -> Rules:
+def by_walks(
+    counter: Counter, heads: Ints, length: int, work: float, seed: int, threads: Threads
+) -> Rules:
     """The bodies that random walks from one end of a fact find to its other end.
 
     A walk rarely finds its way through a hub, so the bodies found most often are the telling ones.
     """
-    walker = _Walker(counter, np.random.default_rng([seed, length]))
-    rounds = [min(WALKS_A_ROUND, walks - done) for done in range(0, walks, WALKS_A_ROUND)]
-    rules = Rules.join(walker.close(heads, length, size) for size in rounds)
-    _, first, hits = np.unique(row_keys(rules.rows())[0], return_index=True, return_counts=True)
-    rules = rules[first[np.lexsort([-hits, rules.heads[first]])]]
-    return rules[~rules.is_trivial()]
+    graph, _, distinct = counter.ground
+    each = work / max(1, len(heads)) / 2
+
+    def wander(_: None, head: int, halt: Flags) -> Rules:
+        found = []
+        for step in (2 * head, 2 * head + 1):
+            effort = int(min(each, MOST_WORK, WORK_A_FACT * counter.head_sizes[head])) + 1
+            bodies = np.empty((min(effort, MOST_HITS), length), np.int32)
+            scratch = np.full(graph.entity_count, NO_STEP, np.int32), np.empty(length, np.int64)
+            holders, random = counter.relations.holders[step], _random(seed, step)
+            size = close_facts(graph, distinct, step, holders, effort, random, *scratch, bodies)
+            found.append(Rules.closing(bodies[:size], np.full(size, step)))
+        rules = Rules.join(found)
+        _, first, hits = np.unique(row_keys(rules.bodies)[0], return_index=True, return_counts=True)
+        rules = rules[first[np.argsort(-hits, kind="stable")]]
+        return rules[~rules.is_trivial()]
+
+    return Rules.join(threads.map(wander, None, heads.tolist()))
 
 
-class _Walker:
-    def __init__(self, counter: Counter, random: np.random.Generator) -> None:
-        self.graph: Adjacency = counter.ground.graph
-        self.distinct, self.random = counter.ground.distinct, random
-        self.holders = np.concatenate(counter.relations.holders)
-        self.first_holder = np.cumsum([0, *counter.relations.holder_counts])
-        sizes = self.graph.fan_sizes()
-        pairs = self._pair(np.repeat(self.graph.fan_owners(), sizes), self.graph.neighbour)
-        order = np.argsort(pairs, kind="stable")
-        self.pairs, self.pair_steps = pairs[order], np.repeat(self.graph.step, sizes)[order]
+def by_probing(counter: Counter, rules: Rules, seed: int, threads: Threads) -> Rules:
+    """Rules of one length again, in order of how often walks along their bodies hit a fact.
 
-    def close(self, heads: Ints, length: int, walks: int) -> Rules:
-        """Draw facts, walk all but one step from one end, and look for an edge to the other."""
-        graph = self.graph
-        head_steps = 2 * self.random.choice(heads, walks) + self.random.integers(2, size=walks)
-        trail = [self.holders[self._pick(self.first_holder, head_steps)]]
-        goal = graph.neighbour[self.random.integers(*graph.edge_ranges(trail[0], head_steps))]
-        steps = []
-        for _ in range(length - 1):
-            fans = self._pick(graph.first_fan, trail[-1])
-            steps.append(graph.step[fans])
-            trail.append(graph.neighbour[self._pick(graph.first_edge, fans)])
+    The best of all take turns with each head's best, so that no head goes without.
+    """
+    graph, _, distinct = counter.ground
+    bodies, heads, _ = counter.oriented(rules)
+    starts = np.concatenate(counter.relations.holders)
+    first_start = np.cumsum([0, *counter.relations.holder_counts])
 
-        wanted = self._pair(trail[-1], goal)
-        closed = np.argsort(wanted)  # searching in order is several times faster
-        low, high = (np.searchsorted(self.pairs, wanted[closed] + past) for past in (0, 1))
-        closed, low, high = closed[low < high], low[low < high], high[low < high]
-        last = self.pair_steps[self.random.integers(low, high)]
-        bodies = np.column_stack([*(step[closed] for step in steps), last])
-        rules = Rules.closing(bodies, head_steps[closed])
-        if not self.distinct:
-            return rules
-        met = np.sort(np.column_stack([entities[closed] for entities in (*trail, goal)]))
-        return rules[(met[:, 1:] != met[:, :-1]).all(axis=1)]
+    def walk_along(_: None, rows: Ints, halt: Flags) -> Ints:
+        counts, trail = np.zeros((len(rows), 2), np.int64), np.empty(bodies.shape[1] + 1, np.int64)
+        asked = bodies[rows], heads[rows], starts, first_start
+        probe(graph, distinct, *asked, _random(seed, rows[0]), trail, counts)
+        return counts
 
-    def _pick(self, firsts: Ints, owners: Ints) -> Ints:
-        return self.random.integers(firsts[owners], firsts[owners + 1])
+    counts = threads.map(walk_along, None, pieces(np.arange(len(rules)), RULES_A_JOB))
+    through, hits = np.concatenate([np.empty((0, 2)), *counts]).T
+    rules = rules[np.argsort(-(hits + 0.1) / (through + 0.5), kind="stable")]
+    in_turns = rules.find(take_turns(rules[np.argsort(rules.heads, kind="stable")]))
+    turns = np.minimum(np.arange(len(rules)), 2 * np.argsort(in_turns))
+    return rules[np.argsort(turns, kind="stable")]
 
-    def _pair(self, entities: Ints, others: Ints) -> Ints:
-        return entities.astype(np.int64) * self.graph.entity_count + others
+
+def _random(seed: int, stream: int) -> Masks:
+    return np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)

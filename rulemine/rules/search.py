@@ -10,7 +10,7 @@ from rulemine.errors import LimitError
 from rulemine.graph.arrays import Ints
 from rulemine.progress import Progress
 from rulemine.rules import proposals
-from rulemine.rules.budget import WORK_A_SECOND, count_within
+from rulemine.rules.budget import count_within, work_in
 from rulemine.rules.counting import Counter, Report
 from rulemine.rules.distance import Ranking, Space, rank_candidates
 from rulemine.rules.embedrule import embedrule
@@ -22,10 +22,10 @@ from rulemine.rules.workers import Threads
 
 MOST_PATHS, MOST_RULES = 1e8, 1e7
 """What `--search all` may hold in memory. `auto` turns to guidance at a fifth of either."""
-MOST_PROPOSED = 10**6
+MOST_PROPOSED = 2e6
 WORK_A_PATH = 60
-WORK_A_WALK = 40
-"""For each step of a random walk."""
+WORK_A_PROBE = 20
+"""For each atom of a candidate that random walks try out, and each halving of an entity's fans."""
 FLOPS_A_SECOND = 1e10
 """Of the budget, for listing candidates by distance: about a quarter of the time."""
 LEAST_EVIDENCE = 5
@@ -88,7 +88,7 @@ class Search:
     def rules(self) -> Found:
         """The rules that pass the thresholds. Shorter lengths spend the budget first."""
         lengths, found = self.settings.lengths, []
-        work = self.settings.budget * WORK_A_SECOND
+        work = work_in(self.settings.budget, self.counter)
         for length in lengths:
             rules, spent = self._search(length, work, work / (lengths.stop - length))
             found.append(rules)
@@ -104,7 +104,7 @@ class Search:
             rules = proposals.take_turns(
                 self.ranking(searched.length).nearest(self.settings.nearest)
             )
-            work = self.settings.budget * WORK_A_SECOND / len(self.coverage)
+            work = work_in(self.settings.budget, self.counter) / len(self.coverage)
             report = self._reporter("Counting the nearest paths", searched.length)
             if searched.complete:
                 found.append(Found(rules, self.counter.count(rules, report)))
@@ -191,12 +191,16 @@ class Search:
                 self.space, self.ranking(length), settings.nearest, settings.max_distance
             )
             return proposals.take_turns(kept), 0
-        price = WORK_A_WALK * (length + 1)
-        walks = int(min(work / 5 / price, 1000 * counter.head_sizes[self.heads].sum())) + 1
-        sources = [proposals.by_walks(counter, self.heads, length, walks, self.seed)]
+        threads = Threads(self.threads)
+        sources = [proposals.by_walks(counter, self.heads, length, work / 6, self.seed, threads)]
         if self.space is not None:
             sources.append(proposals.by_distance(self.ranking(length), counter.relations))
-        return proposals.take_turns(*sources)[:MOST_PROPOSED], walks * price
+        fans = np.diff(counter.ground.graph.first_fan).astype(float)
+        price = WORK_A_PROBE * (length + 1) * np.log2(2 + (fans**2).sum() / fans.sum())
+        rules = proposals.take_turns(*sources)[: int(min(MOST_PROPOSED, work / 4 / price))]
+        return proposals.by_probing(counter, rules, self.seed, threads), work / 6 + price * len(
+            rules
+        )
 
     def _count_within(
         self, rules: Rules, work: float, min_confidence: float, report: Report

@@ -93,6 +93,13 @@ def edges_of(graph: Adjacency, entity: int, step: int) -> tuple[int, int]:
 
 
 @kernel
+def links(graph: Adjacency, entity: int, step: int, neighbour: int) -> bool:
+    first, stop = edges_of(graph, entity, step)
+    edge = _seek(graph.neighbour, first, stop, neighbour)
+    return bool(edge < stop and graph.neighbour[edge] == neighbour)
+
+
+@kernel
 def _seek(values: Ints, low: int, high: int, value: int) -> int:
     """The first place in the sorted values[low:high] that isn't below `value`."""
     while low < high:
@@ -231,7 +238,7 @@ def _judge(
     for later in range(level, top + 1):
         entity = walk.trail[later, 0]
         in_the_way = starts & _met_before(walk, entity, level - 1)
-        if level == 3 and in_the_way and not _links(graph, entity, walk.steps[1], previous):
+        if level == 3 and in_the_way and not links(graph, entity, walk.steps[1], previous):
             continue
         again |= once & in_the_way
         once |= in_the_way
@@ -240,10 +247,3 @@ def _judge(
         return starts & ~once, NONE
     # One blocked first entity matters only if there is no second: that spares scanning a hub.
     return starts & (~once | walk.twice[previous] & ~again), once & ~walk.twice[previous]
-
-
-@kernel
-def _links(graph: Adjacency, entity: int, step: int, neighbour: int) -> bool:
-    first, stop = edges_of(graph, entity, step)
-    edge = _seek(graph.neighbour, first, stop, neighbour)
-    return bool(edge < stop and graph.neighbour[edge] == neighbour)

@@ -1,0 +1,64 @@
+"""What the benchmarks share: where the graphs are, how a command is measured, how rows print."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(os.environ.get("RULEMINE_SHARED", "../shared")) / "data"
+RUNS = Path("reports/benchmarks")
+RULES_ONLY = "--model none --no-metrics"
+
+
+class Measured(NamedTuple):
+    seconds: float
+    gigabytes: float
+    status: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def measure(command: list[str]) -> Measured:
+    """The wall time and peak memory of a command in a process of its own."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return Measured(time.perf_counter() - began, usage.ru_maxrss / 2**20, process.returncode)
+
+
+def mine(name: str, graph: Path | None, options: str) -> tuple[Measured, dict]:
+    """Run `rulemine mine` into RUNS / name. Gives its cost and its run.json."""
+    arguments = [*([str(graph)] if graph else []), *options.split(), "--out", str(RUNS / name)]
+    cost = measure([sys.executable, "-m", "rulemine", "mine", *arguments, "--quiet"])
+    if cost.status:
+        raise SystemExit(f"{name}: rulemine ended with status {cost.status}")
+    return cost, json.loads((RUNS / name / "run.json").read_bytes())
+
+
+def reuse(name: str) -> str:
+    """The option that takes an earlier benchmark's model, if that has been run."""
+    return f"--reuse {RUNS / name}" if (RUNS / name).is_dir() else ""
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main(description: str | None, *parts: Callable[[], None]) -> None:
+    """Run the parts that the command line names, or all of them."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
+    names = parser.parse_args().parts or list(by_name)
+    if unknown := set(names) - set(by_name):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    RUNS.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        by_name[name]()

@@ -1,0 +1,44 @@
+"""Graphs with skewed degrees and planted rules."""
+
+import numpy as np
+import pandas as pd
+
+PLANTED = ["p0(a, b) ∧ p1(b, c) ⇒ h0(a, c)", "p2(b, a) ∧ p3(b, c) ⇒ h1(a, c)"]
+PLANTED_LONG = "p0(a, b) ∧ p1(b, c) ∧ p3(c, d) ⇒ h2(a, d)"
+
+
+def skewed_graph(facts: int, entities: int, hub: int = 0, seed: int = 0) -> pd.DataFrame:
+    """Objects follow a power law. Each planted rule holds for four pairs in five.
+
+    With `hub`, that many of the facts lead to one entity.
+    """
+    random = np.random.default_rng(seed)
+
+    def popular(count: int) -> np.ndarray:
+        return random.permutation(entities)[(entities * random.random(count) ** 3).astype(int)]
+
+    def table(subjects: np.ndarray, relation: object, objects: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({"subject": subjects, "relation": relation, "object": objects})
+
+    p0, p1, p2, p3 = (popular(entities) for _ in range(4))
+    some = random.choice(entities, min(entities, facts // 25), replace=False)
+    true = some[random.random(len(some)) < 0.8]
+    middle, last = np.unique(p0[some]), np.unique(p1[p0[some]])
+    sources = np.union1d(some, last)
+    parts = [
+        table(some, "p0", p0[some]),
+        table(middle, "p1", p1[middle]),
+        table(some, "p2", p2[some]),
+        table(sources, "p3", p3[sources]),
+        table(true, "h0", p1[p0[true]]),
+        table(p2[true], "h1", p3[true]),
+        table(true, "h2", p3[p1[p0[true]]]),
+        table(random.choice(entities, hub, replace=False), "member", np.full(hub, entities)),
+    ]
+    noise = facts - sum(map(len, parts))
+    relations = pd.Categorical.from_codes(
+        random.integers(12, size=noise), [f"n{i}" for i in range(12)]
+    )
+    parts.append(table(random.integers(entities, size=noise), relations, popular(noise)))
+    graph = pd.concat(parts, ignore_index=True)
+    return graph.assign(**{end: "e" + graph[end].astype("str") for end in ("subject", "object")})

@@ -1,0 +1,118 @@
+"""Long rules, hubs, big graphs, budgets, threads and workers."""
+
+import pandas as pd
+from common import DATA, RULES_ONLY, RUNS, main, mine, reuse, row
+from generated import PLANTED, PLANTED_LONG, skewed_graph
+
+import rulemine
+
+FB = DATA / "fb15k-237"
+COUNT_ONLY = {"model": "none", "no_metrics": True}
+
+
+def rules(name: str) -> pd.DataFrame:
+    return pd.read_parquet(RUNS / name / "rules.parquet")
+
+
+def show(name: str, graph: object, options: str, planted: tuple[str, ...] = ()) -> None:
+    cost, about = mine(name, graph, options)
+    table = rules(name)
+    search = "complete" if about["search"]["complete"] else "guided"
+    found = f"{len(table):,} rules, {search}, {(~table['exact']).sum():,} estimated"
+    if planted:
+        found += f", {table['rule'].isin(planted).sum()} of {len(planted)} planted"
+    row(name, options, cost, about["seconds"], found)
+
+
+def exact() -> None:
+    show("fb-3-all", FB, f"--length 3 --search all {RULES_ONLY}")
+    show("wn-1-3-none", DATA / "wn18rr", "--length 1-3 --model none")
+    run = rulemine.mine(DATA / "wn18rr", length=(1, 3), **COUNT_ONLY)
+    again = rulemine.mine(run.graph, length=(1, 3), **COUNT_ONLY)
+    row("wn18rr 1-3, the mine stage with its kernels loaded", again.about["seconds"]["mine"])
+
+
+def recall() -> None:
+    """Of the complete search's 1,000 best rules, by budget, with the embedding and without."""
+    folder = RUNS / "fb-2"
+    trained = rulemine.load(folder) if folder.is_dir() else rulemine.train(FB)
+    every = rulemine.mine(trained.graph, length=3, search="all", **COUNT_ONLY)
+    best = every.rules["rule"].head(1000)
+    for budget in (1, 2, 5, 10):
+        for guide, options in [("walks", COUNT_ONLY), ("walks and embedding", {"reuse": trained})]:
+            run = rulemine.mine(
+                trained.graph, length=3, budget=budget, **options | {"no_metrics": True}
+            )
+            method, share = (
+                run.about["search"]["lengths"][0]["method"],
+                best.isin(run.rules["rule"]).mean(),
+            )
+            row(
+                f"budget {budget}",
+                guide,
+                method,
+                f"{run.about['seconds']['mine']:.1f} s",
+                f"{share:.1%}",
+            )
+
+
+def hub() -> None:
+    skewed_graph(300_000, 120_000, hub=100_000).to_parquet(path := RUNS / "hub.parquet")
+    show("hub-1-2", path, f"--length 1-2 {RULES_ONLY}", tuple(PLANTED))
+    show("hub-1-3", path, f"--length 1-3 {RULES_ONLY}", (*PLANTED, PLANTED_LONG))
+
+
+def growth() -> None:
+    for millions in (1, 10):
+        path = RUNS / f"skewed-{millions}m.parquet"
+        skewed_graph(millions * 10**6, millions * 10**5).to_parquet(path)
+        show(f"skewed-{millions}m", path, "--length 2", tuple(PLANTED))
+
+
+def parallel() -> None:
+    from distributed import Client, LocalCluster
+
+    graph = rulemine.read_graph(FB)
+
+    def seconds(**options: object) -> float:
+        rulemine.mine(graph, length=1, **COUNT_ONLY, **options)  # loads the kernels everywhere
+        run = rulemine.mine(graph, length=3, search="all", **COUNT_ONLY, **options)
+        return run.about["seconds"]["mine"]
+
+    def on_workers(count: int) -> float:
+        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        with (
+            LocalCluster(n_workers=count, threads_per_worker=1, **loopback) as local,
+            Client(local) as client,
+        ):
+            return seconds(scheduler=client)
+
+    for kind, times in [
+        ("threads", [seconds(threads=n) for n in (1, 2)]),
+        ("workers", [on_workers(n) for n in (1, 2)]),
+    ]:
+        row(
+            f"one and two {kind}",
+            *(f"{t:.1f} s" for t in times),
+            f"{times[0] / times[1]:.2f} times",
+        )
+
+
+def wordnet() -> None:
+    show("wn-5", DATA / "wn18rr", f"--length 5 {reuse('wn18rr')}")
+
+
+def freebase() -> None:
+    show("fb-4", FB, f"--length 4 {reuse('fb-2')}")
+
+
+def fb15k() -> None:
+    show("fb15k-2", DATA / "fb15k", "--length 2")
+
+
+def decagon() -> None:
+    show("decagon-2", DATA / "decagon.tsv.xz", "--length 2")
+
+
+if __name__ == "__main__":
+    main(__doc__, exact, recall, hub, growth, parallel, wordnet, freebase, fb15k, decagon)
