@@ -8,9 +8,12 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 DATA = Path(os.environ.get("RULEMINE_SHARED", "../shared")) / "data"
+FB = DATA / "fb15k-237"
 RUNS = Path("reports/benchmarks")
 RULES_ONLY = "--model none --no-metrics"
 
@@ -24,10 +27,16 @@ class Measured(NamedTuple):
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
-def measure(command: list[str]) -> Measured:
+def timed(work: Callable, *arguments: object, **options: object) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - began
+
+
+def measure(command: list[str], output: Path = Path(os.devnull)) -> Measured:
     """The wall time and peak memory of a command in a process of its own."""
     began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    with output.open("w") as file:
+        process = subprocess.Popen(command, stdout=file)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     return Measured(time.perf_counter() - began, usage.ru_maxrss / 2**20, process.returncode)
@@ -40,6 +49,12 @@ def mine(name: str, graph: Path | None, options: str) -> tuple[Measured, dict]:
     if cost.status:
         raise SystemExit(f"{name}: rulemine ended with status {cost.status}")
     return cost, json.loads((RUNS / name / "run.json").read_bytes())
+
+
+def filtered_mrr(name: str) -> str:
+    metrics = pd.read_parquet(RUNS / name / "metrics.parquet")
+    rows = metrics.query("task == 'both' and setting == 'filtered'").itertuples()
+    return "MRR " + ", ".join(f"{row.predictor} {row.mrr:.4f}" for row in rows)
 
 
 def reuse(name: str) -> str:

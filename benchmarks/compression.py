@@ -3,14 +3,13 @@
 python benchmarks/compression.py [GRAPH ...]
 """
 
-import os
 import sys
 import time
-from pathlib import Path
+
+from common import DATA
 
 import rulemine
 
-DATA = Path(os.environ.get("RULEMINE_SHARED", "../shared")) / "data"
 GRAPHS = ("umls", "codex-s", "wn18rr", "wn18", "codex-m", "fb15k-237", "fb15k")
 COLUMNS = (
     *("graph", "facts", "rules", "exceptions", "share kept", "bytes", "bytes, no rules"),

@@ -8,20 +8,18 @@ question's other true answers removed, and one that `query` doesn't list is a mi
 """
 
 import argparse
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
+from common import FB
 
 import rulemine
 from rulemine.graph.adjacency import Adjacency, adjacency
 from rulemine.graph.arrays import Floats, Ints, as_set, both_ways
 
-GRAPH = Path(os.environ.get("RULEMINE_SHARED", "../shared")) / "data" / "fb15k-237"
 MOST_ANSWERS = 100
 """A question with more true answers than this is left out."""
 
@@ -66,7 +64,7 @@ def main() -> None:
     parser.add_argument("--run", help="A run to use; without it, fb15k-237 is mined.")
     parser.add_argument("--questions", type=int, default=1000)
     options = parser.parse_args()
-    run = rulemine.load(options.run) if options.run else rulemine.mine(GRAPH, length=(1, 3))
+    run = rulemine.load(options.run) if options.run else rulemine.mine(FB, length=(1, 3))
     graph, split = run.graph, run.split
     if graph.parts is None:
         parser.error("the run must be of a folder with train, valid and test files")

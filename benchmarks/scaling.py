@@ -1,12 +1,11 @@
 """Long rules, hubs, big graphs, budgets, threads and workers."""
 
 import pandas as pd
-from common import DATA, RULES_ONLY, RUNS, main, mine, reuse, row
+from common import DATA, FB, RULES_ONLY, RUNS, main, mine, reuse, row
 from generated import PLANTED, PLANTED_LONG, skewed_graph
 
 import rulemine
 
-FB = DATA / "fb15k-237"
 COUNT_ONLY = {"model": "none", "no_metrics": True}
 
 

@@ -1,0 +1,26 @@
+import ast
+from pathlib import Path
+
+import rulemine
+
+PACKAGE = Path(rulemine.__file__).parent
+LAYERS = """version errors options progress graph readers evaluation embedding rules prediction
+    reasoning exports report settings folder saving run stages pipeline checking compressing
+    __init__ cli __main__"""
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("rulemine"):
+            yield from node.module.split(".")[1:2] or [alias.name for alias in node.names]
+
+
+def test_imports_point_one_way():
+    place = LAYERS.split().index
+    backwards = [
+        (str(path.relative_to(PACKAGE)), layer)
+        for path in PACKAGE.rglob("*.py")
+        for layer in imported_layers(path)
+        if place(layer) > place(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    ]
+    assert backwards == []
