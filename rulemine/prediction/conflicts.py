@@ -14,7 +14,7 @@ NEARLY_ALWAYS = 0.9
 RULES_A_HEAD = 12
 PATHS_A_SUBJECT, PATHS_ANYWAY = 10, 20_000
 """A rule with more paths than either allows says too little about any one subject."""
-LEAST_RELIABILITY, LEAST_SCORE = 0.5, 0.25
+LEAST_RELIABILITY, LEAST_SCORE = 0.5, 0.4
 
 
 def single_valued(counter: Counter) -> Flags:
@@ -48,7 +48,14 @@ def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.Da
     )
     agrees, belief = sums["value"] == sums["recorded"], 1 - np.exp(sums["doubt"].to_numpy())
     backing = (agrees * belief).groupby([sums["subject"], sums["relation"]]).transform("sum")
-    found = sums.assign(score=belief - backing).sort_values("score", ascending=False, kind="stable")
+    # A slip lands on a value as often as that value is used. Far more backing than that says that
+    # the record is an exception with a reason.
+    starts, stops = edges.edge_ranges(
+        sums["recorded"].to_numpy(), 2 * sums["relation"].to_numpy() + 1
+    )
+    usual = (stops - starts) / counter.head_sizes[sums["relation"]]
+    found = sums.assign(score=(belief - backing) / np.maximum(1, backing / usual))
+    found = found.sort_values("score", ascending=False, kind="stable")
     found = found[found["score"] >= LEAST_SCORE].drop_duplicates(["subject", "relation"])
 
     conflicts = graph.name(found[["subject", "relation", "recorded"]].to_numpy())

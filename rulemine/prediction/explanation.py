@@ -118,7 +118,7 @@ def _near_miss(evidence: Evidence, row: int, fact: Fact) -> Argument:
             for end in reached.tolist()
             for p in paths_between(edges, body[:size], fact[0], end, distinct)
         )
-        if (longer := next(paths, None)) is None:
+        if (longer := next((p for p in paths if fact not in path_facts(body, p)), None)) is None:
             break
         path = longer
     facts, last = path_facts(body, path), graph.entities.labels[path[-1]]

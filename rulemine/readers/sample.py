@@ -96,19 +96,23 @@ def _family(surname: str, employers: dict[str, list[str]], dice: Dice) -> Iterat
         if dice.chance(0.85):  # the rest are stepchildren
             yield parent.name, "HasChild", child.name
     for person in parents + children:
-        yield from _life(person, employers, dice)
+        yield from _life(person, dice)
+        if dice.chance(0.75):  # some parents commute
+            workplace = _near(person.home, 0.92 if person in parents else 1, dice)
+            yield person.name, "WorksAt", dice.pick(employers[workplace])
 
 
-def _life(person: Person, employers: dict[str, list[str]], dice: Dice) -> Iterator[Fact]:
-    nationality = dice.mostly(COUNTRY_OF[person.birthplace], 0.96, list(COUNTRIES))
+def _life(person: Person, dice: Dice) -> Iterator[Fact]:
+    # Some who moved abroad have taken the nationality of their new home.
+    nationality = COUNTRY_OF[person.home if dice.chance(0.12) else person.birthplace]
     yield person.name, "BornInCity", person.birthplace
     yield person.name, "LivesIn", person.home
     yield person.name, "Nationality", nationality
     yield person.name, "SpeaksLanguage", dice.mostly(COUNTRIES[nationality][0], 0.9, LANGUAGES)
     if dice.chance(0.3):
         yield person.name, "SpeaksLanguage", COUNTRIES[COUNTRY_OF[person.home]][0]
-    if dice.chance(0.8):
-        yield person.name, "WorksAt", dice.pick(employers[_near(person.home, 0.85, dice)])
+    if dice.chance(0.2):
+        yield person.name, "SpeaksLanguage", "English"
 
 
 def _near(city: str, same: float, dice: Dice) -> str:

@@ -58,7 +58,7 @@ def test_names_are_neither_markup_nor_escape_codes(tmp_path):
     done = command(
         "mine", "-", "--no-header", "--quiet", *RULES_ONLY, input="".join(lines), cwd=tmp_path
     )
-    assert "[bold]x[/y](a, b) ⇒ \\x1b[2J:smile:(a, b)" in done.stdout
+    assert "\\x1b[2J:smile:(a, b) ⇒ [bold]x[/y](a, b)" in done.stdout
     assert "\x1b" not in done.stdout
     assert done.stderr == ""
 

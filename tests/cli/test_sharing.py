@@ -27,7 +27,7 @@ def test_help_loads_neither_torch_nor_numba():
 
 
 def test_compress_reports_its_share_and_expand_undoes_it(run, tmp_path):
-    assert "3,410 facts are kept as" in output("compress", "--out", tmp_path / "g.rules")
+    assert "3,481 facts are kept as" in output("compress", "--out", tmp_path / "g.rules")
     output("expand", tmp_path / "g.rules", "--out", tmp_path / "g.parquet")
     assert pd.read_parquet(tmp_path / "g.parquet").equals(run.graph.to_frame())
 
@@ -53,7 +53,7 @@ def test_vectors_need_a_model(run, tmp_path):
         run.export("vectors", tmp_path)
     trained = rulemine.train(dim=4, epochs=1, no_metrics=True)
     trained.export("vectors", tmp_path)
-    assert (tmp_path / "entity2vec.txt").read_text(encoding="utf-8").startswith("613 4\n")
+    assert (tmp_path / "entity2vec.txt").read_text(encoding="utf-8").startswith("608 4\n")
 
 
 def test_chaining_says_when_it_stops_early_even_if_quiet(run):
