@@ -15,6 +15,11 @@ def subject_shares(facts: Facts, negatives: str) -> Floats:
     return fans[:, 0] / fans.sum(axis=1)
 
 
+def small_order(numbers: Ints) -> Ints:
+    """A stable argsort of relations or steps. Within 16 bits, numpy sorts by radix."""
+    return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
+
+
 class Corrupter:
     """Replaces one end of a fact so that the result is not among the facts."""
 
@@ -22,7 +27,6 @@ class Corrupter:
         self.fact_count, self.entity_count, self.negatives = len(facts), entity_count, negatives
         self.subject_shares = subject_shares(facts, negatives)[facts[:, 1]]
         edges = both_ways(facts)
-        self.step_type = np.min_scalar_type(edges[:, 1].max())  # 16 bits sort by radix
         (queries,) = row_keys(edges[:, :2])
         order = np.lexsort((edges[:, 2], queries))
         self.answers = edges[order, 2]
@@ -40,7 +44,7 @@ class Corrupter:
         else:
             backwards = rng.random((count, len(rows))) < self.subject_shares[rows]
         edges = self.edges.take((rows + backwards * self.fact_count).ravel(), axis=0)
-        edges = edges.take(np.argsort(edges[:, 1].astype(self.step_type), kind="stable"), axis=0)
+        edges = edges.take(small_order(edges[:, 1]), axis=0)
         draws = rng.random(len(edges))
         edges[:, 3] = _draw_absent(self.answers, edges[:, 3:], self.entity_count, draws)
         return edges.compress(edges[:, 3] < self.entity_count, axis=0)[:, :4]

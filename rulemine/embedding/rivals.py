@@ -14,6 +14,11 @@ class Rivals:
         # Drawing evenly finds the rare entities, and drawing ends of facts finds the hubs.
         self.popular = shared_count // 2 if shared_count < entity_count else 0
         self.even = min(shared_count - self.popular, entity_count)
+        # In a small graph a rival stands for few entities. The answer's head start shrinks with
+        # that, or it would settle for second place, and the own entity is given the difference.
+        average = np.log(entity_count / (2 * group + shared_count))
+        self.head_start = float(np.clip(average, 0, HEAD_START))
+        self.shortfall = HEAD_START - self.head_start
         degrees = np.bincount(self.ends, minlength=entity_count)
         self.times_shared = self.even / entity_count + self.popular * degrees / len(self.ends)
 
@@ -48,10 +53,9 @@ class Rivals:
         answers = np.roll(queries, width // 2)
         again = (rivals[:, None] == ends[..., None]) | (rivals[:, None] == ends[:, answers, None])
         offsets[again] = -np.inf
-        offsets[:, queries, queries] = np.where(
-            ends == ends[:, answers], -np.inf, weights[:, :width]
-        )
-        offsets[:, queries, answers] = HEAD_START
+        own = weights[:, :width] + self.shortfall
+        offsets[:, queries, queries] = np.where(ends == ends[:, answers], -np.inf, own)
+        offsets[:, queries, answers] = self.head_start
         return offsets
 
     def _expected(self, relations: Ints, entities: Ints) -> Floats:

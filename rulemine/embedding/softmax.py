@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rulemine.embedding.negatives import subject_shares
+from rulemine.embedding.negatives import small_order, subject_shares
 from rulemine.embedding.parameters import Parameters
 from rulemine.embedding.recipes import Recipe
 from rulemine.embedding.rivals import Rivals
@@ -37,7 +37,7 @@ class SoftmaxLoss:
     def shuffle(self, rng: np.random.Generator) -> Ints:
         """The rows of the facts for one epoch, in shuffled groups."""
         rows = rng.permutation(len(self.facts))
-        rows = rows[np.argsort(self.facts[rows, 1], kind="stable")]
+        rows = rows[small_order(self.facts[rows, 1])]
         return rng.permutation(self._grouped(rows)).ravel()
 
     def backward(self, rows: Ints, rng: np.random.Generator, n3: float) -> float:

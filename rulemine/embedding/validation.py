@@ -6,7 +6,7 @@ import numpy as np
 
 from rulemine.embedding.weights import Weights
 from rulemine.evaluation.ranks import all_seen, rank_facts
-from rulemine.graph.arrays import Facts, Ints, both_ways, row_keys
+from rulemine.graph.arrays import Facts, Ints, among, as_set
 from rulemine.graph.graph import Graph
 
 FEWEST_FACTS = 20
@@ -20,8 +20,8 @@ class Sample:
 
     def __init__(self, facts: Facts, known: Facts, graph: Graph, threads: int) -> None:
         self.facts, self.graph, self.threads = facts, graph, threads
-        keys, known_keys = row_keys(both_ways(facts)[:, :2], both_ways(known)[:, :2])
-        self.known = known[np.isin(known_keys, keys).reshape(2, -1).any(axis=0)]
+        objects, subjects = (among(known[:, by], as_set(facts[:, by])) for by in ([0, 1], [2, 1]))
+        self.known = known[objects | subjects]
 
     def mrr(self, weights: Weights) -> float:
         ranks = rank_facts(

@@ -102,7 +102,8 @@ def rank_relations(
 
 def all_seen(facts: Facts, graph: Graph) -> Flags:
     """Which facts have only names that occur in training."""
-    return (facts < [graph.entities.seen, graph.relations.seen, graph.entities.seen]).all(axis=1)
+    entities = np.maximum(facts[:, 0], facts[:, 2])
+    return (entities < graph.entities.seen) & (facts[:, 1] < graph.relations.seen)
 
 
 def _rank(
@@ -122,8 +123,7 @@ def _rank(
     if len(asked) == 0:
         return {}
     scored, last = candidates
-    keys, known_keys = row_keys(asked[:, :2], known[:, :2])
-    known = as_set(known[np.isin(known_keys, keys)])
+    known = as_set(known[among(known[:, :2], as_set(asked[:, :2]))])
     keys, known_keys = row_keys(asked[:, :2], known[:, :2])
     starts, stops = (np.searchsorted(known_keys, keys, side) for side in ("left", "right"))
     others = stops - starts - among(asked, known)

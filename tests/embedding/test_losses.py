@@ -13,7 +13,7 @@ from rulemine.embedding.models import MODELS
 from rulemine.embedding.negatives import Corrupter
 from rulemine.embedding.parameters import Parameters
 from rulemine.embedding.recipes import fast, yang2015
-from rulemine.embedding.rivals import HEAD_START, Rivals
+from rulemine.embedding.rivals import Rivals
 from rulemine.embedding.softmax import SoftmaxLoss, cross_entropy
 from rulemine.embedding.table import Table
 from rulemine.graph.arrays import as_set, both_ways
@@ -88,7 +88,7 @@ def test_the_softmax_loss_has_the_gradient_of_its_formula(name):
     for (entity, step, answer), offset in zip(edges.tolist(), offsets, strict=True):
         scores = slow.scores(entity, step)
         rivals = scores[[*edges[:, 0], *shared]] + torch.from_numpy(offset)
-        total += rivals.logsumexp(0) - scores[answer] - HEAD_START
+        total += rivals.logsumexp(0) - scores[answer] - loss.rivals.head_start
         touched = slow.entities[entity], slow.weights(step), slow.entities[answer]
         total += n3 * sum(map(slow.cubes, touched))
     for s, relation, o in FACTS.tolist():

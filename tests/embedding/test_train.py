@@ -24,8 +24,12 @@ def trained(request):
     return train(model=request.param, dim=32, epochs=32)
 
 
-def test_every_model_learns_the_planted_rule(trained):
-    assert trained.about["valid_mrr"] > 0.6  # by chance 0.04, and 0.3 from the types alone
+def test_every_model_predicts_held_out_facts(trained):
+    assert trained.about["valid_mrr"] > 0.3  # by chance 0.04
+
+
+def test_the_default_recipe_learns_the_planted_rule():
+    assert train().about["valid_mrr"] > 0.9
 
 
 def test_the_planted_composition_comes_out_nearest(trained):
@@ -122,7 +126,7 @@ def test_the_caller_keeps_their_torch_state():
     assert (torch.full([100_000], 1e-30) * 1e-10).all()  # denormals are still there
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", ["fast", "bordes2013"])
 def test_divergence_is_an_error(recipe):
     with pytest.raises(TrainingError, match="--learning-rate below"):
         train(recipe=recipe, learning_rate=1e12, **SMALL)

@@ -16,7 +16,7 @@ class Products(torch.autograd.Function):
         return queries @ candidates.mT
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         queries, candidates = ctx.saved_tensors
         return gradient @ candidates, gradient.mT @ queries
 
