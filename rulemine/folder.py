@@ -5,15 +5,18 @@ import json
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import count
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from rulemine.errors import InputError, OutputError
+from rulemine.errors import InputError, OptionError, OutputError
 
 FORMAT, FORMAT_VERSION = "rulemine run", 1
 MANIFEST = "run.json"
+MINE_AGAIN = "Restore it, or mine the graph again into a new folder."
 FOR_PEOPLE = (".csv", ".html")
 """Files that a run is never loaded from, so editing or deleting them does no harm."""
 TABLES = (
@@ -31,6 +34,12 @@ OWN_NAMES = (
     *(f"{name}.parquet" for name in ("facts", "names", "split", *TABLES)),
     *(f"{name}.csv" for name in TABLES),
 )
+
+
+def as_path(folder: object) -> Path:
+    if not isinstance(folder, str | PathLike):
+        raise OptionError(f"A run's folder must be a path, not {folder!r}.")
+    return Path(folder).expanduser()
 
 
 def check_destination(folder: Path) -> None:
@@ -51,9 +60,14 @@ def check_destination(folder: Path) -> None:
         tempfile.TemporaryFile(dir=_workplace(folder)).close()
 
 
-def check_not_part_of_a_run(path: Path) -> None:
-    if path.name in _earlier_files(path.parent) and path.name != "report.html":
+def check_output(path: Path, input_hashes: Collection[str] = (), replaces: str = "") -> None:
+    """Refuse to write a file over an input, or over a run's own files but the one it `replaces`."""
+    target = path.expanduser().resolve()
+    if target.name != replaces and target.name in _earlier_files(target.parent):
         raise OutputError(f"{path} is one of that run's own files. Choose another --out.")
+    with _refusing(path):
+        if input_hashes and target.is_file() and _digest(target) in input_hashes:
+            raise OutputError(f"{path} holds the facts that were read. Choose another --out.")
 
 
 def checkpoint_of(folder: Path) -> Path:
@@ -88,7 +102,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a run: {cause}. `rulemine mine --out DIR` makes one.")
     manifest = _manifest(folder)
     if manifest is None:
-        raise InputError(f"{folder / MANIFEST} is damaged. Mine the graph again.")
+        raise InputError(f"{folder / MANIFEST} is damaged. {MINE_AGAIN}")
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(
             f"{folder} has format version {manifest['format_version']}, and this rulemine reads "
@@ -102,7 +116,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             except OSError as error:
                 state = f"can't be read ({error.strerror})"
             if state:
-                raise InputError(f"{path} {state}. Restore it, or mine the graph again.")
+                raise InputError(f"{path} {state}. {MINE_AGAIN}")
     return manifest
 
 
@@ -112,9 +126,9 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     match manifest:
-        case {"format": "rulemine run", "format_version": int(), "files": dict()}:
+        case {"format": name, "format_version": int(), "files": dict()} if name == FORMAT:
             return manifest
-        case {"format": "rulemine run", "format_version": int(later)} if later > FORMAT_VERSION:
+        case {"format": name, "format_version": int(n)} if name == FORMAT and n > FORMAT_VERSION:
             return manifest | {"files": {}}
     return None
 
@@ -131,7 +145,9 @@ def _swap(draft: Path, folder: Path, names: list[str]) -> None:
     aside = draft / "earlier"
     aside.mkdir()
     moves = [
-        (folder / name, aside / name) for name in _earlier_files(folder) if (folder / name).exists()
+        (folder / name, _refuge(folder / name) or aside / name)
+        for name in _earlier_files(folder)
+        if (folder / name).exists()
     ]
     moves += [(draft / name, folder / name) for name in names]
     begun = []
@@ -144,6 +160,15 @@ def _swap(draft: Path, folder: Path, names: list[str]) -> None:
             if not source.exists():
                 target.replace(source)
         raise
+
+
+def _refuge(path: Path) -> Path | None:
+    """A free name beside it for a report that someone has edited, whose work must not be lost."""
+    written = (_manifest(path.parent) or {"files": {}})["files"].get(path.name)
+    if path.suffix not in FOR_PEOPLE or _digest(path) == written:
+        return None
+    names = (path.with_stem(f"{path.stem}-edited-{n}") for n in count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _workplace(folder: Path) -> Path:

@@ -7,22 +7,20 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from rulemine import folder as folders
+from rulemine import stages
 from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
-from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.graph import Split
 from rulemine.options import refuse_unknown
 from rulemine.prediction.conflicts import find_conflicts
+from rulemine.request import Request
 from rulemine.rules.cluster import open_workers
 from rulemine.rules.counting import Counter
 from rulemine.rules.families import with_variants
-from rulemine.rules.heldout import with_heldout
-from rulemine.rules.search import Search
-from rulemine.rules.table import searched_table
+from rulemine.rules.table import Mined
 from rulemine.rules.workers import Threads
 from rulemine.run import Run
 from rulemine.settings import MINE, TRAIN
-from rulemine.stages import Job
 from rulemine.version import __version__
 
 if TYPE_CHECKING:
@@ -40,28 +38,16 @@ def mine(graph: Any = None, **options: Any) -> Run:
     written without `out` (True means reports/<graph's name>), or shown without `quiet=False`.
     """
     refuse_unknown(options, *MINE)
-    job = Job.read(graph, options)
-    log, relations = job.log, job.graph.relations
-    with open_workers(options.get("scheduler"), job.threads) as workers:
-        with log.stage("mine", "Planning"):
-            search = job.search(job.exported_facts, workers)
-            search.check_limits()
-        split = job.split()
-        model = job.model(split)
-
-        with log.stage("mine", "Counting rules"):
-            search.space = job.space(model)
-            rules = searched_table(search, search.rules(), relations, str(job.searching.rank_by))
-            candidates = searched_table(search, search.candidates(), relations, "distance")
-        log.notice(search.notices() + ([] if len(rules) else [search.sieve.why_none()]))
-
-        fitted, ranks = None, NO_RANKS
-        if not job.running.no_metrics:
-            with log.stage("evaluate", "Mining for the predictors"):
-                predictor = job.predictor(split, model, search)
-                fitted, ranks = predictor.fitted, job.ranks(predictor, split)
-                rules = with_heldout(rules, predictor.sources.counter, job.graph, split)
-    return _finish(job, split, model, fitted, search, rules, candidates, ranks)
+    request = Request.read(graph, options)
+    with open_workers(request.scheduler, request.threads) as workers:
+        search = stages.plan_search(request, workers)
+        split = stages.split_facts(request)
+        model = stages.obtain_model(request, split)
+        mined = stages.find_rules(request, search, model)
+        predictor = stages.fit_predictors(request, split, model, search)
+        ranks = stages.rank_test_facts(request, split, predictor)
+        mined = stages.check_on_heldout(request, split, mined, predictor)
+    return _finish(request, split, model, mined, ranks, predictor.fitted if predictor else None)
 
 
 def train(graph: Any = None, **options: Any) -> Run:
@@ -69,72 +55,79 @@ def train(graph: Any = None, **options: Any) -> Run:
     from rulemine.prediction.predictor import EmbeddingAlone
 
     refuse_unknown(options, *TRAIN)
-    if options.get("model") == "none":
+    request = Request.read(graph, options, folder_suffix="-model")
+    split = stages.split_facts(request)
+    if (model := stages.obtain_model(request, split)) is None:
         raise OptionError("--model none leaves nothing to train.")
-    job = Job.read(graph, options)
-    split = job.split()
-    model = job.model(split)
-    assert model is not None
-    with job.log.stage("evaluate", "Ranking"):
-        ranks = job.ranks(EmbeddingAlone(model, job.threads), split)
-    unused = job.search(job.exported_facts, Threads())
-    no_rules = searched_table(unused, unused.candidates(), job.graph.relations, "score")
-    return _finish(job, split, model, None, unused, no_rules, no_rules, ranks)
+    ranks = stages.rank_test_facts(request, split, EmbeddingAlone(model, request.threads))
+    return _finish(request, split, model, Mined.nothing(request.graph), ranks, None)
 
 
 def _finish(
-    job: Job,
+    request: Request,
     split: Split,
     model: "Embedding | None",
-    fitted: "Fitted | None",
-    search: Search,
-    rules: pd.DataFrame,
-    candidates: pd.DataFrame,
+    mined: Mined,
     ranks: pd.DataFrame,
+    fitted: "Fitted | None",
 ) -> Run:
-    """Gather the results for reading, and save them if the job has a folder."""
-    graph, log = job.graph, job.log
+    """Gather the results for reading, and save them if a folder was asked for."""
+    graph, log = request.graph, request.log
     with log.stage("report", "Looking for variants and conflicts"):
-        rules = with_variants(rules, search.counter, graph.relations, Threads(job.threads))
-        on_all = Counter.of(graph.facts) if graph.parts else search.counter
-        conflicts = find_conflicts(graph, on_all, rules)
-    sizes = {
-        "facts": len(graph),
-        "entities": len(graph.entities),
-        "relations": len(graph.relations),
-    }
-    about = {
-        "rulemine": __version__,
-        "settings": job.settings(),
-        "input": {name: getattr(graph.source, name) for name in ("name", "summary", "hashes")}
-        | sizes,
-        "split": {part: len(facts) for part, facts in vars(split).items()},
-        "training": model and model.about,
-        "search": {
-            "complete": all(searched.complete for searched in search.coverage),
-            "counted_on": "train" if graph.parts else "all facts",
-            "lengths": [asdict(searched) for searched in search.coverage],
-        },
-        "predictors": fitted and fitted.about,
-        "notices": log.notices,
-        "seconds": dict.fromkeys(STAGES, 0.0) | log.seconds,
-    }
+        rules = with_variants(mined.rules, mined.counter, graph.relations, Threads(request.threads))
+        conflicts = find_conflicts(
+            graph, Counter.of(graph.facts) if graph.parts else mined.counter, rules
+        )
     run = Run(
-        graph,
-        split,
-        model,
-        fitted,
-        json.loads(json.dumps(about, default=str)),  # as a loaded run has it
-        rules,
-        candidates,
-        conflicts,
-        metrics_table(ranks),
-        graph.with_labels(metrics_by_relation(ranks, graph), relation="relation"),
-        metrics_by_category(ranks, split.train),
+        graph=graph,
+        split=request.reused.split if request.reused else split,  # whole, for the next reuse
+        model=model,
+        fitted=fitted,
+        about=_about(request, split, model, mined, fitted),
+        rules=rules,
+        candidates=mined.candidates,
+        conflicts=conflicts,
+        metrics=metrics_table(ranks),
+        metrics_by_relation=graph.with_labels(
+            metrics_by_relation(ranks, graph), relation="relation"
+        ),
+        metrics_by_category=metrics_by_category(ranks, split.train),
     )
-    if job.out:
-        checkpoint = folders.checkpoint_of(job.out)
+    if request.out:
+        checkpoint = folders.checkpoint_of(request.out)
         with log.stage("save", "Writing the report"):
-            run.save(job.out)
+            run.save(request.out)
         checkpoint.unlink(missing_ok=True)
     return run
+
+
+def _about(
+    request: Request, split: Split, model: "Embedding | None", mined: Mined, fitted: "Fitted | None"
+) -> dict[str, Any]:
+    graph, settings, reused = request.graph, request.settings(), request.reused
+    if model:
+        settings["model"] = model.about["model"]  # imported vectors say it themselves
+    about = {
+        "rulemine": __version__,
+        "settings": settings,
+        "input": {
+            "name": graph.source.name,
+            "summary": graph.source.summary,
+            "hashes": graph.source.hashes,
+            "facts": len(graph),
+            "entities": len(graph.entities),
+            "relations": len(graph.relations),
+            "held_out_for": reused.about["input"]["held_out_for"] if reused else settings["head"],
+        },
+        "split": {part: len(facts) for part, facts in vars(split).items()},
+        "training": model.about if model else None,
+        "search": {
+            "complete": all(searched.complete for searched in mined.coverage),
+            "counted_on": "train" if graph.parts else "all facts",
+            "lengths": [asdict(searched) for searched in mined.coverage],
+        },
+        "predictors": fitted.about if fitted else None,
+        "notices": request.log.notices,
+        "seconds": dict.fromkeys(STAGES, 0.0) | request.log.seconds,
+    }
+    return dict(json.loads(json.dumps(about, default=str)))  # as a loaded run has it

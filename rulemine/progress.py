@@ -20,6 +20,12 @@ def silent(stage: str, done: float, note: str) -> None:
     """The progress of a caller who asked for none."""
 
 
+def counted(count: int, noun: str) -> str:
+    """1 fact; 2,000 facts; 3 entities."""
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that no name can steer a terminal."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -14,18 +14,14 @@ import numpy as np
 import pandas as pd
 
 from rulemine import folder as folders
-from rulemine.errors import OptionError
 from rulemine.exports.facts import check_facts_path, write_facts
-from rulemine.exports.files import replacing
-from rulemine.exports.formats import write_tables
-from rulemine.exports.rulebase import selected
+from rulemine.exports.formats import FORMATS, Exported, Material, write_export
 from rulemine.exports.settings import ExportSettings, Selection
-from rulemine.exports.vectors import write_vectors
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
 from rulemine.options import refuse_unknown
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
-from rulemine.progress import Log
+from rulemine.progress import Log, counted
 from rulemine.reasoning.chaining import Chain
 from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
 from rulemine.report.contents import Contents
@@ -63,7 +59,7 @@ class Run:
     """Where the run was last saved to or loaded from."""
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.graph):,} facts, {len(self.rules):,} rules"
+        sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rules), 'rule')}"
         return f"<Run on {self.graph.source.name}: {sizes}>"
 
     def _repr_html_(self) -> str:
@@ -86,9 +82,9 @@ class Run:
 
         refuse_unknown(options, PredictSettings, WorkSettings)
         question = {"subject": subject, "relation": relation, "object": object}
-        return predict(
-            self._predictor(options), self.evidence, PredictSettings.pick(options | question)
-        )
+        settings = PredictSettings.pick(options | question)
+        self._caution(options, relation)
+        return predict(self._predictor(options), self.evidence, settings)
 
     def infer(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
         """The most probable new facts, written to `out` if given. Options: `top`, `relation`.
@@ -102,13 +98,14 @@ class Run:
         settings, chaining = InferSettings.pick(options), ChainSettings.pick(options)
         relations, log = self._relations(settings.relation), Log(WorkSettings.pick(options).quiet)
         if out is not None:
-            folders.check_not_part_of_a_run(Path(out))
+            folders.check_output(Path(out), self.graph.source.hashes.values())
             check_facts_path(out)
         with log.stage("infer", "Inferring facts"):
             if chaining.rounds:
                 chain = self._chain(relations, chaining)
                 table = chained_facts(chain, relations, settings.top, chaining, log)
             else:
+                self._caution(options, *settings.relation)
                 found = infer(self._predictor(options), relations, settings.top, log.progress)
                 table = facts_table(self.evidence, *found)
         if out is not None:
@@ -126,6 +123,7 @@ class Run:
         settings, chaining = ExplainSettings.pick(options), ProofSettings.pick(options)
         entities, relations = self.graph.entities, self.graph.relations
         fact = entities.number(subject), relations.number(relation), entities.number(object)
+        self._caution(options, relation)
         explanation = explain(self._predictor(options), self.evidence, fact, settings)
         chain = self._chain(np.array([fact[1]]), chaining)
         return with_proof(explanation, chain, fact, chaining.rounds)
@@ -139,28 +137,21 @@ class Run:
 
     def export(
         self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
-    ) -> None:
+    ) -> Exported:
         """Write the rules for another system, the tables, the report or the model's vectors."""
         refuse_unknown(options, ExportSettings, Selection)
         settings = ExportSettings.pick(options | {"format": format, "out": out})
-        selection, path = Selection.pick(options), Path(str(out))
-        if format in ("html", "vectors") and selection != Selection():
-            raise OptionError(f"--format {format} takes neither --top nor a threshold.")
-        folders.check_not_part_of_a_run(path)
-        if format == "vectors":
-            if self.model is None:
-                raise OptionError("This run has no vectors: it was mined with --model none.")
-            write_vectors(path, self.model.vectors())
-        elif format == "html":
-            with replacing(path) as draft:
-                draft.write_text(self._report(), encoding="utf-8")
-        else:
-            tables = self._tables() | {"rules": selected(self.rules, selection)}
-            write_tables(tables, self.distinct, settings, path)
+        chosen = FORMATS[str(format)]
+        for path in chosen.targets(Path(str(out))):
+            folders.check_output(path, self.about["input"]["hashes"].values(), chosen.replaces)
+        variables = self.about["settings"]["variables"]
+        vectors = self.model.vectors if self.model else None
+        material = Material(self._tables(), variables, self._report, vectors)
+        return write_export(material, settings, Selection.pick(options))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""
-        folder = Path(folder).expanduser()
+        folder = folders.as_path(folder)
         with folders.writing(folder, self.about) as draft:
             began = time.perf_counter()
             (draft / "report.html").write_text(self._report(), encoding="utf-8")
@@ -191,6 +182,15 @@ class Run:
     def _counter(self) -> Counter:
         workers = Threads(WorkSettings().thread_count)
         return Counter.of(self.graph.facts, distinct=self.distinct, workers=workers)
+
+    def _caution(self, options: dict[str, Any], *relations: object) -> None:
+        """Unless quiet, say why an answer deserves less trust than usual."""
+        log, heads = Log(WorkSettings.pick(options).quiet), self.about["settings"]["head"]
+        asked = [self.graph.relations.number(name) for name in relations if name is not None]
+        if not np.isin(asked, self._relations(())).all():
+            log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
+        if self.predictor.fitted.calibration is None:
+            log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 
     def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
         return Chain.towards(relations, self.graph, self._counter, self.rules, settings)
@@ -224,5 +224,5 @@ class Run:
 
 def load(folder: str | PathLike[str]) -> Run:
     """Open a saved run."""
-    folder = Path(folder).expanduser()
+    folder = folders.as_path(folder)
     return Run(**load_parts(folder), folder=folder)

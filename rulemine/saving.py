@@ -60,9 +60,7 @@ def load_parts(folder: Path) -> dict[str, Any]:
         tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in folders.TABLES}
         split = _split(pd.read_parquet(folder / "split.parquet"))
     except (KeyError, TypeError, OSError) as error:
-        raise InputError(
-            f"{folder / folders.MANIFEST} is damaged. Mine the graph again."
-        ) from error
+        raise InputError(f"{folder / folders.MANIFEST} is damaged. {folders.MINE_AGAIN}") from error
     model = fitted = None
     if about["training"]:
         from rulemine.embedding.embedding import Embedding

@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 from rulemine.embedding.settings import TrainSettings
 from rulemine.options import Settings, option
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.settings import ClusterSettings, SearchSettings, Thresholds
+from rulemine.rules.settings import SearchSettings, Thresholds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,17 +23,20 @@ class WorkSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(WorkSettings):
-    out: str | None = option(
-        None, "The run's folder; without it, reports/<graph's name>.", metavar="DIR"
-    )
+    out: str | None = option(None, "The run's folder; without it, one in reports/.", metavar="DIR")
     head: tuple[str, ...] = option(
         (), "Find rules and metrics for this relation only.", metavar="RELATION"
     )
     seed: int = option(0, "Seeds the split, the training and every sample.", low=0, high=2**32 - 1)
     no_metrics: bool = option(False, "Hold out no test facts, and fit no predictors.")
-    reuse: str | None = option(None, "Take the model and the split of this run.", metavar="RUN")
     resume: bool = option(False, "Go on from the checkpoint that a stopped training left.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class MineSettings(Settings):
+    reuse: Any = option(None, "Take the model and the split of this run.", metavar="RUN")
+    scheduler: Any = option(None, "Count on the Dask cluster at this address.", metavar="ADDRESS")
+
+
 TRAIN = (RunSettings, ReadSettings, TrainSettings)
-MINE = (SearchSettings, Thresholds, *TRAIN, ClusterSettings)
+MINE = (SearchSettings, Thresholds, *TRAIN, MineSettings)

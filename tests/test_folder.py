@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import rulemine
+from rulemine import stages
 from rulemine.errors import InputError, OutputError
 from rulemine.folder import TABLES
-from rulemine.stages import Job
 from tests.graphs import planted
 
 
@@ -72,7 +72,7 @@ def test_a_save_that_is_stopped_leaves_the_earlier_run_whole(other, copy, monkey
 
 
 def test_an_unwritable_folder_is_found_before_training(tmp_path, monkeypatch):
-    monkeypatch.setattr(Job, "model", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(stages, "obtain_model", lambda *_: pytest.fail("training began"))
     (tmp_path / "file").touch()
     for out in (tmp_path / "file", tmp_path / "file/run"):
         with pytest.raises(OutputError, match="--out"):
@@ -103,3 +103,16 @@ def test_a_run_from_a_later_version_says_so(copy):
     (copy / "run.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(InputError, match="format version 99"):
         rulemine.load(copy)
+
+
+def test_an_edited_report_outlives_its_run(other, copy):
+    for n in (1, 2):
+        (copy / "rules.csv").write_text(f"notes {n}")
+        other.save(copy)
+    assert [(copy / f"rules-edited-{n}.csv").read_text() for n in (1, 2)] == ["notes 1", "notes 2"]
+
+
+def test_inferred_facts_never_overwrite_the_input(tmp_path):
+    (path := tmp_path / "facts.csv").write_text("subject,relation,object\na,r,b\nb,r,a\n")
+    with pytest.raises(OutputError, match="facts that were read"):
+        rulemine.mine(path, model="none", no_metrics=True).infer(out=path)

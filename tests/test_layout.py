@@ -5,7 +5,7 @@ import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
 LAYERS = """version errors options progress graph readers evaluation embedding rules prediction
-    reasoning exports report settings folder saving run stages pipeline checking compressing
+    reasoning exports report settings folder saving run request stages pipeline checking compressing
     __init__ cli __main__"""
 
 

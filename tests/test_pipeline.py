@@ -138,3 +138,22 @@ def test_the_library_leaves_its_caller_as_it_found_it(tmp_path, monkeypatch, cap
     assert state() == before
     assert capfd.readouterr() == ("", "")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_reuse_keeps_the_whole_split_and_the_heads_that_it_was_drawn_for():
+    trained = rulemine.train(planted(2), head="head", model="transe", epochs=1, dim=4)
+    quick = rulemine.mine(reuse=trained, no_metrics=True)
+    assert np.array_equal(quick.split.test, trained.split.test)
+    assert set(quick.rules["head"]) == {"head"}
+    with pytest.raises(OptionError, match="--model distmult"):
+        rulemine.mine(reuse=trained, model="distmult")
+
+
+def test_imported_vectors_are_known_by_their_own_model(tmp_path):
+    rulemine.train(planted(2), model="ntn", epochs=1, dim=4).export("vectors", tmp_path)
+    options = {"graph": planted(2), "vectors": tmp_path, "no_metrics": True}
+    assert rulemine.mine(**options).about["settings"]["model"] == "ntn"
+    with pytest.raises(OptionError, match="ntn can't give"):
+        rulemine.mine(search="nearest", **options)
+    with pytest.raises(OptionError, match="vectors of ntn"):
+        rulemine.mine(model="distmult", **options)

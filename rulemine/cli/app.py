@@ -33,7 +33,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def about(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, metavar=" ", help="Show the version."),
     ] = False,
 ) -> None:
     """Find the rules in a knowledge graph, then use them to infer, explain and compress."""

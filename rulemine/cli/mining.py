@@ -9,19 +9,19 @@ from rulemine.cli.parameters import GraphArgument, source_of, with_options
 from rulemine.cli.printing import show_run
 from rulemine.embedding.settings import TrainSettings
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.settings import ClusterSettings, SearchSettings, Thresholds
-from rulemine.settings import RunSettings
+from rulemine.rules.settings import SearchSettings, Thresholds
+from rulemine.settings import MineSettings, RunSettings
 
 Show = Annotated[int, typer.Option(min=0, metavar="N", help="Rows to show in the terminal.")]
 
 
 @with_options(
+    run=RunSettings,
     search=SearchSettings,
     thresholds=Thresholds,
-    run=RunSettings,
+    earlier_run_and_cluster=MineSettings,
     reading=ReadSettings,
     training=TrainSettings,
-    several_machines=ClusterSettings,
 )
 def mine(graph: GraphArgument = None, show: Show = 10, **options: Any) -> None:
     """Find the rules of a graph. Without GRAPH, of the bundled sample."""

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Facts, Flags, Ints
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints
 from rulemine.graph.names import Names
 
 
@@ -55,6 +56,16 @@ class Graph:
         sizes = f"{len(self):,} facts, {len(self.entities):,} entities"
         return f"<Graph {self.source.name}: {sizes}, {len(self.relations):,} relations>"
 
+    @property
+    def given(self) -> Split:
+        """The user's parts; without any, all the facts as train."""
+        return self.parts or Split(self.facts, NO_FACTS, NO_FACTS)
+
+    def all_seen(self, facts: Ints) -> Flags:
+        """Which facts have only names that occur in train."""
+        seen = [self.entities.seen, self.relations.seen, self.entities.seen]
+        return np.asarray((facts < seen).all(axis=1))
+
     def to_frame(self) -> pd.DataFrame:
         """The facts, as the columns subject, relation and object."""
         return self.name(self.facts)
@@ -77,8 +88,7 @@ class Graph:
                 table = table.assign(**{f"{column}_name": pd.Series(labels, table.index, "str")})
         return table
 
-    def spell(self, fact: Iterable[int]) -> str:
-        """A fact as people read it: Nationality(Ada, France)."""
-        subject, relation, object_ = fact
-        ends = self.entities.labels[subject], self.entities.labels[object_]
-        return f"{self.relations.labels[relation]}({ends[0]}, {ends[1]})"
+    def spell(self, *facts: Iterable[int]) -> str:
+        """Facts as people read them: BornInCity(Ada, Paris) ∧ CityOfCountry(Paris, France)."""
+        entities, relations = self.entities.labels, self.relations.labels
+        return " ∧ ".join(f"{relations[r]}({entities[s]}, {entities[o]})" for s, r, o in facts)

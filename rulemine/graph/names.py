@@ -44,7 +44,7 @@ class Names:
         """The number of an id, or of a display name that only one id has."""
         typed = str(name)
         text = unicodedata.normalize("NFC", typed.strip())
-        for spelling in (typed, text):
+        for spelling in (typed, text, text.removeprefix("<").removesuffix(">")):
             if spelling in self.index:
                 return int(self.numbers([spelling])[0])
         matches = np.flatnonzero(self.labels == text)

@@ -7,7 +7,6 @@ from rulemine.embedding.arithmetic import arithmetic
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
 from rulemine.graph.graph import Graph
-from rulemine.prediction.conflicts import single_valued
 from rulemine.prediction.drawing import draw_queries
 from rulemine.prediction.evidence import Evidence
 from rulemine.prediction.predictor import Predictor, each_batch
@@ -17,9 +16,9 @@ from rulemine.rules.workers import Threads
 
 QUERIES, CELLS = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
-GLIMPSE, SPARE_RELATIONS = 100, 5
+GLIMPSE, RELATIONS_COMPARED = 100, 16
 
-Found = tuple[Ints, Floats]
+Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
 
 
@@ -53,25 +52,24 @@ def infer(
     top: int,
     progress: Progress = silent,
     queries: int = QUERIES,
-) -> Found:
+) -> Scored:
     """The best of the answers to the most promising (subject, relation, ?), with probabilities."""
     sources = predictor.sources
-    is_single = single_valued(sources.counter)
 
     def is_open(step: int) -> Flags:
         """A second value where one is the rule would be a suspected error, not a new fact."""
         lacking = np.ones(sources.edges.entity_count, bool)
-        lacking[sources.counter.relations.holders[step]] = not is_single[step >> 1]
+        lacking[sources.counter.relations.holders[step]] = not sources.is_single_valued[step >> 1]
         return lacking
 
     progress("Inferring facts", 0, "choosing queries")
     count = max(top, int(queries * min(1, CELLS / QUERIES / sources.edges.entity_count)))
     asked = draw_queries(sources, 2 * relations, count, Threads(predictor.threads), is_open=is_open)
 
-    def answer(step: int, rows: Ints) -> tuple[Found, int]:
+    def answer(step: int, rows: Ints) -> tuple[Scored, int]:
         return _answers(predictor, step, asked.entities[rows], 1), int(rows[-1]) + 1
 
-    kept: list[Found] = [(NO_FACTS, np.empty(0))]
+    kept: list[Scored] = [(NO_FACTS, np.empty(0))]
     for found, done in each_batch(sources, asked.steps, predictor.threads, answer):
         kept.append(found)
         if len(kept) > 64 + top // 1000:
@@ -80,7 +78,7 @@ def infer(
     return _most_probable(kept, top)
 
 
-def glimpse(predictor: Predictor, relations: Ints) -> Found:
+def glimpse(predictor: Predictor, relations: Ints) -> Scored:
     """Some of the most probable new facts, from few queries, and no more than ten of a relation."""
     facts, probabilities = infer(predictor, relations, 4 * GLIMPSE, queries=10 * GLIMPSE)
     place = pd.Series(facts[:, 1]).groupby(facts[:, 1]).cumcount().to_numpy()
@@ -110,23 +108,23 @@ def other_links(graph: Graph, facts: Ints) -> pd.Series:
     return joined.reindex(wanted).fillna("").astype("str").reset_index(drop=True)
 
 
-def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Found:
+def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Scored:
     answers, probabilities = predictor.answers(step, entities, top)
     rows, places = np.nonzero(answers >= 0)
     facts = np.column_stack([entities[rows], np.full(len(rows), step >> 1), answers[rows, places]])
     return facts[:, ::-1] if step & 1 else facts, probabilities[rows, places]
 
 
-def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Found:
+def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Scored:
     scores = predictor.score_relations(np.array([subject]), np.array([object_]))["combined"][0]
     facts = np.array(
         [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
     )
-    facts = facts[~among(facts, predictor.sources.graph.facts)][: top + SPARE_RELATIONS]
+    facts = facts[~among(facts, predictor.sources.graph.facts)][: max(top, RELATIONS_COMPARED)]
     return facts, np.array([predictor.probability(*fact) for fact in facts.tolist()])
 
 
-def _most_probable(parts: list[Found], top: int) -> Found:
+def _most_probable(parts: list[Scored], top: int) -> Scored:
     facts, probabilities = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(-probabilities, kind="stable")[:top]
     return facts[order], probabilities[order]

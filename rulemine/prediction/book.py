@@ -10,7 +10,7 @@ import pandas as pd
 from rulemine.graph.arrays import Floats, Ints, places
 from rulemine.graph.names import Names
 from rulemine.rules.counting import Counter
-from rulemine.rules.measures import DOUBT, worth
+from rulemine.rules.measures import score, worth
 from rulemine.rules.rule import Rules, reversed_bodies
 from rulemine.rules.search import Found
 from rulemine.rules.settings import Thresholds
@@ -100,4 +100,4 @@ class RuleBook:
 
 def _score(counts: pd.DataFrame, pairs: str) -> Floats:
     support = counts["support"].to_numpy()
-    return support / (np.maximum(counts[pairs].to_numpy(), support) + DOUBT)
+    return score(support, np.maximum(counts[pairs].to_numpy(), support))

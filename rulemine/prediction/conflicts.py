@@ -11,10 +11,13 @@ from rulemine.rules.measures import DOUBT, worth
 from rulemine.rules.rule import NO_STEP, Rules
 
 NEARLY_ALWAYS = 0.9
-RULES_A_HEAD = 12
+RECORD = ["subject", "relation"]
+RULES_HEARD = 12
 PATHS_A_SUBJECT, PATHS_ANYWAY = 10, 20_000
 """A rule with more paths than either allows says too little about any one subject."""
-LEAST_RELIABILITY, LEAST_SCORE = 0.5, 0.4
+TO_ACCUSE, TO_DEFEND = 0.75, 0.25
+"""How often a rule must give the recorded value, to be heard against one and for one."""
+LEAST_SCORE = 0.4
 
 
 def single_valued(counter: Counter) -> Flags:
@@ -25,47 +28,66 @@ def single_valued(counter: Counter) -> Flags:
 
 
 def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.DataFrame:
-    """Strongest first. The score is the belief in the expected value less that in the recorded."""
-    rules, edges = Rules.from_table(table, graph.relations), counter.ground.graph
-    rows = np.lexsort([-worth(table["support"], table["body_size"]), rules.heads])
-    rows = rows[
-        (places(rules.heads[rows]) < RULES_A_HEAD) & single_valued(counter)[rules.heads[rows]]
-    ]
-    parts = [np.empty((0, 6))]
-    for row, head in zip(rows, rules.heads[rows], strict=True):
-        votes = _beliefs(edges, _paths(counter, rules.bodies[row], head), head)
-        parts.append(np.column_stack([votes, np.full((len(votes), 2), [head, row])]))
-    columns = ["subject", "value", "recorded", "belief", "relation", "row"]
-    beliefs = pd.DataFrame(np.concatenate(parts), columns=columns)
-    beliefs = beliefs.astype({column: int for column in columns if column != "belief"})
-    beliefs = beliefs.sort_values("belief", ascending=False, kind="stable")
+    """Strongest first."""
+    votes = _votes(counter, Rules.from_table(table, graph.relations), table)
+    # Where a path begins with a fact that is itself in more doubt, that fact takes the blame.
+    doubt = _verdicts(counter, votes).set_index(RECORD)["score"]
+    own = doubt.reindex(pd.MultiIndex.from_frame(votes[RECORD])).to_numpy()
+    premise = doubt.reindex(pd.MultiIndex.from_frame(votes[["subject", "premise"]])).to_numpy()
+    found = _verdicts(counter, votes[~(premise > own)])
 
-    # Rules often say the same thing in other words, so each further one counts for half.
-    value = ["subject", "relation", "value"]
-    beliefs["doubt"] = np.log1p(-beliefs["belief"]) / 2.0 ** beliefs.groupby(value).cumcount()
-    sums = beliefs.groupby(value, as_index=False).agg(
-        recorded=("recorded", "first"), row=("row", "first"), doubt=("doubt", "sum")
-    )
-    agrees, belief = sums["value"] == sums["recorded"], 1 - np.exp(sums["doubt"].to_numpy())
-    backing = (agrees * belief).groupby([sums["subject"], sums["relation"]]).transform("sum")
-    # A slip lands on a value as often as that value is used. Far more backing than that says that
-    # the record is an exception with a reason.
-    starts, stops = edges.edge_ranges(
-        sums["recorded"].to_numpy(), 2 * sums["relation"].to_numpy() + 1
-    )
-    usual = (stops - starts) / counter.head_sizes[sums["relation"]]
-    found = sums.assign(score=(belief - backing) / np.maximum(1, backing / usual))
-    found = found.sort_values("score", ascending=False, kind="stable")
-    found = found[found["score"] >= LEAST_SCORE].drop_duplicates(["subject", "relation"])
-
-    conflicts = graph.name(found[["subject", "relation", "recorded"]].to_numpy())
+    rules = table.iloc[found["row"]].reset_index(drop=True)
+    conflicts = graph.name(found[[*RECORD, "recorded"]].to_numpy())
     conflicts = conflicts.rename(columns={"object": "recorded"}).assign(
         expected=pd.Series(graph.entities.ids[found["value"].to_numpy()], dtype="str"),
-        rule=table["rule"].iloc[found["row"].to_numpy()].reset_index(drop=True),
+        rule=rules["rule"],
         score=found["score"].to_numpy(),
     )
     entities = dict.fromkeys(["subject", "recorded", "expected"], "entity")
-    return graph.with_labels(conflicts, **entities, relation="relation")
+    return graph.with_labels(conflicts, **entities, relation="relation").join(
+        rules.filter(["rule_name"])
+    )
+
+
+def _votes(counter: Counter, rules: Rules, table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each value that each rule gives each subject, the firmest first."""
+    rows = np.lexsort([-worth(table["support"], table["body_size"]), rules.heads])
+    heads = rules.heads[rows]
+    rows = rows[(places(heads) < RULES_HEARD) & single_valued(counter)[heads]]
+    parts = [np.empty((0, 7))]
+    for row, head, body in zip(rows, rules.heads[rows], rules.bodies[rows], strict=True):
+        beliefs = _beliefs(counter.ground.graph, _paths(counter, body, head), head)
+        premise = -1 if body[0] & 1 else body[0] >> 1
+        parts.append(np.column_stack([beliefs, np.full((len(beliefs), 3), [head, premise, row])]))
+    columns = ["subject", "value", "recorded", "belief", "relation", "premise", "row"]
+    votes = pd.DataFrame(np.concatenate(parts), columns=columns)
+    votes = votes.astype({column: int for column in columns if column != "belief"})
+    disputed = (
+        (votes["value"] != votes["recorded"]).groupby([votes[c] for c in RECORD]).transform("any")
+    )
+    return votes[disputed].sort_values("belief", ascending=False, kind="stable")
+
+
+def _verdicts(counter: Counter, votes: pd.DataFrame) -> pd.DataFrame:
+    """The score is the belief in the expected value less that in the recorded one."""
+    # Rules often say the same thing in other words, so each further one counts for half.
+    value = [*RECORD, "value"]
+    doubt = np.log1p(-votes["belief"]) / 2.0 ** votes.groupby(value).cumcount()
+    sums = (
+        votes.assign(doubt=doubt)
+        .groupby(value, as_index=False)
+        .agg(recorded=("recorded", "first"), row=("row", "first"), doubt=("doubt", "sum"))
+    )
+    agrees, belief = sums["value"] == sums["recorded"], 1 - np.exp(sums["doubt"].to_numpy())
+    backing = (agrees * belief).groupby([sums[column] for column in RECORD]).transform("sum")
+    # A slip lands on a value as often as that value is used. Far more backing than that says that
+    # the record is an exception with a reason.
+    recorded, relations = sums["recorded"].to_numpy(), sums["relation"].to_numpy()
+    starts, stops = counter.ground.graph.edge_ranges(recorded, 2 * relations + 1)
+    usual = (stops - starts) / counter.head_sizes[relations]
+    found = sums.assign(score=(belief - backing) / np.maximum(1, backing / usual))
+    found = found.sort_values("score", ascending=False, kind="stable")
+    return found[found["score"] >= LEAST_SCORE].drop_duplicates(RECORD)
 
 
 def _paths(counter: Counter, body: Ints, head: int) -> Ints:
@@ -95,7 +117,7 @@ def _beliefs(edges: Adjacency, paths: Ints, head: int) -> Floats:
     agrees = paths[:, -1] == recorded
     weight = 1 / counts.repeat(counts)
     reliability = weight[agrees].sum() / (len(subjects) + DOUBT)
-    if reliability < LEAST_RELIABILITY:
+    if reliability < TO_DEFEND:
         return np.empty((0, 4))
     trust = np.full(len(paths), reliability)
     for k in range(1, paths.shape[1] - 1):
@@ -104,4 +126,6 @@ def _beliefs(edges: Adjacency, paths: Ints, head: int) -> Floats:
         trust = np.minimum(trust, (agreeing + reliability) / (others + 1))
     _, first, value = np.unique(row_keys(paths[:, [0, -1]])[0], True, True)
     ends = paths[first, 0], paths[first, -1], recorded[first]
-    return np.column_stack([*ends, np.bincount(value, weight * trust)])
+    beliefs = np.column_stack([*ends, np.bincount(value, weight * trust)])
+    may_accuse = weight[agrees].sum() >= TO_ACCUSE * (len(subjects) + 1)
+    return beliefs if may_accuse else beliefs[agrees[first]]

@@ -9,13 +9,22 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints, runs
 from rulemine.prediction.shortlist import Sources
-from rulemine.rules.measures import DOUBT
+from rulemine.rules.measures import score
 from rulemine.rules.pairs import path_facts, paths_between
 from rulemine.rules.rule import Rules
 from rulemine.rules.table import rule_texts
 
 Fact = tuple[int, int, int]
 PATHS_COMPARED = 500
+
+
+def reason(premises: str, rule: str, counts: str) -> str:
+    """`counts` is what `holds` gives."""
+    return f"{premises}, by the rule {rule}, which {counts}."
+
+
+def holds(support: int, body_size: int, roughly: bool = False) -> str:
+    return f"holds for {'about ' if roughly else ''}{support:,} of {body_size:,} pairs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +35,15 @@ class Evidence:
     rules: Rules
     """By head, then by score."""
     counts: pd.DataFrame
-    """rank (empty for a rule that wasn't exported), support, body_size and score."""
+    """rank (empty for a rule that wasn't exported), exact, support, body_size and score."""
 
     @classmethod
     def of(cls, sources: Sources, table: pd.DataFrame) -> Self:
         rules = Rules.join([Rules.from_table(table, sources.graph.relations), sources.book.rules])
         sizes = ["support", "body_size"]
-        counts = pd.concat([table[["rank", *sizes]], sources.book.counts[sizes].round()])
-        counts["score"] = counts["support"] / (counts["body_size"] + DOUBT)
+        weak = sources.book.counts[sizes].round().assign(exact=False)  # they are counts of train
+        counts = pd.concat([table[["rank", "exact", *sizes]], weak])
+        counts["score"] = score(counts["support"], counts["body_size"])
         rows = rules.first_of_each()
         rows = rows[np.lexsort([-counts["score"].to_numpy()[rows], rules.heads[rows]])]
         types = {"rank": "Int64"} | dict.fromkeys(sizes, "int64")
@@ -67,14 +77,26 @@ class Evidence:
         for run in runs(facts[order, 1]):
             rows = order[run]
             best[rows] = self.firing(facts[rows[0], 1], facts[rows][:, ::2], 1)[:, 0]
-        source = "the embedding" if self.sources.model else "how common this answer is"
-        reasons = [f"No rule fires; only {source} suggests it."] * len(facts)
-        ruled = np.flatnonzero(best >= 0)
-        counts = self.counts[["support", "body_size"]].to_numpy()[best[ruled]]
-        for i, text, (support, size) in zip(ruled, self.texts(best[ruled]), counts, strict=True):
+        graph, ruled = self.sources.graph, np.flatnonzero(best >= 0)
+        embedded = graph.all_seen(facts) & (self.sources.model is not None)
+        sources = np.where(embedded, "the embedding", "how common this answer is")
+        reasons = [f"No rule fires; only {source} suggests it." for source in sources]
+        counts = self.counts.iloc[best[ruled]].to_dict("records")
+        for i, text, row in zip(ruled, self.texts(best[ruled]), counts, strict=True):
             (path,) = self.paths(best[i], tuple(facts[i].tolist()), 1, compared=1)
-            premises = " ∧ ".join(map(self.sources.graph.spell, path))
-            reasons[i] = (
-                f"{premises}, by the rule {text}, which holds for {support:,} of {size:,} pairs."
-            )
-        return reasons
+            how_often = holds(row["support"], row["body_size"], roughly=not row["exact"])
+            reasons[i] = reason(graph.spell(*path), text, how_often)
+        return [
+            f"{r} {c}".strip() for r, c in zip(reasons, self.contradictions(facts), strict=True)
+        ]
+
+    def contradictions(self, facts: Ints) -> list[str]:
+        """For each new fact, a sentence if it goes against its subject's one recorded value."""
+        edges, graph = self.sources.edges, self.sources.graph
+        starts, stops = edges.edge_ranges(facts[:, 0], 2 * facts[:, 1])
+        against = (stops - starts == 1) & self.sources.is_single_valued[facts[:, 1]]
+        recorded = graph.entities.labels[edges.neighbour.take(starts, mode="clip")]
+        return [
+            f"The graph records {r} instead." if a else ""
+            for r, a in zip(recorded, against, strict=True)
+        ]

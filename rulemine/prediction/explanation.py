@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulemine.embedding.arithmetic import arithmetic
 from rulemine.graph.arrays import among
-from rulemine.prediction.evidence import Evidence, Fact
+from rulemine.prediction.evidence import Evidence, Fact, holds
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.settings import ExplainSettings
 from rulemine.rules.pairs import path_facts, paths_between
@@ -27,6 +27,8 @@ class Argument:
     score: float
     support: int
     body_size: int
+    exact: bool
+    """False where the counts are estimates, or of the training facts alone."""
     paths: list[list[NamedFact]]
     """Known facts, as they are stored. For a rule that doesn't fire: as far as one path gets."""
     lines: list[str] = field(repr=False)
@@ -34,8 +36,10 @@ class Argument:
 
     def __str__(self) -> str:
         which = "Weak rule" if self.rank is None else f"Rule {self.rank}"
-        holds = f"holds for {self.support:,} of {self.body_size:,} pairs"
-        return "\n".join([f"{which}: {self.rule}", f"  {holds}", *(f"  - {x}" for x in self.lines)])
+        counts = holds(self.support, self.body_size, roughly=not self.exact)
+        return "\n".join(
+            [f"{which}: {self.rule}", f"  {counts}", *(f"  - {x}" for x in self.lines)]
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +52,8 @@ class Explanation:
     rules: list[Argument]
     """Those that fire, best first."""
     more_rules: int
+    contradiction: str
+    """A sentence, if the subject has another value where one is the rule."""
     near_misses: list[Argument]
     """If none fires: the best rules for the relation."""
 
@@ -55,7 +61,7 @@ class Explanation:
         status = (
             "is a known fact" if self.known else f"is not known; probability {self.probability:.3g}"
         )
-        parts = [f"{self.title} {status}.", *map(str, self.rules)]
+        parts = [f"{self.title} {status}. {self.contradiction}".strip(), *map(str, self.rules)]
         if self.more_rules:
             parts.append(f"{self.more_rules:,} more fire; --top shows them.")
         if self.near_misses:
@@ -93,15 +99,18 @@ def explain(
     exported = evidence.counts["rank"].notna().to_numpy()[firing]
     firing = firing[exported] if exported.any() else firing[:WEAK_RULES]
     arguments = [
-        _argument(evidence, row, paths, [_spell(evidence, path) for path in paths])
+        _argument(evidence, row, paths, [graph.spell(*path) for path in paths])
         for row in firing[: settings.top]
         if (paths := evidence.paths(row, fact, settings.paths))
     ]
     others = [] if arguments else np.setdiff1d(rows, firing)[:NEAR_MISSES].tolist()
     misses = [_near_miss(evidence, row, fact) for row in others]
     more = max(0, len(firing) - settings.top)
+    against = "" if known else evidence.contradictions(np.array([fact]))[0]
     (named,) = _named(evidence, [fact])
-    return Explanation(named, graph.spell(fact), known, probability, arguments, more, misses)
+    return Explanation(
+        named, graph.spell(fact), known, probability, arguments, more, against, misses
+    )
 
 
 def _near_miss(evidence: Evidence, row: int, fact: Fact) -> Argument:
@@ -129,17 +138,20 @@ def _near_miss(evidence: Evidence, row: int, fact: Fact) -> Argument:
         ends = f"?, {last}" if step & 1 else f"{last}, ?"
         other = "other " if len(edges.neighbours(path[-1], step)) else ""
         ending = f"breaks off: there is no {other}{graph.relations.labels[step >> 1]}({ends})"
-    return _argument(evidence, row, [facts], [f"{_spell(evidence, facts)} {ending}".strip()])
+    return _argument(evidence, row, [facts], [f"{graph.spell(*facts)} {ending}".strip()])
 
 
 def _argument(evidence: Evidence, row: int, paths: list[list[Fact]], lines: list[str]) -> Argument:
-    rank, support, body_size, score = (evidence.counts[column][row] for column in evidence.counts)
+    rank, exact, support, body_size, score = (
+        evidence.counts[column][row] for column in evidence.counts
+    )
     return Argument(
         evidence.texts(np.array([row]))[0],
         None if pd.isna(rank) else int(rank),
         float(score),
         int(support),
         int(body_size),
+        bool(exact),
         [_named(evidence, path) for path in paths],
         lines,
     )
@@ -148,7 +160,3 @@ def _argument(evidence: Evidence, row: int, paths: list[list[Fact]], lines: list
 def _named(evidence: Evidence, facts: list[Fact]) -> list[NamedFact]:
     entities, relations = evidence.sources.graph.entities.ids, evidence.sources.graph.relations.ids
     return [(entities[s], relations[r], entities[o]) for s, r, o in facts]
-
-
-def _spell(evidence: Evidence, path: list[Fact]) -> str:
-    return " ∧ ".join(map(evidence.sources.graph.spell, path))

@@ -7,7 +7,7 @@ from rulemine.prediction import surroundings
 from rulemine.prediction.firing import scores_in
 from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
 from rulemine.prediction.surroundings import ANY_STEP
-from rulemine.prediction.votes import VOTES, count_votes
+from rulemine.prediction.votes import SUMS, count_votes
 from rulemine.rules.rule import NO_STEP
 
 BY_EMBEDDING, BY_RULES, BEST_RULE = range(3)
@@ -55,9 +55,7 @@ def _votes(sources: Sources, shortlist: Shortlist) -> list[Floats]:
     flows[..., : len(worthiest)] = surroundings.flow(
         sources.edges, page.bodies[worthiest], entities, candidates.clip(0)
     )
-    sums = np.dstack(
-        [votes[..., [i for i, v in enumerate(VOTES) if "sum" in v]], flows.sum(axis=2)]
-    )
+    sums = np.dstack([votes[..., SUMS], flows.sum(axis=2)])
     most = sums[:, :LISTED].max(axis=1, keepdims=True)
     return [_log(votes), sums / (most + 1e-9), _log(sums[..., -1]), _log(flows[..., :3])]
 

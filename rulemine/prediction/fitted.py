@@ -11,7 +11,7 @@ from torch import Tensor
 from rulemine.embedding.storage import read_tensors, write_tensors
 from rulemine.prediction.book import RuleBook
 from rulemine.prediction.calibration import Calibration
-from rulemine.prediction.network import Weights
+from rulemine.prediction.network import Layers
 from rulemine.prediction.reranker import Reranker
 
 FILE_NAME = "predictors.safetensors"
@@ -31,6 +31,16 @@ class Fitted:
     def about(self) -> dict[str, Any]:
         calibrated = self.calibration is not None
         return {"rules": len(self.book.rules), "combined": self.method, "calibrated": calibrated}
+
+    def notices(self) -> list[str]:
+        if self.calibration is None:
+            return ["Too few facts are held out to measure probabilities by, so they are rough."]
+        order = {"blend": "a fixed blend", "rules": "the rules", "embedding": "the embedding"}
+        return (
+            [f"The combined predictor goes by {order[self.method]}: no fitted mix did better."]
+            if self.method in order
+            else []
+        )
 
     def save(self, folder: Path) -> None:
         arrays = self.book.to_arrays()
@@ -63,11 +73,11 @@ def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def _stacked(prefix: str, networks: list[Weights]) -> dict[str, Tensor]:
+def _stacked(prefix: str, networks: list[Layers]) -> dict[str, Tensor]:
     return {f"{prefix}.{name}": torch.stack([n[name] for n in networks]) for name in networks[0]}
 
 
-def _unstacked(prefix: str, tensors: dict[str, Tensor]) -> list[Weights]:
+def _unstacked(prefix: str, tensors: dict[str, Tensor]) -> list[Layers]:
     stacks = _under(prefix, tensors)
     layers = zip(*stacks.values(), strict=True)
     return [{name: t.clone() for name, t in zip(stacks, each, strict=True)} for each in layers]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rulemine.embedding.arithmetic import arithmetic
-from rulemine.evaluation.ranks import all_seen, rank_relations
+from rulemine.evaluation.ranks import rank_relations
 from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
 from rulemine.prediction.calibration import fit_calibration
@@ -28,7 +28,7 @@ MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 def fit_predictor(
     sources: Sources, split: Split, heads: Ints, *, seed: int, threads: int, progress: Progress
 ) -> Predictor:
-    valid = split.valid[all_seen(split.valid, sources.graph)]
+    valid = split.valid[sources.graph.all_seen(split.valid)]
     if len(valid) == 0:
         return Predictor(sources, Fitted(sources.book), threads)
     answers = as_set(both_ways(valid)[:, [1, 0, 2]])
@@ -101,6 +101,6 @@ def _relation_mix(predictor: Predictor, facts: Facts, split: Split) -> float:
 
     known = np.concatenate([split.train, split.valid])
     graph = predictor.sources.graph
-    ranks = rank_relations(mixes, facts, known[all_seen(known, graph)], graph)
+    ranks = rank_relations(mixes, facts, known[graph.all_seen(known)], graph)
     merits = (1 / ranks["filtered"]).groupby(ranks["predictor"], sort=False).mean()
     return MIXES[merits.to_numpy().argmax()]

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-Weights = dict[str, Tensor]
-Loss = Callable[[Weights, Tensor], Tensor]
+Layers = dict[str, Tensor]
+Loss = Callable[[Layers, Tensor], Tensor]
 """The mean loss of some weights on some rows."""
 
 BATCH, FEWEST_BATCHES = 128, 8
@@ -20,7 +20,7 @@ STEP_RATE, STEP_DECAY = 0.004, 1.0
 """A step's own terms see few rows, so they move slowly and shrink fast."""
 
 
-def first_weights(linear: Tensor, steps: int, hidden: int, random: torch.Generator) -> Weights:
+def first_weights(linear: Tensor, step_count: int, hidden: int, random: torch.Generator) -> Layers:
     """A network that is the linear model `linear` until it is fitted."""
 
     def drawn(rows: int, columns: int) -> Tensor:
@@ -35,13 +35,13 @@ def first_weights(linear: Tensor, steps: int, hidden: int, random: torch.Generat
         "second": drawn(hidden, hidden // 2),
         "second_bias": torch.zeros(hidden // 2),
         "last": torch.zeros(hidden // 2),
-        "step_first": torch.zeros(steps, hidden),
-        "step_linear": torch.zeros(steps, features),
-        "step_bias": torch.zeros(steps, 1),
+        "step_first": torch.zeros(step_count, hidden),
+        "step_linear": torch.zeros(step_count, features),
+        "step_bias": torch.zeros(step_count, 1),
     }
 
 
-def apply(weights: Weights, features: Tensor, steps: Tensor) -> Tensor:
+def apply(weights: Layers, features: Tensor, steps: Tensor) -> Tensor:
     """From (queries, candidates, features) to (queries, candidates)."""
 
     def own(name: str) -> Tensor:
@@ -54,21 +54,25 @@ def apply(weights: Weights, features: Tensor, steps: Tensor) -> Tensor:
 
 
 def fit(
-    weights: Weights, loss: Loss, rows: Tensor, held: Tensor, random: torch.Generator
-) -> Weights:
-    """AdamW. Gives the weights' running average after the epoch that did best on `held` rows."""
+    weights: Layers,
+    fitting: tuple[Loss, Tensor],
+    checking: tuple[Loss, Tensor],
+    random: torch.Generator,
+) -> Layers:
+    """AdamW. Gives the weights' running average after the epoch that did best in checking."""
+    (loss, rows), (check, held) = fitting, checking
 
     def flat(values: Iterable[Tensor]) -> Tensor:
         return torch.cat([value.flatten() for value in values])
 
-    def shaped(vector: Tensor) -> Weights:
+    def shaped(vector: Tensor) -> Layers:
         parts = vector.split([tensor.numel() for tensor in weights.values()])
         return {
             name: part.view_as(weights[name]) for name, part in zip(weights, parts, strict=True)
         }
 
     def held_loss(vector: Tensor) -> float:
-        return sum(float(loss(shaped(vector), some)) * len(some) for some in held.split(256))
+        return sum(float(check(shaped(vector), some)) * len(some) for some in held.split(256))
 
     by_step = flat(torch.full(w.shape, name.startswith("step")) for name, w in weights.items())
     rate = torch.where(by_step, STEP_RATE, RATE)

@@ -19,6 +19,9 @@ from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
 from rulemine.rules.workers import Threads
 
 Result = TypeVar("Result")
+WITHOUT_A_RULE = 0.02
+ABOVE_ALL = 2.0**60
+"""Higher than any key or score."""
 RELATION_WORK = 3e7
 """The price of the rules, of all relations together, that are tried on a batch of pairs."""
 
@@ -147,13 +150,14 @@ class Predictor:
         logits[:, LISTED:] = logits[:, LISTED:].minimum(floor)
 
         if fitted.reranker is None or fitted.calibration is None:
-            # With nothing to calibrate on, the first answer gets the score of the best rule.
-            best = features[:, :LISTED, BEST_RULE].masked_fill(~listed[:, :LISTED], -7).amax(1)
-            odds = logits + (best - logits.amax(dim=1))[:, None]
+            # With nothing to calibrate on, the answers share the score of the best rule.
+            best = features[:, :LISTED, BEST_RULE].sigmoid() * listed[:, :LISTED]
+            shares = (logits - logits[:, :LISTED].logsumexp(dim=1, keepdim=True)).double().exp()
+            probabilities = shares * best.amax(dim=1, keepdim=True).clamp(min=WITHOUT_A_RULE)
         else:
             summaries = summarise(fitted.reranker, features, logits)
-            odds = fitted.calibration.log_odds(summaries, steps, logits)
-        return logits.numpy(), (odds.double().sigmoid() * listed).numpy()
+            probabilities = fitted.calibration.log_odds(summaries, steps, logits).double().sigmoid()
+        return logits.numpy(), (probabilities * listed).numpy()
 
     def _rerank(self, shortlist: Shortlist, scores: Floats) -> None:
         """Fill in the list in its new order, and everything else below it in its old one."""
@@ -171,5 +175,5 @@ class Predictor:
             known = self.sources.edges.neighbours(entity, shortlist.step)
             ahead = np.searchsorted(np.sort(-old[row, listed]), -old[row, known])
             kept = ahead < len(listed)
-            scores[row, listed] = 2.0**60 * (2 + np.searchsorted(np.sort(new), new))
-            scores[row, known[kept]] = 2.0**60 * (1.5 + len(listed) - ahead[kept])
+            scores[row, listed] = ABOVE_ALL * (2 + np.searchsorted(np.sort(new), new))
+            scores[row, known[kept]] = ABOVE_ALL * (1.5 + len(listed) - ahead[kept])

@@ -9,7 +9,7 @@ from torch.nn.functional import softplus
 
 from rulemine.prediction import network
 from rulemine.prediction.features import BEST_RULE, BY_EMBEDDING, BY_RULES
-from rulemine.prediction.network import Weights
+from rulemine.prediction.network import Layers
 
 ABSENT = -1e4
 """The logit of an empty place."""
@@ -44,14 +44,14 @@ class Lists(NamedTuple):
 class Reranker:
     scale: Tensor
     """Each feature's mean and spread."""
-    networks: list[Weights]
+    networks: list[Layers]
 
     @classmethod
-    def fixed(cls, blend: str, scale: Tensor, steps: int, random: torch.Generator) -> Self:
+    def fixed(cls, blend: str, scale: Tensor, step_count: int, random: torch.Generator) -> Self:
         linear = torch.zeros(scale.shape[1])
         for column, weight in BLENDS[blend].items():
             linear[column] = weight * scale[1, column]
-        return cls(scale, [network.first_weights(linear, steps, HIDDEN, random)])
+        return cls(scale, [network.first_weights(linear, step_count, HIDDEN, random)])
 
     def standard(self, features: Tensor) -> Tensor:
         return (features - self.scale[0]) / self.scale[1]
@@ -66,33 +66,39 @@ class Reranker:
         return torch.cat([self.logits(part.features, part.steps, part.listed) for part in parts])
 
 
-def fit_reranker(lists: Lists, steps: int, random: torch.Generator) -> tuple[Reranker, str]:
+def fit_reranker(lists: Lists, step_count: int, random: torch.Generator) -> tuple[Reranker, str]:
     """The reranker, and whether it is a network or which fixed order."""
     sample = lists.features[:: len(lists.steps) // 2000 + 1].flatten(0, 1).float()
     spread = sample.std(dim=0, correction=0)
     scale = torch.stack([sample.mean(dim=0), torch.where(spread > 1e-3, spread.clamp(0.1), 1)])
     rows = lists.right.any(dim=1).nonzero()[:, 0]
     rows = rows[torch.randperm(len(rows), generator=random)]
-    fixed = {name: Reranker.fixed(name, scale, steps, random) for name in BLENDS}
-    safest = max(fixed, key=lambda name: _merit(fixed[name], lists, rows[:4000]))
+    fixed = {name: Reranker.fixed(name, scale, step_count, random) for name in BLENDS}
+    merits = {name: _merit(reranker, lists, rows[:4000]) for name, reranker in fixed.items()}
+    merits["blend"] += 0.3 * len(rows[:4000]) ** 0.5  # about what luck alone could give another
+    safest = max(merits, key=merits.__getitem__)
     if len(rows) < FEWEST_QUERIES:
         return fixed[safest], safest
 
     prior = torch.zeros(lists.right.shape)
-    prior[rows] = Reranker.fixed("blend", scale, steps, random).logits_of(lists, rows)
+    prior[rows] = Reranker.fixed("blend", scale, step_count, random).logits_of(lists, rows)
 
-    def loss(weights: Weights, some: Tensor) -> Tensor:
-        fitting = torch.is_grad_enabled()
-        part, chance = _thinned(lists, some, prior, random) if fitting else (lists.rows(some), 0)
+    def thin_loss(weights: Layers, some: Tensor) -> Tensor:
+        return loss(weights, *_thinned(lists, some, prior, random))
+
+    def full_loss(weights: Layers, some: Tensor) -> Tensor:
+        return loss(weights, lists.rows(some), torch.zeros(1))
+
+    def loss(weights: Layers, part: Lists, chance: Tensor) -> Tensor:
         logits = Reranker(scale, [weights]).logits(part.features, part.steps, part.listed)
         rivals = (logits - chance).masked_fill(part.right, ABSENT).logsumexp(dim=1, keepdim=True)
-        return (softplus((rivals - logits).clamp(min=-30)) * part.right).sum() / len(some)
+        return (softplus((rivals - logits).clamp(min=-30)) * part.right).sum() / len(part.steps)
 
     folds, networks, gain = rows.tensor_split(FOLDS), [], 0.0
     for k, held in enumerate(folds[: min(NETWORKS, max(1, QUERIES_IN_ALL // len(rows)))]):
-        start = Reranker.fixed(safest, scale, steps, random).networks[0]
+        start = Reranker.fixed(safest, scale, step_count, random).networks[0]
         others = torch.cat(folds[:k] + folds[k + 1 :])
-        networks.append(network.fit(start, loss, others, held, random))
+        networks.append(network.fit(start, (thin_loss, others), (full_loss, held), random))
         gain += _merit(Reranker(scale, networks[-1:]), lists, held) - _merit(
             fixed[safest], lists, held
         )

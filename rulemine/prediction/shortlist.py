@@ -10,6 +10,7 @@ from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
 from rulemine.prediction import firing, surroundings
 from rulemine.prediction.book import RuleBook
+from rulemine.prediction.conflicts import single_valued
 from rulemine.rules.compiled import kernel
 from rulemine.rules.counting import Counter, pieces
 from rulemine.rules.walk import BATCH, Walk, new_walk
@@ -17,7 +18,7 @@ from rulemine.rules.walk import BATCH, Walk, new_walk
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding
 
-LISTED, BY_RULES = 100, 50
+LISTED, FROM_RULES = 100, 50
 """A list has the rules' best answers, and then the embedding's until it is full."""
 CELLS_A_BATCH = 2**23
 
@@ -46,6 +47,7 @@ class Sources:
         self.edges = self.counter.ground.graph
         self.overlap = cache(self.counter.relations.overlap)
         self.is_literal = self.graph.literals[: self.edges.entity_count]
+        self.is_single_valued = single_valued(self.counter)
         owners = np.repeat(self.edges.fan_owners(), self.edges.fan_sizes())
         steps = np.repeat(self.edges.step, self.edges.fan_sizes())
         self.looping = set(steps[owners == self.edges.neighbour].tolist())
@@ -127,7 +129,7 @@ class Sources:
 @kernel
 def _choose(keys: Floats, base: Floats, barred: Flags, candidates: Ints) -> None:
     for i in range(len(keys)):
-        taken = _best(keys[i], base[i], 0.0, barred[i], candidates[i, :BY_RULES])
+        taken = _best(keys[i], base[i], 0.0, barred[i], candidates[i, :FROM_RULES])
         for candidate in candidates[i, :taken]:
             barred[i, candidate] = True
         _best(base[i], keys[i], -np.inf, barred[i], candidates[i, taken:])

@@ -11,20 +11,10 @@ from rulemine.prediction.firing import toggle_answers
 from rulemine.rules.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.rules.walk import BATCH, Masks, Walk, begin, follow
 
-VOTES = (
-    "rules",
-    "score_sum",
-    "best_pca",
-    "best_share",
-    "share_sum",
-    "best_local",
-    "local_sum",
-    "sharp_sum",
-    "best_of_length_1",
-    "best_of_length_2",
-    "best_of_length_3",
-    "best_longer",
-)
+RULES, SCORE_SUM, SHARE_SUM, LOCAL_SUM, SHARP_SUM = range(5)
+BEST_PCA, BEST_SHARE, BEST_LOCAL, BEST_OF_LENGTH = range(5, 9)
+SUMS, LENGTHS = slice(SCORE_SUM, BEST_PCA), 4
+VOTES = BEST_OF_LENGTH + LENGTHS
 """A rule's *share* is its head coverage divided among the new answers that it gives this query.
 Its *local* confidence is how many of its answers to this query are known to be right.
 """
@@ -53,7 +43,7 @@ def count_votes(
         np.zeros(32, np.uint64),
         np.zeros(BATCH),
         np.zeros(BATCH),
-        np.zeros((*candidates.shape, len(VOTES)), np.float32),
+        np.zeros((*candidates.shape, VOTES), np.float32),
     )
     rows, slots = np.nonzero(candidates >= 0)
     ballot.slot[rows, candidates[rows, slots]] = slots
@@ -92,15 +82,16 @@ def _vote(
                     ballot.new[i],
                 )
                 share, local = coverage / new, (right + 2 * score) / (right + new + 2)
-                votes[0] += 1
-                votes[1] += score
-                votes[2] = max(votes[2], pca)
-                votes[3] = max(votes[3], share)
-                votes[4] += share
-                votes[5] = max(votes[5], local)
-                votes[6] += local
-                votes[7] += pca / new
-                votes[7 + min(level, 4)] = max(votes[7 + min(level, 4)], score)
+                votes[RULES] += 1
+                votes[SCORE_SUM] += score
+                votes[SHARE_SUM] += share
+                votes[LOCAL_SUM] += local
+                votes[SHARP_SUM] += pca / new
+                votes[BEST_PCA] = max(votes[BEST_PCA], pca)
+                votes[BEST_SHARE] = max(votes[BEST_SHARE], share)
+                votes[BEST_LOCAL] = max(votes[BEST_LOCAL], local)
+                of_length = BEST_OF_LENGTH + min(level, LENGTHS) - 1
+                votes[of_length] = max(votes[of_length], score)
 
 
 @kernel

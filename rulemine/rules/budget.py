@@ -5,7 +5,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Floats, row_keys
 from rulemine.rules.counting import Counter, Report
-from rulemine.rules.measures import DOUBT
+from rulemine.rules.measures import score
 from rulemine.rules.rule import Rules
 
 WORK_A_SECOND = 2.2e8
@@ -40,12 +40,12 @@ def count_within(
     counts = pd.concat(waves, ignore_index=True)
 
     price = counts.pop("price").to_numpy()
-    promise = ((counts["support"] + 1) / (counts["body_size"] + DOUBT)).to_numpy()
+    promise = score(counts["support"] + 1, counts["body_size"])
     waiting = np.flatnonzero(price)
     waiting = waiting[np.argsort(-promise[waiting], kind="stable")]
     while len(waiting := waiting[price[waiting] <= work - spent]):
         affordable = np.searchsorted(np.cumsum(price[waiting]), min(work - spent, work / 8))
-        wave, waiting = np.split(waiting, [max(1, affordable)])
+        wave, waiting = np.split(waiting, [max(1, int(affordable))])
         exact = counter.count(rules[wave])
         counts.loc[wave] = exact.set_axis(wave)
         spent += max(exact["work"].sum(), work / 200)  # a floor, so that waves don't dwindle

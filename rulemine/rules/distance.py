@@ -16,7 +16,9 @@ NUMBERS_A_BLOCK = 2**18
 LONGEST_LISTED = 3
 MOST_LISTED = 2e8
 """Prefixes × last steps, over all heads, that a full listing may try."""
-BEAM = 200
+BEAM, NARROWEST_BEAM = 200, 10
+FLOPS_A_PATH = 5000
+"""What handling one path in a beam costs, beside its distance."""
 SHORTLIST = 2000
 """Candidates kept for each head, at least, where they aren't all listed."""
 
@@ -131,19 +133,20 @@ def rank_candidates(
         and sum(prefixes * steps for prefixes, steps in sizes) <= MOST_LISTED
         and sum(space.flops(*size) for size in sizes) <= flops
     )
-    width = None if lists_all else max(BEAM, keep)
+    each = sum(space.flops(1, steps) + FLOPS_A_PATH * steps for _, steps in sizes) * (length - 1)
+    width = None if lists_all else int(np.clip(flops / max(each, 1), NARROWEST_BEAM, BEAM))
 
     def list_one(_: Any, head: int, halt: Flags) -> Listing:
-        return _list(space, relations, head, length, width)
+        return _list(space, relations, head, length, width, max(keep, SHORTLIST))
 
     listings = workers.map(list_one, None, heads.tolist())
     return Ranking(dict(zip(heads.tolist(), listings, strict=True)))
 
 
 def _list(
-    space: Space, relations: RelationGraph, head: int, length: int, width: int | None
+    space: Space, relations: RelationGraph, head: int, length: int, width: int | None, keep: int
 ) -> Listing:
-    """Grow paths from the head's subjects a step at a time, keeping the `width` nearest."""
+    """Grow paths from the head's subjects a step at a time, going on with the `width` nearest."""
     can_close = relations.closers(np.array([2 * head]))
     paths = relations.beside[2 * head][:, None]
     if length == 1:
@@ -159,9 +162,11 @@ def _list(
         is_used = np.bincount(steps, minlength=relations.step_count) > 0
         table = space.extended(paths, np.flatnonzero(is_used), head)
         distances = table[rows, (np.cumsum(is_used) - 1)[steps]]
+        if width and len(rows) > keep:
+            best, complete = np.sort(_nearest(distances, keep)), False
+            rows, steps, distances = rows[best], steps[best], distances[best]
         paths = np.column_stack([paths[rows], steps])
-    most = max(width, SHORTLIST) if width else len(paths)
-    return Listing(paths[_nearest(distances, most)], complete and len(paths) <= most)
+    return Listing(paths[_nearest(distances, len(paths))], complete)
 
 
 def _nearest(distances: Floats, count: int) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.rules.counting import STARTS_A_JOB, Counter, Report, pieces
 from rulemine.rules.measures import Sieve, ratio, worth
-from rulemine.rules.rule import Rules
+from rulemine.rules.rule import Rules, reversed_bodies
 from rulemine.rules.tally import Job, tally_bodies
 from rulemine.rules.walk import BATCH
 
@@ -62,8 +62,7 @@ class Exhaustive:
             report(done / len(self.blocks))
         rules = Rules.join(rules for rules, _ in found)
         worths = np.concatenate([[], *(worths for _, worths in found)])
-        rows = rules.first_of_each()
-        return rules[rows[sieve.worthiest(rules.heads[rows], worths[rows])]], work
+        return rules[sieve.worthiest(rules.heads, worths)], work
 
     def cost(self, sieve: Sieve, limit: Cost) -> Cost:
         """From degrees alone where their bound is within `limit`; else from short trials."""
@@ -116,7 +115,10 @@ class Exhaustive:
     ) -> tuple[Rules, Floats]:
         rows, columns = np.divmod(cells, len(job.heads))
         heads = job.heads[columns]
-        real = (self.length > 1) | (job.bodies[rows, 0] != heads)
+        trivial = (self.length == 1) & (job.bodies[rows, 0] == heads)
+        # A body that is its own reverse meets each head in both directions: keep one.
+        is_own_reverse = (job.bodies == reversed_bodies(job.bodies)).all(axis=1)
+        real = ~(trivial | is_own_reverse[rows] & (heads & 1 == 1))
         rows, heads, support = rows[real], heads[real], support[real]
         passing = sieve.passes(
             {

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.evaluation.ranks import all_seen
 from rulemine.graph.adjacency import adjacency
 from rulemine.graph.graph import Graph, Split
 from rulemine.rules.counting import Counter
@@ -18,7 +17,7 @@ def with_heldout(
     rules, shift = Rules.from_table(rows, graph.relations), graph.relations.seen
     held_out = np.concatenate([split.valid, split.test])
     # Held-out facts get relations of their own, so one walk of a body is checked against both.
-    held_out = held_out[all_seen(held_out, graph)] + np.array([0, shift, 0])
+    held_out = held_out[graph.all_seen(held_out)] + np.array([0, shift, 0])
     truth = adjacency(np.concatenate([split.train, held_out]), graph.entities.seen)
     counts = on_train.against(truth).count(
         Rules.join([rules, Rules(rules.bodies, rules.heads + shift)])

@@ -1,7 +1,6 @@
 """A rule's measures, from its counts, and the thresholds on them."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -22,9 +21,13 @@ def ratio(part: Any, whole: Any) -> Floats:
     return np.asarray(part) / np.maximum(np.asarray(whole), 1)
 
 
+def score(support: Any, pairs: Any) -> Floats:
+    return np.asarray(support) / (np.asarray(pairs) + DOUBT)
+
+
 def worth(support: Any, body_size: Any) -> Floats:
     """What a rule is worth to a predictor: how many facts it explains, times its score."""
-    return np.asarray(support, float) ** 2 / (np.asarray(body_size) + DOUBT)
+    return np.asarray(support) * score(support, body_size)
 
 
 def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFrame:
@@ -40,7 +43,7 @@ def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFram
     by_subject = subjects >= objects
     return pd.DataFrame(
         {
-            "score": support / (body_size + DOUBT),
+            "score": score(support, body_size),
             "confidence": ratio(support, body_size),
             "support": support,
             "body_size": body_size,
@@ -59,10 +62,8 @@ class Sieve:
 
     def __init__(self, thresholds: Thresholds, most_a_head: float = np.inf) -> None:
         self.thresholds, self.most_a_head = thresholds, most_a_head
-        self.least = {
-            name.removeprefix("min_"): least for name, least in asdict(thresholds).items()
-        }
-        self.removed = dict.fromkeys(self.least, 0)
+        self.least = {name.removeprefix("min_"): least for name, least in vars(thresholds).items()}
+        self.removed = {f"{flag(name)} {least}": 0 for name, least in vars(thresholds).items()}
 
     @property
     def passes_everything(self) -> bool:
@@ -74,10 +75,13 @@ class Sieve:
         passing = np.ones(len(measures["support"]), bool)
         for column, least in self.least.items():
             if column in measures:
-                enough = np.asarray(measures[column]) >= least
-                self.removed[column] += int((~enough).sum())
-                passing &= enough
+                option = f"{flag('min_' + column)} {least}"
+                passing &= self.note(option, np.asarray(measures[column]) >= least)
         return passing
+
+    def note(self, option: str, kept: Flags) -> Flags:
+        self.removed[option] = self.removed.get(option, 0) + int((~kept).sum())
+        return kept
 
     def worthiest(self, heads: Ints, worths: Floats) -> Ints:
         """The rows to keep of rules that pass, so that no head has too many."""
@@ -85,11 +89,10 @@ class Sieve:
         return np.sort(order[places(heads[order]) < self.most_a_head])
 
     def why_none(self) -> str:
-        column = max(self.removed, key=self.removed.__getitem__)
-        threshold = f"{flag('min_' + column)} {self.least[column]}"
-        if self.removed[column] == 0:
+        option = max(self.removed, key=self.removed.__getitem__)
+        if self.removed[option] == 0:
             return (
-                f"No rule passed {threshold}: no path that was searched joins the two ends of a "
+                f"No rule passed {option}: no path that was searched joins the two ends of a "
                 "fact. Try another --length."
             )
-        return f"No rule passed. {threshold} removed the most: {self.removed[column]:,}."
+        return f"No rule passed. {option} removed the most: {self.removed[option]:,}."

@@ -59,7 +59,9 @@ def by_walks(
             size = close_facts(graph, distinct, step, holders, effort, random, *scratch, bodies)
             found.append(Rules.closing(bodies[:size], np.full(size, step)))
         rules = Rules.join(found)
-        _, first, hits = np.unique(row_keys(rules.bodies)[0], return_index=True, return_counts=True)
+        first, hits = np.unique(row_keys(rules.bodies)[0], return_index=True, return_counts=True)[
+            1:
+        ]
         rules = rules[first[np.argsort(-hits, kind="stable")]]
         return rules[~rules.is_trivial()]
 
@@ -91,4 +93,4 @@ def by_probing(counter: Counter, rules: Rules, seed: int, threads: Threads) -> R
 
 
 def _random(seed: int, stream: int) -> Masks:
-    return np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)
+    return np.random.SeedSequence([seed, stream]).generate_state(2).view(np.uint64)

@@ -151,7 +151,10 @@ class Search:
             found = found.where(trusted.to_numpy())
         found = found.where(self.sieve.passes(measure(*found, self.counter)))
         if self.space is not None and self.settings.max_distance is not None:
-            found = found.where(self.space.distances(found.rules) <= self.settings.max_distance)
+            near = self.space.distances(found.rules) <= self.settings.max_distance
+            found = found.where(
+                self.sieve.note(f"--max-distance {self.settings.max_distance}", near)
+            )
         paths = int(self.counter.relations.path_counts(length).sum())
         estimated = int((found.counts["share"] < 1).sum())
         self.coverage.append(Coverage(length, method, method == "all", paths, counted, estimated))
@@ -172,7 +175,7 @@ class Search:
         if demanded:
             raise LimitError(
                 f"--search all at length {length} can't fit in memory: it would {excess}. "
-                "Use --search auto, a shorter --length or higher thresholds."
+                "Use --search auto, or a shorter --length."
             )
         return None
 

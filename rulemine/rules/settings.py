@@ -40,7 +40,9 @@ class CountSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(CountSettings):
-    length: Any = option("1-2", "Steps in a rule's body: exactly 2, or a range like 1-3.")
+    length: Any = option(
+        "1-2", "Steps in a rule's body: exactly 2, or a range like 1-3.", metavar="N"
+    )
     search: str = option(
         "auto",
         "Count every candidate, each head's nearest, or all where the budget allows; "
@@ -74,11 +76,6 @@ class SearchSettings(CountSettings):
         if self.max_distance is not None:
             return "--max-distance"
         return "--rank-by distance" if self.rank_by == "distance" else None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClusterSettings(Settings):
-    scheduler: Any = option(None, "Count on the Dask cluster at this address.", metavar="ADDRESS")
 
 
 def _parse_length(length: Any) -> tuple[int, int]:

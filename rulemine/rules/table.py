@@ -1,14 +1,17 @@
 """The exit: counted rules become the table that people read."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Floats
+from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
 from rulemine.rules.counting import Counter
 from rulemine.rules.measures import measure
 from rulemine.rules.rule import NO_STEP, VARIABLES, Rules
-from rulemine.rules.search import Found, Search
+from rulemine.rules.search import Coverage, Found, Search
 
 COLUMNS = [
     "rank",
@@ -28,6 +31,20 @@ COLUMNS = [
     "exact",
 ]
 LATER_COLUMNS = ["heldout_hits", "heldout_precision", "lift", "variant_of"]
+
+
+class Mined(NamedTuple):
+    rules: pd.DataFrame
+    candidates: pd.DataFrame
+    coverage: list[Coverage]
+    counter: Counter
+    """On the facts that both tables were counted on."""
+
+    @classmethod
+    def nothing(cls, graph: Graph) -> "Mined":
+        counter, none = Counter.of(graph.given.train), Rules.join([])
+        table = rule_table(Found(none, counter.count(none)), counter, graph.relations, width=2)
+        return cls(table, table, [], counter)
 
 
 def searched_table(search: Search, found: Found, relations: Names, rank_by: str) -> pd.DataFrame:

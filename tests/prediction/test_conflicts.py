@@ -45,5 +45,18 @@ def test_most_of_the_first_conflicts_are_the_errors_planted_in_the_sample(seed):
     for row in wrong:
         others = facts.loc[facts["relation"] == facts.loc[row, "relation"], "object"]
         facts.loc[row, "object"] = random.choice(others[others != facts.loc[row, "object"]])
-    first = conflicts_of(facts).head(len(wrong) // 2)[COLUMNS[:3]].values.tolist()
+    first = conflicts_of(facts).head(len(wrong))[COLUMNS[:3]].values.tolist()
     assert sum(fact in facts.loc[wrong].values.tolist() for fact in first) > len(first) / 2
+
+
+def test_what_follows_from_a_records_own_wrong_value_is_not_flagged_too():
+    facts = towns(p0_national="land1") + [(f"land{n}", "pays", f"coin{n}") for n in range(4)]
+    facts += [(f"p{n}", "paid", f"coin{(n + (n > 1900)) % 4}") for n in range(2000)]
+    found = conflicts_of(facts)
+    assert found.loc[found["subject"] == "p0", "relation"].tolist() == ["national"]
+
+
+def test_asking_for_the_expected_value_names_the_recorded_one():
+    run = rulemine.mine(towns(p0_national="land1"), model="none", no_metrics=True)
+    assert "records land1 instead" in run.predict("p0", "national")["reason"][0]
+    assert "records land1 instead" in str(run.explain("p0", "national", "land0"))

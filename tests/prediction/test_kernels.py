@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 import rulemine
 from rulemine.prediction import firing, surroundings
+from rulemine.prediction import votes as kinds
 from rulemine.prediction.drawing import draw_queries
 from rulemine.prediction.shortlist import _best
 from rulemine.prediction.surroundings import ANY_STEP
-from rulemine.prediction.votes import VOTES, count_votes
+from rulemine.prediction.votes import count_votes
 from rulemine.rules.counting import Counter
 from rulemine.rules.workers import Threads
 from tests.graphs import small_graphs
@@ -61,15 +62,15 @@ def test_votes_add_up_over_the_rules_that_fire(sources, step):
         new = np.array([sum(a == start for a, _ in pairs[i] - known) for i in fire])
         right = np.array([sum(a == start for a, _ in pairs[i] & known) for i in fire])
         expected = {
-            "rules": len(fire),
-            "score_sum": page.score[fire].sum(),
-            "share_sum": (page.coverage[fire] / new).sum(),
-            "local_sum": ((right + 2 * page.score[fire]) / (right + new + 2)).sum(),
-            "best_of_length_2": max(
+            kinds.RULES: len(fire),
+            kinds.SCORE_SUM: page.score[fire].sum(),
+            kinds.SHARE_SUM: (page.coverage[fire] / new).sum(),
+            kinds.LOCAL_SUM: ((right + 2 * page.score[fire]) / (right + new + 2)).sum(),
+            kinds.BEST_OF_LENGTH + 1: max(
                 (page.score[i] for i in fire if len(bodies[i]) == 2), default=0
             ),
         }
-        found = {name: votes[start, place, VOTES.index(name)] for name in expected}
+        found = {name: votes[start, place, name] for name in expected}
         assert found == pytest.approx(expected, rel=1e-4)
 
 

@@ -124,3 +124,8 @@ def test_embedrule_ranks_by_confidence(sample_run):
 def test_distance_without_a_model_is_refused(option):
     with pytest.raises(OptionError, match="needs distances"):
         mine(None, **option)
+
+
+def test_each_removed_rule_is_counted_once():
+    every = mine(None, length=2, min_support=1, min_confidence=0, min_head_coverage=0).rules
+    assert mine(None, length=2, min_support=10**6).notices[-1].endswith(f": {len(every)}.")
