@@ -5,6 +5,7 @@ import numpy as np
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.mirrors import mirror_groups
+from rulemine.progress import counted
 
 SHARE = 0.05
 MOST = 10_000
@@ -18,7 +19,7 @@ def split_graph(
     With `heads`, valid and test hold those relations alone. A mirror of theirs in another
     relation is then in no part: in train it would give the answer away.
     """
-    given = graph.parts or Split(graph.facts, NO_FACTS, NO_FACTS)
+    given = graph.given
     held = {"valid": given.valid, "test": given.test} if with_test else {"valid": given.valid}
     missing = [part for part, facts in held.items() if not len(facts)]
     notices = []
@@ -29,7 +30,8 @@ def split_graph(
             leaked = among(facts, getattr(given, earlier))
             held[part] = facts[~leaked]
             if leaked.any():
-                notices.append(f"Left out of {part}: {_facts(leaked.sum())} also in {earlier}.")
+                count = counted(leaked.sum(), "fact")
+                notices.append(f"Left out of {part}: {count} also in {earlier}.")
 
     train = given.train
     if missing:
@@ -37,8 +39,9 @@ def split_graph(
         held |= zip(missing, drawn, strict=True)
 
     test = held.get("test", NO_FACTS)
-    if unseen := _unseen(test, graph).sum():
-        notices.append(f"Ranked last: {_facts(unseen)} in test with a name unseen in train.")
+    if unseen := (~graph.all_seen(test)).sum():
+        count = counted(unseen, "fact")
+        notices.append(f"Ranked last: {count} in test with a name unseen in train.")
     if with_test and not len(test):
         notices.append(f"There are no metrics: {_why_no_test(given, heads)}.")
     return Split(train, held["valid"], test), notices
@@ -79,20 +82,11 @@ def _of_heads(facts: Facts, heads: Ints | None) -> Flags:
     return np.ones(len(facts), bool) if heads is None else np.isin(facts[:, 1], heads)
 
 
-def _unseen(facts: Facts, graph: Graph) -> Flags:
-    entities = np.maximum(facts[:, 0], facts[:, 2])
-    return (entities >= graph.entities.seen) | (facts[:, 1] >= graph.relations.seen)
-
-
 def _why_no_test(given: Split, heads: Ints | None) -> str:
     which = "" if heads is None else " of the chosen heads"
     if len(given.test):
         return f"the test part has no new fact{which}"
     count = _of_heads(given.train, heads).sum()
     if _part_size(count) == 0:
-        return f"with {_facts(count)}{which}, there are too few to hold any out"
+        return f"with {counted(count, 'fact')}{which}, there are too few to hold any out"
     return f"too few facts{which} can be held out while every name stays in train"
-
-
-def _facts(count: int) -> str:
-    return f"{count:,} fact{'' if count == 1 else 's'}"

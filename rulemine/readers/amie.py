@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from rulemine.readers.cells import cut
 from rulemine.readers.grid import EMPTY, tidy
+from rulemine.readers.named_facts import Reading, facts_in
 from rulemine.readers.rdf import rdf_reading
-from rulemine.readers.reading import Reading, facts_in
 
 _FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
 _NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)

@@ -11,9 +11,10 @@ from rulemine.graph.arrays import Flags
 from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Source
 from rulemine.graph.names import Texts
+from rulemine.progress import counted
 from rulemine.readers.grid import tidy
-from rulemine.readers.labels import rdfs_labels, shortened, with_labels
-from rulemine.readers.reading import Reading
+from rulemine.readers.labels import rdfs_labels, relabelled, shortened
+from rulemine.readers.named_facts import Reading
 
 
 def assemble(parts: Mapping[str, Sequence[Reading]], source: Source) -> Graph:
@@ -27,7 +28,7 @@ def assemble(parts: Mapping[str, Sequence[Reading]], source: Source) -> Graph:
     for reading in readings:
         labels |= reading.labels
     if labels:
-        graph = with_labels(graph, labels)
+        graph = relabelled(graph, labels)
 
     notices = [notice for reading in readings for notice in reading.notices]
     notices += _lookalikes(graph.entities.ids[~graph.literals], "entities")
@@ -47,6 +48,7 @@ def _lookalikes(names: Texts, kind: str) -> list[str]:
     """Such names stay apart, but are more often a slip of the hand than two things."""
     ids = pa.array(names, pa.large_string())
     alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(tidy(ids), "NFKC")), ".")
+    alike = pc.replace_substring_regex(alike, r"^0*(\d+)(\.0+)?$", r"\1")  # 7, 007 and 7.0
     kinds = alike.dictionary_encode().indices.to_numpy()
     if not len(shared := np.flatnonzero(np.bincount(kinds) > 1)):
         return []
@@ -58,11 +60,12 @@ def _lookalikes(names: Texts, kind: str) -> list[str]:
 def _summary(graph: Graph, readings: Sequence[Reading]) -> str:
     sizes = {part: len(facts) for part, facts in vars(graph.parts).items()} if graph.parts else {}
     repeats = sum(len(reading.facts) for reading in readings) - (sum(sizes.values()) or len(graph))
+    unit = "fact" if any(reading.key for reading in readings) else "line"
     counts = [
-        _count(len(graph), "fact", "facts"),
-        _count(len(graph.entities), "entity", "entities"),
-        _count(len(graph.relations), "relation", "relations"),
-        *([_count(repeats, "repeated line", "repeated lines")] if repeats else []),
+        counted(len(graph), "fact"),
+        counted(len(graph.entities), "entity"),
+        counted(len(graph.relations), "relation"),
+        *([counted(repeats, f"repeated {unit}")] if repeats else []),
     ]
     if sizes:
         parts = ", ".join(f"{part} {size:,}" for part, size in sizes.items() if size)
@@ -70,7 +73,3 @@ def _summary(graph: Graph, readings: Sequence[Reading]) -> str:
     else:
         origins = "; ".join(f"{reading.origin} ({reading.how})" for reading in readings)
     return f"Read {', '.join(counts)} from {origins}."
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"

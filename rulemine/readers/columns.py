@@ -1,13 +1,18 @@
 """Which columns of a table are the subject, the relation and the object."""
 
+import re
+import shlex
+
 import numpy as np
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.readers.dialects import gephi_directions
 from rulemine.readers.grid import Grid, shown
 from rulemine.readers.header import Table, position_of
-from rulemine.readers.reading import check_widths
+from rulemine.readers.named_facts import check_widths
 from rulemine.readers.vocabulary import (
+    HINTS,
     PERHAPS_RELATIONS,
     Columns,
     known_columns,
@@ -15,6 +20,9 @@ from rulemine.readers.vocabulary import (
     known_relation,
     plain,
 )
+
+_PLACEHOLDER = re.compile(r"[a-z]|(col|column|field|var|unnamed|[a-z])?\d+")
+_PHRASE = r"^\p{Ll}.*[ :]|\pL[_/]\pL|\p{Ll}\p{Lu}"  # lives in, LIVES_IN, LivesIn, an IRI
 
 
 def chosen_columns(table: Table, chosen: list[str]) -> Columns:
@@ -36,12 +44,21 @@ def chosen_columns(table: Table, chosen: list[str]) -> Columns:
 
 def evident_columns(table: Table) -> Columns:
     """By the header's words, or else by what three columns hold."""
-    if columns := known_columns(table.header):
+    header = table.header
+    if directions := gephi_directions(table):
+        kept = set(table.used_columns()) - set(directions)
+        header = [cell if position in kept else "" for position, cell in enumerate(header)]
+    if columns := known_columns(header):
         return columns
     check_widths(table.body, table.width)
-    used = table.used_columns()
-    if len(used) == 3 and (columns := _by_some_words(table, used) or _by_values(table.body, used)):
-        return columns
+    used = [position for position in table.used_columns() if position not in directions]
+    if ends := known_ends(header):
+        return _between(table, ends, [position for position in used if position not in ends])
+    if len(used) == 3:
+        if columns := _by_relation_word(table, used):
+            return columns
+        if (columns := _by_values(table.body, used)) and _unlike_records(table, columns):
+            return columns
     raise _unclear(table)
 
 
@@ -50,13 +67,23 @@ def listed(table: Table) -> str:
     return shown(table.header or rows.row(0))
 
 
-def _by_some_words(table: Table, used: list[int]) -> Columns | None:
-    if ends := known_ends(table.header):
-        relation = next(position for position in used if position not in ends)
-        values = table.body.texts.take(np.unique(table.body.column(relation)))
-        if not pc.any(pc.match_substring_regex(values, r"\pL")).as_py():  # weights, or dates
+def _between(table: Table, ends: Columns, others: list[int]) -> Columns:
+    """The header names the two ends, and not the relation."""
+    body, lettered = table.body, table.body.matching(r"\pL")
+    if any(lettered[body.column(position)].any() for position in others):  # not weights or dates
+        if len(others) > 1:
             raise _unclear(table)
-        return ends[0], relation, ends[1]
+        return ends[0], others[0], ends[1]
+    source, target = (table.header[position] for position in ends)
+    numbered = f" If a column numbers them, pass --columns {ends[0] + 1},COLUMN,{ends[1] + 1}."
+    raise InputError(
+        f"{body.origin} has edges from {source!r} to {target!r}, but no column that names their "
+        f"relations. Add one headed 'relation', or pass --key {shlex.quote(source)} to read each "
+        f"other column as a relation.{numbered if others else ''}"
+    )
+
+
+def _by_relation_word(table: Table, used: list[int]) -> Columns | None:
     link = known_relation(table.header)
     if link is None or link not in used:
         return None
@@ -82,12 +109,40 @@ def _by_values(body: Grid, used: list[int]) -> Columns | None:
     return tuple(used) if middle.sum() <= first.sum() and not tied_with_an_entity else None
 
 
+def _unlike_records(table: Table, columns: Columns) -> bool:
+    """A field of a record has few values too, so under the user's own words that is no proof."""
+    words, body = [plain(cell) for cell in table.header], table.body
+    if not words or words[columns[1]] in HINTS:
+        return True
+    if all(_PLACEHOLDER.fullmatch(words[position]) for position in columns):
+        return True
+    subjects, relations, objects = (np.unique(body.column(position)) for position in columns)
+    phrases, lower = (body.matching(pattern)[relations] for pattern in (_PHRASE, r"^\p{Ll}"))
+    if phrases.mean() > 0.5:
+        return True
+    in_order = columns[1] < columns[2]
+    if max(len(subjects), 0 if in_order else len(objects)) > 0.9 * len(body):  # as a key would
+        return len(relations) == 1 and bool(lower.all())
+    pairs = body.column(columns[1]).astype(np.int64) * len(body.texts) + body.column(columns[2])
+    return bool(
+        np.isin(subjects, objects).any()
+        or (phrases | lower).all()
+        or (in_order and len(np.unique(pairs)) == len(objects))  # each has objects of its own
+    )
+
+
 def _unclear(table: Table) -> InputError:
     origin, columns = table.body.origin, listed(table)
     if table.width == 1:
         return InputError(
             f"{table.body.place(0)}: expected 3 cells, found 1 ({columns}). Separate the subject, "
             "relation and object by commas, semicolons, tabs, bars or spaces."
+        )
+    if table.width == 2:
+        return InputError(
+            f"{origin} has 2 columns, which start with {columns}, and a fact needs 3. Add a column "
+            "for the relation. Or, under a header, name the subjects' column with --key COLUMN: "
+            "the other's name is then the relation."
         )
     return InputError(
         f"{origin}: it is unclear which columns hold the facts. Its {table.width} columns start "

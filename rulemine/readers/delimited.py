@@ -3,12 +3,14 @@
 import csv
 import re
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError
 from rulemine.readers.cells import cut, unquote
-from rulemine.readers.grid import Grid
+from rulemine.readers.grid import Grid, shown
 
 _DECLARED = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n')  # Excel's hint
 _COMMENT = re.compile(r"^# .*", re.MULTILINE)
@@ -20,7 +22,7 @@ def text_grid(origin: str, text: str) -> Grid:
         line = text.count("\n", 0, nul) + 1
         raise InputError(
             f"{origin}, line {line}: this is binary data, not text. If it is UTF-16 text, "
-            "name its --encoding (utf-16-le)."
+            "pass --encoding utf-16."
         )
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() - 1 :]
@@ -29,8 +31,9 @@ def text_grid(origin: str, text: str) -> Grid:
     if separator == " ":  # a comment's words would pass for cells
         text = _COMMENT.sub("", text)
     grid = cut(origin, text, separator, unquote)
-    hashed = pc.starts_with(grid.texts, "#").to_numpy(zero_copy_only=False)
-    comments = hashed[grid.column(0)] & (grid.reaches == 1)
+    if '"' in text:
+        grid = replace(grid, notices=_swallowed_rows(grid, separator))
+    comments = grid.matching("^#")[grid.column(0)] & (grid.reaches == 1)
     return grid[~comments] if comments.any() else grid
 
 
@@ -39,6 +42,19 @@ def first_lines(text: str) -> list[str]:
     lines = [line for line in text[: 2**16].split("\n") if line.strip()]
     telling = [line for line in lines if line.strip(",;| \t") and not line.startswith("#")]
     return (telling or lines)[:200]
+
+
+def _swallowed_rows(grid: Grid, separator: str) -> tuple[str, ...]:
+    """Two stray quotes make valid CSV. Unlike a long note, what they enclose is cut like rows."""
+    breaks, marks = (pc.count_substring(grid.texts, mark).to_numpy() for mark in ("\n", separator))
+    like_rows = (breaks > 0) & (marks >= breaks * max(grid.usual_reach() - 1, 1))
+    if not len(cells := np.flatnonzero(like_rows[grid.codes])):
+        return ()
+    row, code = int(grid.starts.searchsorted(cells[0], "right")) - 1, grid.codes[cells[0]]
+    return (
+        f"{grid.place(row)}: a quote joins {breaks[code] + 1:,} lines into one name, "
+        f"{shown([grid.texts[code].as_py()])}. If they are rows, remove the quote.",
+    )
 
 
 def _separator(lines: list[str]) -> str:

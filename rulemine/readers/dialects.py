@@ -1,6 +1,7 @@
 """What the headers of particular programs say beyond which column is which."""
 
 import re
+import shlex
 
 import numpy as np
 
@@ -20,6 +21,25 @@ def primekg_labels(table: Table, columns: Columns) -> dict[str, str]:
             texts = (body.texts.take(codes).to_pylist() for codes in (ids, names))
             labels |= {id_: label for id_, label in zip(*texts, strict=True) if label}
     return labels
+
+
+def gephi_directions(table: Table) -> list[int]:
+    """Gephi's column Type says whether an edge has a direction, not what it means."""
+    body = table.body
+    typed = [position for position, cell in enumerate(table.header) if plain(cell) == "type"]
+    return [p for p in typed if body.matching("(?i)^((un)?directed|)$")[body.column(p)].all()]
+
+
+def gephi_notices(table: Table, columns: Columns) -> list[str]:
+    body = table.body
+    for position in set(gephi_directions(table)) - set(columns):
+        if (undirected := body.matching("(?i)^undirected$")[body.column(position)]).any():
+            relation = body.row(int(undirected.argmax()))[columns[1]]
+            return [
+                f"{body.origin} marks edges as undirected. Each is read one way; "
+                f"--undirected {shlex.quote(relation)} adds that relation's mirrors."
+            ]
+    return []
 
 
 def neo4j_notices(table: Table, columns: Columns) -> list[str]:

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from rulemine.errors import OptionError, did_you_mean
 from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.grid import Grid, shown, tidy
-from rulemine.readers.reading import no_facts
+from rulemine.readers.named_facts import no_facts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.values import frame_grid
 

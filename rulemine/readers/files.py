@@ -50,7 +50,7 @@ class File:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(
                 f"{self.name}, line {line}: this is not {encoding} text. If it is text, name its "
-                "--encoding (Windows programs write cp1252 or utf-16)."
+                "encoding: Windows programs need --encoding cp1252 or --encoding utf-16."
             ) from None
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

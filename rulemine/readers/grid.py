@@ -4,8 +4,8 @@ Each distinct text is kept once and cells are its number, so that cleaning costs
 name rather than each cell, and everything after it is arithmetic.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -36,6 +36,9 @@ class Grid:
     """Whether the first row names the columns, where the format itself knows."""
     advice: str = ""
     """What to add to any message that refuses this table."""
+    notices: tuple[str, ...] = ()
+    nested: Mapping[int, Hashable] = field(default_factory=dict)
+    """By position, the names of the columns whose cells are lists."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -56,6 +59,10 @@ class Grid:
         reaches = self.reaches[self.reaches > 1]
         counts = np.bincount(reaches)
         return int(reaches[counts[reaches].argmax()]) if len(reaches) else 1
+
+    def matching(self, pattern: str) -> Flags:
+        """For each of the texts, whether it has the pattern."""
+        return pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
 
     def named(self, codes: Ints) -> pa.DictionaryArray:
         return pa.DictionaryArray.from_arrays(codes, self.texts)

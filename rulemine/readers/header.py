@@ -8,7 +8,7 @@ import numpy as np
 from rulemine.errors import InputError, OptionError
 from rulemine.readers.grid import EMPTY, Grid, shown
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.vocabulary import known_columns, plain
+from rulemine.readers.vocabulary import known_columns, known_ends, plain
 
 TITLE_ROWS = 30
 
@@ -33,6 +33,8 @@ def split_header(grid: Grid, settings: ReadSettings) -> Table:
         # However many rows are short, they are the ones at fault.
         return Table([], grid, 3 if width < 3 and 3 in grid.reaches else width)
     header, notices = grid.row(row), []
+    if settings.key and grid.widths[row] >= width:  # the last columns may lack names
+        header += [""] * (width - len(header))
     for above in range(row):
         title = grid.row(above)
         if _filled(title) >= max(_filled(header), 3) and not title[0].startswith("#"):
@@ -66,9 +68,16 @@ def _header_row(grid: Grid, settings: ReadSettings, width: int) -> int | None:
             return row
         if (columns := known_columns(cells)) and not _among_its_like(top, row, columns[1]):
             return row
-    if wide and (settings.header or keys or chosen or _over_row_numbers(grid[wide[0] :])):
-        return wide[0]
-    return None
+    if not wide:
+        return None
+    for row in range(wide[0]):
+        if keys & set(map(plain, top[row])) and _filled(top[row]) > 1:
+            return row
+    while top[wide[0]][0].startswith("# ") and len(wide) > 1 and _occurs_once(grid, wide[1]):
+        del wide[0]  # a comment, with a likelier header under it
+    rest = grid[wide[0] :]
+    found = settings.header or keys or chosen or _over_row_numbers(rest) or _over_edges(rest)
+    return wide[0] if found else None
 
 
 def _among_its_like(top: list[list[str]], row: int, relation: int) -> bool:
@@ -77,11 +86,26 @@ def _among_its_like(top: list[list[str]], row: int, relation: int) -> bool:
     return _filled(top[0]) >= 3 and row > 0 and [top[row][relation]] in others
 
 
+def _occurs_once(grid: Grid, row: int) -> bool:
+    cells = grid.codes[grid.starts[row] :][: grid.reaches[row]]
+    cells = cells[cells != EMPTY]
+    return bool(np.isin(grid.codes, cells).sum() == len(cells))
+
+
 def _over_row_numbers(grid: Grid) -> bool:
     """pandas and R leave the corner empty, which no fact can."""
     numbers = grid.texts.take(grid[1:TITLE_ROWS].column(0)).to_pylist()
     cells = grid.row(0)
     return len(cells) > 3 and not cells[0] and all(map(str.isdecimal, numbers or [""]))
+
+
+def _over_edges(grid: Grid) -> bool:
+    """A row with "source" and "target" is a header, unless it could be a fact like the others."""
+    cells = grid.row(0)
+    if not (ends := known_ends(cells)):
+        return False
+    others = [p for p, cell in enumerate(cells) if cell and p not in ends]
+    return len(others) != 1 or not grid.matching(r"\pL")[grid[1:].column(others[0])].any()
 
 
 def _without_repeats(grid: Grid) -> Grid:

@@ -17,8 +17,9 @@ from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import load
 from rulemine.readers.formats import read_file
 from rulemine.readers.grid import EMPTY, Grid, shown
-from rulemine.readers.reading import check_widths
-from rulemine.readers.settings import ReadSettings
+from rulemine.readers.named_facts import check_widths
+from rulemine.readers.objects import read_frame
+from rulemine.readers.settings import NamesInMemory, ReadSettings
 from rulemine.readers.vocabulary import plain
 
 RDFS_LABEL = ["http://www.w3.org/2000/01/rdf-schema#label", "rdfs:label"]
@@ -26,7 +27,7 @@ _LITERAL = r'^"(?P<text>.+)"(?:@(?P<language>[\w-]+)|\^\^.+)?$'
 _IRI = r"^[a-zA-Z][\w+.-]*://[^/]+/(.*[/#])?([^/#]+)/?$"
 
 
-def with_labels(graph: Graph, labels: Mapping[str, str]) -> Graph:
+def relabelled(graph: Graph, labels: Mapping[str, str]) -> Graph:
     """Two people may share a name. Relations may not, or two rules would read the same."""
     entities, relations = (_labelled(names, labels) for names in (graph.entities, graph.relations))
     shared = pd.Series(relations.labels).duplicated(keep=False) & (
@@ -62,11 +63,7 @@ def rdfs_labels(graph: Graph) -> dict[str, str]:
 
 def read_labels(path: str, encoding: str, graph: Graph) -> dict[str, str]:
     """The first two columns, or those headed id and name. An id's first name counts."""
-    file = load(Path(path))
-    if file.suffix in (*WORKBOOKS, ".parquet"):
-        grids = [found for _, found in read_file(file, ReadSettings()) if isinstance(found, Grid)]
-    else:
-        grids = [text_grid(file.name, file.text(encoding))]
+    grids = _grids(path, encoding)
     labels = dict(pair for grid in grids[::-1] for pair in _pairs(grid[grid.reaches > 1]))
     if not any(names.index.isin(labels).any() for names in (graph.entities, graph.relations)):
         raise InputError(
@@ -74,6 +71,18 @@ def read_labels(path: str, encoding: str, graph: Graph) -> dict[str, str]:
             "--names takes a table with ids in its first column and names in its second."
         )
     return labels
+
+
+def _grids(path: str, encoding: str) -> list[Grid]:
+    if isinstance(path, NamesInMemory):
+        table = path.table
+        if not isinstance(table, pd.DataFrame):
+            table = pd.DataFrame(list(table.items()), columns=["id", "name"], dtype=object)
+        return [read_frame(table.reset_index() if table.shape[1] == 1 else table, path)]
+    file = load(Path(path))
+    if file.suffix in (*WORKBOOKS, ".parquet"):
+        return [found for _, found in read_file(file, ReadSettings()) if isinstance(found, Grid)]
+    return [text_grid(file.name, file.text(encoding))]
 
 
 def _pairs(grid: Grid) -> list[tuple[str, str]]:

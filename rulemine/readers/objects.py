@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulemine.errors import InputError
 from rulemine.readers.grid import Grid
-from rulemine.readers.reading import Reading, facts_in, no_facts
+from rulemine.readers.named_facts import Reading, facts_in, no_facts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.values import frame_grid, untouched
 from rulemine.readers.vocabulary import known_columns
@@ -23,7 +23,8 @@ def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
         frame = frame.reset_index(levels)
     numbered = list(frame.columns) == list(range(frame.shape[1]))
     grid = frame_grid(origin, frame, untouched, [] if numbered else [*map(str, frame.columns)])
-    return replace(grid, header=not numbered)
+    nested = {p: name for p, (name, column) in enumerate(frame.items()) if _is_nested(column)}
+    return replace(grid, header=not numbered, nested=nested)
 
 
 def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Reading:
@@ -57,3 +58,10 @@ def read_network(network: Any, attribute: str) -> Reading:
         frame = pd.concat([frame, mirrors])
     grid = replace(frame_grid(origin, frame, untouched), unit="edge")
     return Reading(origin, facts_in(grid, (0, 2, 1), width=3), f"edge attribute {attribute!r}")
+
+
+def _is_nested(column: pd.Series) -> bool:
+    """A tuple is one name, as it is for a networkx node."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return column.dtype.type in (list, dict)
+    return bool(column.map(type).isin([list, set, dict, np.ndarray]).any())

@@ -11,7 +11,7 @@ from rulemine.graph.build import PARTS
 from rulemine.readers.delimited import text_grid
 from rulemine.readers.files import File
 from rulemine.readers.grid import Grid
-from rulemine.readers.reading import Reading, check_widths, fact_table
+from rulemine.readers.named_facts import Reading, check_widths, fact_table
 
 NEEDED = ("train2id.txt", "entity2id.txt", "relation2id.txt")
 

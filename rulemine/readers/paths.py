@@ -1,13 +1,16 @@
 """From what the user typed (files, folders, archives, "-", data sets) to the tables in it."""
 
 import hashlib
+import json
 import os
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.folder import FORMAT, MANIFEST
 from rulemine.readers import datasets
 from rulemine.readers.archives import ARCHIVES, Listing, list_folder
 from rulemine.readers.excel import WORKBOOKS
@@ -30,7 +33,10 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
         return file
 
     def in_folder(origin: str, listing: Listing) -> Tables:
-        return read_folder(origin, list(listing), lambda path: noted(listing[path]()), settings)
+        paths = _without_runs(listing)
+        if listing and not paths:
+            raise InputError(f"{origin} holds only a run. Name the files that it was mined from.")
+        return read_folder(origin, paths, lambda path: noted(listing[path]()), settings)
 
     def in_file(file: File) -> Tables:
         if noted(file).suffix in ARCHIVES:
@@ -57,6 +63,18 @@ def graph_name(typed: str) -> str:
     path = Path(os.path.normpath(Path.cwd() / typed))
     name = "stdin" if typed == "-" else path.name if path.is_dir() else name_parts(typed)[0]
     return re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "graph"
+
+
+def _without_runs(listing: Listing) -> list[str]:
+    """The paths, less those of a run that was saved beside its input."""
+    written: set[PurePosixPath] = set()
+    for path in listing:
+        if PurePosixPath(path).name == MANIFEST:
+            with suppress(ValueError):
+                match json.loads(listing[path]().stored):
+                    case {"format": kind, "files": dict(files)} if kind == FORMAT:
+                        written |= {PurePosixPath(path).parent / n for n in (MANIFEST, *files)}
+    return [path for path in listing if PurePosixPath(path) not in written]
 
 
 def _locate(word: str) -> list[Path]:

@@ -11,7 +11,7 @@ from pyoxigraph import RdfFormat
 
 from rulemine.errors import InputError, LimitError
 from rulemine.readers.files import File
-from rulemine.readers.reading import Reading, fact_table
+from rulemine.readers.named_facts import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
 
 SYNTAXES = {

@@ -15,7 +15,7 @@ from rulemine.graph.mirrors import with_mirrors
 from rulemine.options import refuse_unknown
 from rulemine.readers.assemble import assemble
 from rulemine.readers.folders import into_parts
-from rulemine.readers.labels import read_labels, with_labels
+from rulemine.readers.labels import read_labels, relabelled
 from rulemine.readers.objects import read_frame, read_network, read_triples
 from rulemine.readers.paths import Tables, graph_name, read_paths
 from rulemine.readers.sample import sample_facts
@@ -37,7 +37,7 @@ def read_graph(source: Any = None, **options: Any) -> Graph:
         tables, origin = _tables(source, settings)
         graph = assemble(read_tables(into_parts(tables), settings), origin)
     if settings.names is not None:
-        graph = with_labels(graph, read_labels(settings.names, settings.encoding, graph))
+        graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
         graph = with_mirrors(graph, [graph.relations.number(name) for name in settings.undirected])
     return graph

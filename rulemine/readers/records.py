@@ -1,17 +1,20 @@
 """Tables of records: the key column names the subject, and every other column is a relation."""
 
+import shlex
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError
+from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.readers.grid import EMPTY, shown
 from rulemine.readers.header import Table, position_of
-from rulemine.readers.reading import Reading, check_widths, fact_table, no_facts
+from rulemine.readers.named_facts import Reading, check_single, check_widths, fact_table, no_facts
 from rulemine.readers.vocabulary import plain
+
+_NO_VALUE = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
 
 
 def key_column(table: Table, keys: Sequence[str]) -> int | None:
@@ -35,6 +38,7 @@ def read_records(table: Table, key: int) -> Reading:
         raise no_facts(body.origin)
     if unnamed := [position + 1 for position in fields if not header[position]]:
         raise InputError(f"{body.origin}: column {unnamed[0]} has values but no name. Give it one.")
+    check_single(body, [key, *fields])
 
     values = np.stack([body.column(position) for position in fields])
     field, row_numbers = np.nonzero(values != EMPTY)
@@ -42,12 +46,43 @@ def read_records(table: Table, key: int) -> Reading:
     facts = fact_table(
         body.named(subjects[row_numbers]), relations, body.named(values[field, row_numbers])
     )
-    return Reading(body.origin, facts, f"records by {header[key]!r}", table.notices)
+    return Reading(
+        body.origin, facts, f"records by {header[key]!r}", table.notices, key=header[key]
+    )
 
 
-def shared_keys(records: Sequence[tuple[str, Reading]]) -> list[str]:
+def check_keys(keys: Sequence[str], headers: Sequence[list[str]]) -> None:
+    """A key that no table took is a slip, or stands behind one that took its table."""
+    tables = [set(map(plain, header)) for header in headers]
+    taken = {next((plain(key) for key in keys if plain(key) in table), None) for table in tables}
+    for key in keys:
+        if not any(plain(key) in table for table in tables):
+            hint = did_you_mean(key, [name for header in headers for name in header])
+            raise OptionError(f"No table has a column {key!r} for --key.{hint}")
+    if unused := [key for key in keys if plain(key) not in taken]:
+        better = " ".join(f"--key {shlex.quote(key)}" for key in _specific_first(keys, tables))
+        raise OptionError(
+            f"No table is read by --key {unused[0]!r}, since each takes only the first key that it "
+            f"has. Name one key a table, the most specific first: {better}"
+        )
+
+
+def _specific_first(keys: Sequence[str], tables: list[set[str]]) -> list[str]:
+    """Each time, the key that the fewest of the remaining tables have."""
+    counts = {key: count for key in keys if (count := sum(plain(key) in t for t in tables))}
+    if not counts:
+        return []
+    first = min(counts, key=counts.__getitem__)
+    return [first, *_specific_first(keys, [t for t in tables if plain(first) not in t])]
+
+
+def record_notices(records: Sequence[Reading]) -> list[str]:
+    return [*_shared_keys(records), *_broken_links(records), *_fillers(records)]
+
+
+def _shared_keys(records: Sequence[Reading]) -> list[str]:
     """Order 17 and customer 17 become one entity, which the user should know."""
-    ids = [(key, pc.unique(r.facts["subject"]).dictionary_decode(), r) for key, r in records]
+    ids = [(r.key, _distinct(r.facts["subject"]), r) for r in records]
     return [
         f"{first.origin} ({key!r}) and {second.origin} ({other!r}) have {len(both):,} keys in "
         f"common, such as {both[0].as_py()!r}. Each is one entity; if they are different things, "
@@ -57,3 +92,41 @@ def shared_keys(records: Sequence[tuple[str, Reading]]) -> list[str]:
         if (plain(key) != plain(other) or plain(key) == "id")
         and len(both := ours.filter(pc.is_in(ours, theirs)))
     ]
+
+
+def _broken_links(records: Sequence[Reading]) -> list[str]:
+    """A column named like another table's key is meant to join it: 1001.0 never meets 1001."""
+    notices = []
+    for ours, theirs in permutations(records, 2):
+        for name in _distinct(ours.facts["relation"]).to_pylist():
+            if plain(name) != plain(theirs.key):
+                continue
+            values = _distinct(ours.facts["object"].filter(pc.equal(ours.facts["relation"], name)))
+            keys = _distinct(theirs.facts["subject"])
+            if not pc.is_in(values, keys).true_count:
+                notices.append(
+                    f"{ours.origin}: no {name!r} (such as {values[0].as_py()!r}) is a key of "
+                    f"{theirs.origin} (such as {keys[0].as_py()!r}), so the two don't join. "
+                    "Write the ids the same way in both."
+                )
+    return notices
+
+
+def _fillers(records: Sequence[Reading]) -> list[str]:
+    """NULL may be a name. If it isn't, it links every record that lacks a value."""
+    notices = []
+    for reading in records:
+        names, counts = pc.value_counts(reading.facts["object"]).flatten()
+        names = names.dictionary_decode()
+        suspect = pc.and_(pc.match_substring_regex(names, _NO_VALUE), pc.greater(counts, 1))
+        found = (column.filter(suspect).to_pylist() for column in (names, counts))
+        notices += [
+            f"{reading.origin}: {count:,} cells hold {shlex.quote(name)}, which is read as a name. "
+            f"If it stands for no value, pass --missing {shlex.quote(name)}."
+            for name, count in zip(*found, strict=True)
+        ]
+    return notices
+
+
+def _distinct(column: pa.ChunkedArray) -> pa.Array:
+    return pc.unique(column).dictionary_decode()

@@ -3,11 +3,29 @@
 import csv
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from rulemine.errors import OptionError
 from rulemine.options import Settings, option
+
+
+class NamesInMemory(str):
+    """A dict, Series or DataFrame of names, which is saved and shown as a few words about it."""
+
+    table: Any
+
+    @classmethod
+    def of(cls, table: Any) -> Self:
+        if not (isinstance(table, Mapping) or hasattr(table, "iloc")):
+            raise OptionError("names must be a path, a dict or a DataFrame of ids and names.")
+        names = cls(f"the {type(table).__name__} of names")
+        names.table = table
+        return names
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +39,9 @@ class ReadSettings(Settings):
         (),
         "Read one record a row: this column names it, and each other column is a relation.",
         metavar="COLUMN",
+    )
+    missing: tuple[str, ...] = option(
+        (), "A text that stands for no value, such as NULL, and so gives no fact.", metavar="TEXT"
     )
     sheet: tuple[str, ...] = option(
         (), "A sheet of the workbook to read; without it, all visible ones.", metavar="NAME"
@@ -38,12 +59,11 @@ class ReadSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         # Whatever Python passes is kept as it would be typed, so that it can be saved as JSON.
-        for name in ("key", "sheet", "undirected"):
+        for name in ("key", "missing", "sheet", "undirected"):
             object.__setattr__(self, name, tuple(map(str, getattr(self, name))))
-        if self.names is not None:
-            if not isinstance(self.names, str | os.PathLike):
-                raise OptionError("--names must be the path of a table of ids and names.")
-            object.__setattr__(self, "names", os.fspath(self.names))
+        if not isinstance(self.names, str | None):
+            as_text = os.fspath if isinstance(self.names, os.PathLike) else NamesInMemory.of
+            object.__setattr__(self, "names", as_text(self.names))
         if self.columns is not None:
             object.__setattr__(self, "columns", _as_typed(self.columns))
             if len(self.chosen_columns) != 3 or not all(self.chosen_columns):

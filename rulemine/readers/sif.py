@@ -22,4 +22,5 @@ def read_sif(file: File, settings: ReadSettings) -> Grid:
     lines = grid[rows]
     codes = np.stack([lines.column(0), lines.column(1), lines.column(places)], axis=1)
     triples = grid_of(file.name, grid.texts, codes.ravel(), np.full(len(rows), 3), lines.lines)
-    return replace(triples, header=False if len(triples) > len(grid) else None)
+    header = False if len(triples) > len(grid) else None
+    return replace(triples, header=header, notices=grid.notices)

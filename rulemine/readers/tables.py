@@ -3,16 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.progress import counted
 from rulemine.readers.columns import chosen_columns, evident_columns, listed
-from rulemine.readers.dialects import neo4j_notices, primekg_labels
+from rulemine.readers.decoration import without_comments, without_rulers
+from rulemine.readers.dialects import gephi_notices, neo4j_notices, primekg_labels
 from rulemine.readers.doubts import check_first_row
 from rulemine.readers.grid import Grid, shown
 from rulemine.readers.header import Table, split_header
-from rulemine.readers.reading import Reading, facts_in, no_facts
-from rulemine.readers.records import key_column, read_records, shared_keys
+from rulemine.readers.named_facts import Reading, facts_in, no_facts
+from rulemine.readers.records import check_keys, key_column, read_records, record_notices
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.vocabulary import Columns, known_columns, plain
+from rulemine.readers.vocabulary import Columns, known_columns
 
 Found = Grid | Reading
 """What a format gives: a table that is still to be understood, or facts."""
@@ -26,12 +31,10 @@ def read_tables(
         part: [reader.read(found, held_out=part != "train") for found in parts[part]]
         for part in parts
     }
-    for key in settings.key:
-        if plain(key) not in map(plain, reader.column_names):
-            hint = did_you_mean(key, reader.column_names)
-            raise OptionError(f"No table has a column {key!r} for --key.{hint}")
+    check_keys(settings.key, reader.headers)
+    notices = record_notices([reading for reading in readings["train"] if reading.key])
     last = readings["train"][-1]
-    readings["train"][-1] = replace(last, notices=(*last.notices, *shared_keys(reader.records)))
+    readings["train"][-1] = replace(last, notices=(*last.notices, *notices))
     return readings
 
 
@@ -41,26 +44,24 @@ class _Reader:
     def __init__(self, settings: ReadSettings) -> None:
         self.settings = settings
         self.train_columns: Columns = ()
-        self.column_names: list[str] = []
-        self.records: list[tuple[str, Reading]] = []
+        self.headers: list[list[str]] = []
 
     def read(self, grid: Found, held_out: bool) -> Reading:
         if isinstance(grid, Reading):
-            return grid
+            return _without(grid, self.settings.missing)
         try:
-            return self._read(grid, held_out)
+            return _without(self._read(without_rulers(grid), held_out), self.settings.missing)
         except (InputError, OptionError) as error:
             raise type(error)(f"{error}{grid.advice}") from None
 
     def _read(self, grid: Grid, held_out: bool) -> Reading:
-        table = split_header(grid, self.settings)
+        table = without_comments(split_header(grid, self.settings))
+        table = table._replace(notices=(*grid.notices, *table.notices))
         if not len(table.body):
             raise no_facts(grid.origin)
-        self.column_names += table.header
+        self.headers.append(table.header)
         if (key := key_column(table, self.settings.key)) is not None:
-            reading = read_records(table, key)
-            self.records += [] if held_out else [(table.header[key], reading)]
-            return reading
+            return read_records(table, key)
 
         known = known_columns(table.header)
         if held_out and not (known or self.settings.columns) and self._fits(table):
@@ -93,6 +94,18 @@ class _Reader:
 def _read_facts(table: Table, columns: Columns) -> Reading:
     facts = facts_in(table.body, columns, table.width)
     names = [table.header[p] if table.header else str(p + 1) for p in columns]
-    notices = (*table.notices, *neo4j_notices(table, columns))
+    notices = (*table.notices, *neo4j_notices(table, columns), *gephi_notices(table, columns))
     how = f"columns {', '.join(names)}"
     return Reading(table.body.origin, facts, how, notices, labels=primekg_labels(table, columns))
+
+
+def _without(reading: Reading, missing: Sequence[str]) -> Reading:
+    """Less the facts whose subject or object only stands for no value."""
+    if not missing:
+        return reading
+    texts, facts = pa.array(missing, pa.large_string()), reading.facts
+    kept = facts.filter(pc.invert(pc.or_(pc.is_in(facts[0], texts), pc.is_in(facts[2], texts))))
+    if len(kept) == len(facts):
+        return reading
+    how = f"{reading.how}; --missing left out {counted(len(facts) - len(kept), 'fact')}"
+    return replace(reading, facts=kept, how=how)

@@ -24,6 +24,8 @@ RELATIONS = {
     *("edge", "metaedge", "interaction"),
 }
 PERHAPS_RELATIONS = {"type", "label", "kind"}  # also common as names of relations and of notes
+# Too vague to find a header by, but telling above a column that holds what relations would.
+HINTS = {"link", "verb", "does", "action", "connection", "how"}
 ENDINGS = ("id", "name", "node", "entity", "type", "label")
 
 

@@ -32,6 +32,11 @@ SAVED = {
     "declared separator": lambda rows: "sep=~\n" + lines(rows, "~"),
     "comments": lambda rows: "# a small band\n" + lines(rows, "\t") + "# the end\n",
     "comments and spaces": lambda rows: "# a band\n" + lines(rows, " "),
+    "markdown": lambda rows: lines(
+        (("", *row, "") for row in [rows[0], ("---", ":-:", "--:"), *rows[1:]]), "|"
+    ),
+    "ruled": lambda rows: lines([rows[0], ("-----", "--", "----"), *rows[1:], ("===",) * 3]),
+    "closing comment": lambda rows: lines(rows) + "# saved 2024-01-01, by Ann, v2\n",
     "pasted twice": lambda rows: 2 * ("\ufeff" + lines(rows)),
 }
 
@@ -86,7 +91,7 @@ def test_short_rows_are_blamed_even_where_they_are_most(write):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_needs_the_option(write, encoding):
     path = write(lines().encode(encoding))
-    assert "--encoding" in refusal(path)
+    assert f"--encoding {encoding}" in refusal(path)
     assert facts_of(path, encoding=encoding) == FACTS
 
 
@@ -136,3 +141,15 @@ def test_a_sif_line_has_any_number_of_objects(write):
     path = write("a pp b c\nlonely\nb pd c\n", "network.sif")
     assert facts_of(path) == {("a", "pp", "b"), ("a", "pp", "c"), ("b", "pd", "c")}
     assert "line 2: the object is missing" in refusal(write("a pp b\nb pp\nb pp a", "network.sif"))
+
+
+def test_names_that_resemble_comments_or_rulers_stay(write):
+    rows = [*ROWS, ("# 1 fan", "plays", "kazoo"), ("#ad", "x", "y"), ("---", "plays", "---")]
+    assert facts_of(write(lines([HEADER, *rows]))) == set(rows)
+
+
+def test_quotes_that_swallow_rows_get_a_notice_and_a_long_note_does_not(write):
+    stray = lines([HEADER, ('"bo', "plays", "harp"), *ROWS, ('al"', "plays", "harp")])
+    assert "line 2: a quote joins 9 lines" in read_graph(write(stray)).source.notices[0]
+    note = lines([HEADER, *ROWS, ("ivy", "wrote", '"Dear Max,\nplay on"')])
+    assert not read_graph(write(note)).source.notices

@@ -1,4 +1,11 @@
+import json
+from dataclasses import asdict
+
+import pandas as pd
+import pytest
+
 from rulemine.readers.read import read_graph
+from rulemine.readers.settings import ReadSettings
 from tests.readers.examples import refusal
 
 ROWS = [("Q1", "P1", "Q2"), ("Q2", "P2", "Q3")]
@@ -40,3 +47,18 @@ def test_rdfs_label_gives_the_english_name(write):
     graph = read_graph(write(turtle, "a.ttl"))
     assert labels(graph.entities)["q1"] == 'The "Ivy"'
     assert labels(graph.relations)["p1"] == "plays"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        {7: "Ivy", 8: None},
+        pd.Series({7: "Ivy"}),
+        pd.DataFrame({"name": ["Ivy"], "id": [7]}),
+        pd.DataFrame({"called": ["Ivy"]}, index=[7]),
+    ],
+)
+def test_names_come_from_python_and_stay_out_of_the_saved_settings(names):
+    options = asdict(ReadSettings(names=names))
+    assert labels(read_graph([(7, "knows", 8)], **options).entities) == {"7": "Ivy", "8": "8"}
+    assert json.loads(json.dumps(options))["names"] == f"the {type(names).__name__} of names"

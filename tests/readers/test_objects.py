@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rulemine.readers.read import read_graph
+from tests.graphs import triples
 from tests.readers.examples import FACTS, HEADER, ROWS, facts_of, refusal
 
 
@@ -101,3 +102,18 @@ def test_a_graph_passes_through_and_takes_options():
     assert read_graph(graph) is graph
     mirrors = {("max", "teaches", "ivy"), ("zoë", "teaches", "max")}
     assert facts_of(graph, undirected="teaches") == FACTS | mirrors
+
+
+@pytest.mark.parametrize(
+    ("columns", "facts"),
+    [
+        ("a b c", "ivy Likes tea, max Hates jam, zoë Likes oil"),
+        ("Who Link What", "ivy Likes tea, max Hates jam, zoë Likes oil"),
+        ("Person Tie Thing", "ivy lives_in Lima, max works_at mill, zoë lives_in Oslo"),
+        ("Person Tie Thing", "ivy likes tea, ivy hates jam, max likes jam, max hates oil"),
+        ("Person Tie Thing", "ivy P1 tea, ivy P2 Lima, max P1 jam, max P2 Lima"),
+        ("Person Tie Other", "ivy knows max, max knows zoë"),
+    ],
+)
+def test_facts_under_the_users_own_column_names_are_read(columns, facts):
+    assert facts_of(pd.DataFrame(triples(facts), columns=columns.split())) == set(triples(facts))

@@ -1,9 +1,14 @@
+import json
 from pathlib import Path
+
+import pandas as pd
+import pytest
 
 from rulemine.readers.read import read_graph
 from tests.graphs import triples
 from tests.readers.examples import facts_of, refusal
 
+SHOP = Path(__file__).parents[2] / "data/shop"
 ORDERS = "Order,Customer,Note\no1,c1,\no2,c2,late\n"
 CUSTOMERS = "Country;customer\nPeru;c1\n;c2\n"
 
@@ -41,6 +46,69 @@ def test_ids_that_two_kinds_of_record_share_get_a_notice(write):
 
 
 def test_the_example_shop_links_orders_to_currencies():
-    facts = facts_of(Path(__file__).parents[2] / "data/shop", key=["Order", "Customer", "Country"])
+    facts = facts_of(SHOP, key=["Order", "Customer", "Country"])
     value = {(subject, relation): object_ for subject, relation, object_ in facts}
     assert (value[value["O001", "Customer"], "Country"], "Currency") in value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (SHOP / "countries.csv").read_text(encoding="utf-8"),
+        "Customer,Country,Segment\nc1,SE,retail\nc2,DE,b2b\nc3,SE,b2b\nc4,FR,b2b\n",
+        "Employee,Team,Manager\nivy,sales,max\nzoë,sales,max\nmax,board,al\n",
+        "Order,Product,Count\no1,Tea,1\no1,Jam,2\no2,Tea,2\no2,Oil,1\no3,Jam,1\n",
+    ],
+)
+def test_three_columns_of_records_are_not_taken_for_facts(write, text):
+    path = write(text)
+    for message in (refusal(pd.read_csv(path)), refusal(path, header=True)):
+        assert "--key" in message and "--columns" in message
+
+
+def test_a_key_that_no_table_takes_is_refused_with_an_order_that_works():
+    message = refusal(SHOP, key=["Country", "Customer", "Order"])
+    assert message.endswith("--key Order --key Customer --key Country")
+
+
+def test_records_that_repeat_a_fact_are_not_said_to_repeat_a_line(write):
+    graph = read_graph(write("Order,City,Item\no1,Lima,tea\no1,Lima,jam\n"), key="Order")
+    assert "1 repeated fact from" in graph.source.summary
+
+
+def test_ids_written_two_ways_get_notices(write):
+    paths = [write("Order,Customer\no1,1001.0\n", "a.csv"), write("Customer,City\n1001,Lima\n")]
+    link, lookalike = read_graph(paths, key=["Order", "Customer"]).source.notices
+    assert "no 'Customer' (such as '1001.0')" in link and "'1001' and '1001.0'" in lookalike
+    assert not read_graph(SHOP, key=["Order", "Customer", "Country"]).source.notices
+
+
+@pytest.mark.parametrize(("text", "typed"), [("NULL", "NULL"), ("N/A", "N/A"), ("\\N", "'\\N'")])
+def test_a_filler_is_a_name_until_it_is_called_missing(write, text, typed):
+    path = write(f"Order,Coupon\no1,{text}\no2,{text}\no3,spring\no4,?\n")
+    graph = read_graph(path, key="Order")
+    assert len(graph) == 4 and f"--missing {typed}." in graph.source.notices[0]
+    assert facts_of(path, key="Order", missing=[text, "?"]) == {("o3", "Coupon", "spring")}
+    assert facts_of([("a", "r", text), ("a", "r", "b")], missing=text) == {("a", "r", "b")}
+
+
+def test_a_last_column_without_a_name_is_blamed(write):
+    path = write("Order,Ship,Ship,\no1,a,b,c\no2,a,b,c\n")
+    assert "column 4 has values but no name" in refusal(path, key="Order")
+
+
+def test_a_run_saved_beside_its_tables_is_not_read(write):
+    folder = write(ORDERS, "orders.csv").parent
+    write("rank,rule\n1,x\n", "rules.csv")
+    write(json.dumps({"format": "rulemine run", "files": {"rules.csv": ""}}), "run.json")
+    assert facts_of(folder, key="Order") == facts_of(folder / "orders.csv", key="Order")
+    (folder / "orders.csv").unlink()
+    assert "holds only a run" in refusal(folder, key="Order")
+
+
+def test_lists_in_cells_are_refused_with_a_fix_that_works(tmp_path):
+    frame = pd.DataFrame({"id": ["a", "b"], "tags": [["x", "y"], []]})
+    frame.to_parquet(path := tmp_path / "tags.parquet")
+    for source in (frame, path, pd.read_parquet(path, dtype_backend="pyarrow")):
+        assert "explode('tags')" in refusal(source, key="id")
+    assert facts_of(frame.explode("tags"), key="id") == set(triples("a tags x, a tags y"))

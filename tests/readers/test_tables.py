@@ -81,9 +81,8 @@ def test_the_relation_may_come_last(write):
         lines((r, s, o) for s, r, o in ROWS),
         lines((*row, "1990") for row in ROWS),
         "".join(f"{n},{n + 1},{n % 2}\n" for n in range(9)),
-        lines(row[::2] for row in ROWS),
         table("from_id,from_name,kind,to_id,to_name", "1,{0},{1},2,{2}"),
-        table("source,target,type,label", "{0},{2},Directed,{1}"),
+        table("source,target,type,label", "{0},{2},sure,{1}"),
     ],
 )
 def test_unclear_columns_are_listed_with_the_options_that_settle_them(write, text):
@@ -123,3 +122,39 @@ def test_positions_need_no_header(write):
 )
 def test_an_option_that_cannot_apply_is_refused(write, options, cause):
     assert cause in refusal(write(lines([HEADER, *ROWS])), **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        ("Source,Beziehung,Target,Type", "{0},{1},{2},Directed"),
+        ("Source,Target,Type,Id,Label,Weight", "{0},{2},Directed,{n},{1},1"),
+    ],
+)
+def test_gephis_type_is_no_relation(write, header, pattern):
+    assert facts_of(write(table(header, pattern))) == FACTS
+    graph = read_graph(write(table(header, pattern.replace("Directed", "Undirected"))))
+    assert "--undirected plays" in graph.source.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        ("source,target", "{0},{2}"),
+        ("source,target,weight", "{0},{2},0.{n}"),
+        ("source,target,Type,Label", "{0},{2},Directed,"),
+    ],
+)
+def test_an_edge_list_is_told_at_once_what_works(write, header, pattern):
+    path = write(table(header, pattern))
+    assert "--key source" in refusal(path) == refusal(path, header=True)
+    assert {(s, "target", o) for s, _, o in ROWS} <= facts_of(path, key="source")
+
+
+def test_two_columns_are_not_asked_for_three(write):
+    assert "Add a column" in refusal(write(lines(row[::2] for row in ROWS)))
+
+
+@pytest.mark.parametrize("top", ["# saved today, by Ann, v2\nWho,Tie,What\n", "# Who,Tie,What\n"])
+def test_a_comment_is_the_header_only_if_no_other_follows(write, top):
+    assert facts_of(write(top + lines()), header=True) == FACTS

@@ -23,6 +23,8 @@ class Reading:
     """The names that are RDF literals."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Display names that came with the facts."""
+    key: str = ""
+    """The column that names the records, if these were records."""
 
     def __post_init__(self) -> None:
         if not len(self.facts):
@@ -40,6 +42,7 @@ def fact_table(*columns: pa.Array) -> pa.Table:
 def facts_in(grid: Grid, columns: Sequence[int], width: int) -> pa.Table:
     """The facts of a grid that has one in every row."""
     check_widths(grid, width)
+    check_single(grid, columns)
     codes = [grid.column(position) for position in columns]
     empty = (codes[0] == EMPTY) | (codes[1] == EMPTY) | (codes[2] == EMPTY)
     if empty.any():
@@ -66,3 +69,12 @@ def check_widths(grid: Grid, width: int) -> None:
             fix = "Fill in what is missing, or remove the line if it is a title or a note"
         found = f"found {len(cells)} ({shown(cells)})"
         raise InputError(f"{grid.place(row)}: expected {width} cells, {found}. {fix}.")
+
+
+def check_single(grid: Grid, columns: Sequence[int]) -> None:
+    """A list would become one name, brackets and all."""
+    if names := [grid.nested[position] for position in columns if position in grid.nested]:
+        raise InputError(
+            f"{grid.origin}: column {names[0]!r} has several values in one cell. Give each a row "
+            f"of its own, as DataFrame.explode({names[0]!r}) does, or drop the column."
+        )
