@@ -20,8 +20,8 @@ from rulemine.readers.read import read_graph
 from rulemine.readers.settings import ReadSettings
 from rulemine.rules.check_settings import CheckSettings
 from rulemine.rules.counting import Counter
-from rulemine.rules.listing import Entry, frame_entries, read_entries
-from rulemine.rules.notation import is_amie
+from rulemine.rules.listing import Entry, frame_entries, read_entries, text_entries
+from rulemine.rules.notation import ARROW, is_amie
 from rulemine.rules.recount import absence_notices, numbered, recounted, sift
 from rulemine.rules.table import ranked
 from rulemine.rules.tally import Ground
@@ -64,8 +64,9 @@ def check(
 ) -> Checked:
     """Count rules on whatever `read_graph` takes, and write the folder `out` if given.
 
-    `rules` is a run or its folder, a table with a column `rule`, a list of rules as text, or a
-    file: such a table, typed rules, or the output of AMIE or AnyBURL.
+    `rules` is a run, an earlier check or the folder of either; a table with a column `rule`; rules
+    as text, in a string, a list or a Series; or a file: such a table, typed rules, or the output
+    of AMIE or AnyBURL.
     """
     refuse_unknown(options, CheckSettings, ReadSettings, WorkSettings)
     settings, reading = CheckSettings.pick(options), ReadSettings.pick(options)
@@ -74,14 +75,14 @@ def check(
     if out is not None:
         _check_destination(Path(out).expanduser())
     with log.stage("read", "Reading"):
-        entries, usual = _entries(rules, settings.rules_encoding)
+        entries, own_variables = _entries(rules, settings.rules_encoding)
         paths, skipped = sift(entries)
         graph = read_graph(graph, **asdict(reading))
     log.say(graph.source.summary)
     numbers, relations = numbered(list(paths), graph.relations)
     log.notice([*graph.source.notices, *absence_notices(graph.relations, relations)])
 
-    variables = settings.variables or usual
+    variables = settings.variables or own_variables or _assumed_variables(entries, log)
     edges = adjacency(graph.parts.train if graph.parts else graph.facts, len(graph.entities))
     ground = Ground(edges, edges, variables == "distinct")
     with log.stage("count", "Counting rules"):
@@ -100,26 +101,48 @@ def check(
     return checked
 
 
-def _entries(rules: Any, encoding: str) -> tuple[list[Entry], str]:
-    """The rules, and the `variables` in which their own numbers were counted."""
+def _entries(rules: Any, encoding: str) -> tuple[list[Entry], str | None]:
+    """The rules, and the `variables` in which their own numbers were counted, if they tell."""
     if isinstance(rules, Run):
         return frame_entries("The run", rules.rules), rules.about["settings"]["variables"]
+    if isinstance(rules, Checked):
+        return frame_entries("The check", rules.rules), rules.about["variables"]
     if isinstance(rules, pd.DataFrame):
-        entries = frame_entries("The table of rules", rules)
-    elif isinstance(rules, list | tuple):
-        entries = [Entry(f"Rule {n}", str(rule).strip(), {}) for n, rule in enumerate(rules, 1)]
-    elif not isinstance(rules, str | PathLike):
+        return frame_entries("The table of rules", rules), None
+    if isinstance(rules, list | tuple | pd.Series):
+        return [Entry(f"Rule {n}", str(rule).strip(), {}) for n, rule in enumerate(rules, 1)], None
+    if not isinstance(rules, str | PathLike):
         raise InputError(f"Can't read rules from a {type(rules).__name__}. Give a run or a path.")
-    elif (path := Path(rules).expanduser()).is_dir():
+    if isinstance(rules, str) and ARROW.search(rules) and not _is_a_path(rules):
+        return text_entries("The text", rules), None
+    if earlier := _earlier_check(path := Path(rules).expanduser()):
+        return read_entries(path / "rules.csv", "utf-8"), earlier.get("variables")
+    if path.is_dir():
         variables = folders.read_manifest(path)["settings"]["variables"]
         return read_entries(path / "rules.parquet", encoding), variables
-    elif not (entries := read_entries(path, encoding)):
+    if not (entries := read_entries(path, encoding)):
         raise InputError(f"{path} has no rules.")
-    return entries, "free" if entries and is_amie(entries[0].text) else "distinct"
+    return entries, None
+
+
+def _is_a_path(text: str) -> bool:
+    with suppress(OSError, RuntimeError):  # a rule may be too long for a file's name
+        return Path(text).expanduser().exists()
+    return False
+
+
+def _assumed_variables(entries: list[Entry], log: Log) -> str:
+    is_amies = bool(entries) and is_amie(entries[0].text)
+    assumed, other = ("free", "distinct") if is_amies else ("distinct", "free")
+    notice = f"Assumed --variables {assumed}{', as AMIE counts' if is_amies else ''}."
+    if any(entry.numbers for entry in entries):
+        notice += f" If the rules' own numbers were counted as {other}, add --variables {other}."
+    log.notice([notice])
+    return assumed
 
 
 def _check_destination(folder: Path) -> None:
-    if not _holds_a_check(folder):
+    if not _earlier_check(folder):
         for name in (MANIFEST, *(f"{table}.csv" for table in TABLES)):
             if (folder / name).exists():
                 raise OutputError(
@@ -131,9 +154,10 @@ def _check_destination(folder: Path) -> None:
     check_writable(folder / MANIFEST if folder.is_dir() else folder)
 
 
-def _holds_a_check(folder: Path) -> bool:
+def _earlier_check(folder: Path) -> dict[str, Any] | None:
+    """What the folder's check.json says, if a check wrote it."""
     with suppress(OSError, ValueError):
-        match json.loads((folder / MANIFEST).read_bytes()):
-            case {"format": "rulemine check"}:
-                return True
-    return False
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if isinstance(manifest, dict) and manifest.get("format") == FORMAT:
+            return manifest
+    return None

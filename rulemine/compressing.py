@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from rulemine.errors import InputError, OutputError, RulemineError
-from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.exports.facts import check_facts_path, check_nothing_lost, write_facts
 from rulemine.exports.files import check_writable, replacing
-from rulemine.folder import check_not_part_of_a_run
+from rulemine.folder import check_output
 from rulemine.graph.arrays import Facts
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
@@ -43,12 +43,15 @@ class Compressed:
         return self.rows / self.fact_count
 
     def __repr__(self) -> str:
+        verdict = (
+            "" if len(self.data) < self.plain_bytes else "\nThe rules make the file no smaller."
+        )
         return (
             f"{self.fact_count:,} facts are kept as {self.rows:,} rows, "
             f"a share of {self.kept_share:.3f}:\n  {self.kept_facts:,} facts, "
             f"{self.exceptions:,} exceptions and {len(self.rules):,} rules.\n"
             f"They take {len(self.data):,} bytes, against {self.plain_bytes:,} with no rules."
-        )
+        ) + verdict
 
     def expand(self) -> pd.DataFrame:
         """The facts, as the columns subject, relation and object."""
@@ -92,25 +95,34 @@ def compress(
     return compressed
 
 
-def expand(file: str | PathLike[str], *, out: str | PathLike[str] | None = None) -> pd.DataFrame:
-    """The facts of a file that `compress` wrote, written to `out` if given."""
-    try:
-        data = Path(file).expanduser().read_bytes()
-    except OSError as error:
-        raise InputError(f"Can't read {file}: {error.strerror}.") from error
+def expand(
+    file: Compressed | str | PathLike[str], *, out: str | PathLike[str] | None = None
+) -> pd.DataFrame:
+    """The facts of what `compress` gave or wrote, written to `out` if given."""
     if out is not None:
-        check_not_part_of_a_run(Path(out))
+        check_output(Path(out))
         check_facts_path(out)
-    facts = _expanded(data, str(file)).to_frame()
+    facts = file.expand() if isinstance(file, Compressed) else _read(file).to_frame()
     if out is not None:
+        check_nothing_lost(facts, Path(out))
         write_facts(facts, out)
     return facts
 
 
+def _read(file: object) -> Graph:
+    if not isinstance(file, str | PathLike):
+        raise InputError(f"Can't expand a {type(file).__name__}. Give what `compress` made.")
+    try:
+        data = Path(file).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"Can't read {file}: {error.strerror}.") from error
+    return _expanded(data, str(file))
+
+
 def _stored(graph: Graph, packing: Packing) -> bytes:
     names = graph.entities.ids, graph.relations.ids
-    contents = packfile.Contents(*names, packing, len(graph), packfile.digest(graph.facts))
-    return packfile.to_bytes(contents)
+    packed = packfile.Packed(*names, packing, len(graph), packfile.digest(graph.facts))
+    return packfile.to_bytes(packed)
 
 
 def _expanded(data: bytes, origin: str) -> Graph:
@@ -132,6 +144,7 @@ def _essence(graph: Graph) -> tuple[np.ndarray, np.ndarray, Facts]:
 
 def _check_destination(path: Path) -> None:
     """A slip such as `compress facts.csv --out facts.csv` must not cost the user a file."""
+    check_output(path)
     check_writable(path)
     if path.expanduser().exists():
         with path.expanduser().open("rb") as file:

@@ -122,3 +122,30 @@ def test_a_check_replaces_only_an_earlier_check(run, tmp_path):
         with pytest.raises(OutputError, match="not part of an earlier check"):
             rulemine.check([SIBLINGS], FAMILY, out=folder)
         assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# the first, rule\n{}\n",
+        "{} # the first, rule\n",
+        "#;rule;support\n# ours; not theirs\n1;{};1\n",
+    ],
+)
+def test_a_comment_is_neither_a_header_nor_a_rule(tmp_path, text):
+    assert check_text(tmp_path, text.format(SIBLINGS)).rules["rule"].tolist() == [SIBLINGS]
+
+
+def test_rules_may_be_a_string_a_series_or_an_earlier_check(tmp_path):
+    earlier = rulemine.check(SIBLINGS, FAMILY, variables="free", out=tmp_path)
+    for rules, body_size in [(pd.Series([SIBLINGS]), 2), (earlier, 5), (tmp_path, 5)]:
+        assert rulemine.check(rules, FAMILY).rules["body_size"].tolist() == [body_size]
+
+
+def test_a_guess_at_the_variables_is_admitted(tmp_path):
+    (notice,) = rulemine.check(SIBLINGS, FAMILY).about["notices"]
+    assert notice == "Assumed --variables distinct."
+    amie = "Rule\tSupport\n?e  child  ?a  ?e  child  ?b   => ?a  sibling  ?b\t1\n"
+    (notice,) = check_text(tmp_path, amie).about["notices"]
+    assert "Assumed --variables free" in notice and "add --variables distinct" in notice
+    assert check_text(tmp_path, amie, variables="free").about["notices"] == []

@@ -81,3 +81,38 @@ rulemine.compress(facts).expand(), rulemine.check(["r(b, a) => r(a, b)"], facts)
 assert "torch" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_what_compress_gave_can_be_expanded(graph, compressed):
+    assert rulemine.expand(compressed).equals(graph.to_frame())
+    with pytest.raises(InputError, match="Can't expand a DataFrame"):
+        rulemine.expand(graph.to_frame())
+
+
+def test_compress_admits_that_it_saved_no_bytes(compressed):
+    assert "no smaller" in str(rulemine.compress([("a", "r", "b")]))
+    assert "no smaller" not in str(replace(compressed, plain_bytes=10**6))
+
+
+@pytest.mark.parametrize("name", ["g.csv", "g.parquet"])
+def test_an_expansion_can_be_repeated(compressed, tmp_path, name):
+    for _ in range(2):
+        rulemine.expand(compressed, out=tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "loss"),
+    [
+        ("subject,relation,object\na,r,b\nx,r,y\n", "holds 1 fact that would be lost"),
+        ("subject,relation,object,source\na,r,b,me\n", "further columns"),
+        ("my notes\n", "can't be compared"),
+    ],
+)
+def test_an_expansion_replaces_no_file_that_holds_more(tmp_path, text, loss):
+    (file := tmp_path / "facts.csv").write_text("subject,relation,object\nb,r,c\na,r,b\n")
+    compressed = rulemine.compress(file)
+    assert len(rulemine.expand(compressed, out=file)) == 2
+    file.write_text(text)
+    with pytest.raises(OutputError, match=loss):
+        rulemine.expand(compressed, out=file)
+    assert file.read_text() == text

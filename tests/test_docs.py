@@ -11,7 +11,6 @@ import pytest
 from typer.testing import CliRunner
 
 from rulemine.cli.app import app
-from rulemine.exports.csv import read_report
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,7 +55,8 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_the_committed_example_has_the_rules_and_counts_of_today(sample_run):
     committed, fresh = (
-        read_report(f / "rules.csv") for f in (ROOT / "reports/example", sample_run.folder)
+        pd.read_csv(f / "rules.csv", dtype=str)
+        for f in (ROOT / "reports/example", sample_run.folder)
     )
     from_the_model = ["distance", "distance_rank"]
     pd.testing.assert_frame_equal(

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from rulemine.progress import printable
+from rulemine.progress import counted, printable
 from rulemine.rules.settings import MAX_LENGTH
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def show_run(run: "Run", rows: int) -> None:
     # Not at the top: `--help` imports this module, and must not wait for numba.
     from rulemine.report.findings import Findings
     from rulemine.report.sections import overall
-    from rulemine.report.wording import counted, lengths_searched
+    from rulemine.report.wording import lengths_searched
 
     if searched := run.about["search"]["lengths"]:
         shortest, longest = searched[0]["length"], searched[-1]["length"]
@@ -64,7 +64,10 @@ def show_rules(rules: "pd.DataFrame", rows: int) -> None:
         say()
         show_rule(f"{row['rank']:>{width}}.", row.get("rule_name", row["rule"]))
         pairs = f"{'' if row['exact'] else 'about '}{row['support']:,} of {row['body_size']:,}"
-        numbers = [f"confidence {row['confidence']:.2f} ({pairs})"]
+        confidence = f"confidence {row['confidence']:.2f} ({pairs})"
+        numbers = [confidence if row["body_size"] else "the body never fires on this graph"]
+        if not math.isnan(row.get("given_confidence", math.nan)):
+            numbers.append(f"given {row['given_confidence']:.2f}")
         if not math.isnan(row["distance"]):
             numbers.append(f"distance {row['distance']:.3g}")
         if row.get("folded"):
@@ -113,8 +116,29 @@ def show_metrics(rows: "pd.DataFrame") -> None:
         say(f"  {row.predictor:10}{row.mrr:7.3f}{hits}{row.mr:11,.1f}")
 
 
+def chance(probability: float) -> str:
+    """Five characters, which never say 0 of what is possible, nor 1 of what is uncertain."""
+    if 0 < probability < 0.001:
+        return f"{probability:.0e}"
+    return ">.999" if 0.999 < probability < 1 else f"{probability:.3f}"
+
+
+def show_answers(answers: "pd.DataFrame") -> None:
+    """The table of `query`."""
+    if answers.empty:
+        say("There is no answer: known facts prove none, and none is probable.")
+    elif not answers.attrs["proven"]:
+        say("Known facts prove no answer. These rest on predicted ones.\n")
+    for row in answers.to_dict("records"):
+        label = "proven" if row["proven"] else f"{chance(row['probability']):>6}"
+        show_rule(label, row.get("answer_name", row["answer"]))
+        say(row["path"], indent=7, style="dim")
+    if (more := answers.attrs["proven"] - len(answers)) > 0:
+        say(f"\n{more:,} more are proven; --top shows them.")
+
+
 def show_facts(facts: "pd.DataFrame") -> None:
     for row in facts.to_dict("records"):
         s, r, o = (row.get(f"{part}_name", row[part]) for part in ("subject", "relation", "object"))
-        show_rule(f"{row['probability']:.3f}", f"{r}({s}, {o})")
+        show_rule(chance(row["probability"]), f"{r}({s}, {o})")
         say(row["reason"], indent=6, style="dim")

@@ -1,17 +1,17 @@
 """The commands that take rules and facts to other systems, or from them."""
 
-import math
 from typing import Annotated, Any
 
 import typer
 
 import rulemine
+from rulemine.cli.asking import FactsFile
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_options
-from rulemine.cli.printing import say, show_rule
+from rulemine.cli.printing import say, show_rules
 from rulemine.exports.settings import ExportSettings, Selection
+from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
-from rulemine.report.wording import counted
 from rulemine.rules.check_settings import CheckSettings
 from rulemine.settings import WorkSettings
 
@@ -20,15 +20,17 @@ RulesArgument = Annotated[str, typer.Argument(metavar="RULES", help=RULES_HELP)]
 PackedArgument = Annotated[str, typer.Argument(metavar="FILE", help="What `compress` wrote.")]
 Folder = Annotated[str | None, typer.Option(metavar="DIR", help="Write the tables to this folder.")]
 PackedFile = Annotated[str | None, typer.Option(metavar="FILE", help="Write the compressed graph.")]
-FactsFile = Annotated[
-    str, typer.Option("--out", metavar="FILE", help="Write the facts: .csv, .tsv, .parquet or .nt.")
-]
 
 
 @with_options(export=ExportSettings, rules=Selection)
 def export(run: RunArgument, **options: Any) -> None:
     """Write a run's rules for another system, or its tables, report or vectors."""
-    rulemine.load(run).export(**options)
+    loaded = rulemine.load(run)
+    rules, notices = loaded.export(**options)
+    for notice in notices:
+        say(notice, stderr=True)
+    if rules is not None:
+        say(f"Exported {rules:,} of {counted(len(loaded.rules), 'rule')}.")
     say(f"The export is in {options['out']}")
 
 
@@ -44,12 +46,7 @@ def check(
     checked = rulemine.check(rules, source_of(graph), out=out, **options)
     how = f"on {checked.about['counted_on']}, with --variables {checked.about['variables']}"
     say(f"{counted(len(checked.rules), 'rule')} counted {how}.", style="bold")
-    for row in checked.rules.head(show).to_dict("records"):
-        say()
-        show_rule(f"{row['rank']:>3}.", row.get("rule_name", row["rule"]))
-        numbers = f"confidence {row['confidence']:.2f} ({row['support']:,} of {row['body_size']:,})"
-        given = row.get("given_confidence", math.nan)
-        say(numbers + ("" if math.isnan(given) else f", given {given:.2f}"), indent=5, style="dim")
+    show_rules(checked.rules, show)
     if len(checked.skipped):
         first = checked.skipped.iloc[0]
         say(

@@ -1,8 +1,10 @@
 """Facts as files. The extension picks the format."""
 
+import csv
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -12,10 +14,10 @@ import pyarrow.parquet as pq
 from rulemine.errors import OutputError, RulemineError
 from rulemine.exports.csv import write_csv
 from rulemine.exports.files import check_writable, replacing
+from rulemine.exports.iris import is_iri
 from rulemine.graph.build import COLUMNS
+from rulemine.progress import counted
 from rulemine.readers.read import read_graph
-
-_IRI = r'^[A-Za-z][A-Za-z0-9+.\-]*:[^\x00-\x20<>"{}|^`\\]*$'
 
 
 def write_facts(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
@@ -36,6 +38,37 @@ def check_facts_path(path: str | PathLike[str]) -> None:
     """Refuse, before long work, an extension or a place that `write_facts` would refuse."""
     _writer(Path(path))
     check_writable(path)
+
+
+def check_nothing_lost(facts: pd.DataFrame, path: Path) -> None:
+    """Refuse to write facts over a file that holds anything else."""
+    file = path.expanduser()
+    if file.is_file() and file.stat().st_size and (loss := _loss(facts, file)):
+        raise OutputError(f"{path} exists and {loss}. Move it, or choose another --out.")
+
+
+def _loss(facts: pd.DataFrame, file: Path) -> str:
+    try:
+        with TemporaryDirectory() as folder:  # a report's quotes would read back as other names
+            _writer(file)(facts, again := Path(folder, file.name))
+            if again.read_bytes() == file.read_bytes():
+                return ""
+        held, width = read_graph(file).to_frame(), _width(file)
+    except (RulemineError, OSError, csv.Error, _Unfit):
+        return "can't be compared with these facts"
+    if lacking := len(held) - len(held.merge(facts, on=list(COLUMNS))):
+        return f"holds {counted(lacking, 'fact')} that would be lost"
+    return "has further columns that would be lost" if width > len(COLUMNS) else ""
+
+
+def _width(file: Path) -> int:
+    if file.suffix.lower() == ".parquet":
+        return len(pq.read_schema(file))
+    if file.suffix.lower() == ".nt":
+        return len(COLUMNS)
+    lines = file.read_text("utf-8", "replace").strip().split("\n")
+    separator = "\t" if "\t" in lines[0] else max(",;|", key=lines[0].count)
+    return max(map(len, csv.reader(lines, delimiter=separator)))
 
 
 class _Unfit(Exception):
@@ -65,7 +98,8 @@ def _write_ntriples(frame: pd.DataFrame, path: Path) -> None:
     terms = []
     for column, others in zip(COLUMNS, ("^_:", r"^\b\B", '^(_:|")'), strict=True):
         names = _text(frame[column])
-        iri, other = (pc.match_substring_regex(names, pattern) for pattern in (_IRI, others))
+        iris = pa.array(filter(is_iri, pc.unique(names).to_pylist()), pa.string())
+        iri, other = pc.is_in(names, iris), pc.match_substring_regex(names, others)
         _refuse(names, pc.invert(pc.or_(iri, other)), f"is not an IRI, as an RDF {column} must be")
         terms.append(pc.if_else(iri, pc.binary_join_element_wise("<", names, ">", ""), names))
     _write_lines(path, pc.binary_join_element_wise(*terms, ".", " ").to_pylist())

@@ -1,26 +1,113 @@
-"""Writes the export that the settings ask for."""
+"""The table of export formats, and what they are written from."""
 
-from collections.abc import Mapping
-from importlib import import_module
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
+from rulemine.errors import OptionError
+from rulemine.exports import amie, anyburl, cypher, datalog, sparql, sql
 from rulemine.exports.files import replacing
-from rulemine.exports.rulebase import RuleBase
-from rulemine.exports.settings import ExportSettings
+from rulemine.exports.rulebase import RuleBase, selected
+from rulemine.exports.settings import ExportSettings, Selection
+from rulemine.exports.vectors import write_vectors
 from rulemine.exports.xlsx import workbook
+from rulemine.options import flag
+from rulemine.readers.vectors import Vectors
 
 
-def write_tables(
-    tables: Mapping[str, pd.DataFrame], distinct: bool, settings: ExportSettings, path: Path
-) -> None:
-    """All the tables as a workbook, or the table `rules` in the language of another system."""
+@dataclass(frozen=True, eq=False)
+class Material:
+    """The report and the vectors are made only if a format asks for them."""
+
+    tables: Mapping[str, pd.DataFrame]
+    variables: str
+    report: Callable[[], str]
+    vectors: Callable[[], Vectors] | None
+
+
+class Exported(NamedTuple):
+    rules: int | None
+    """How many were written; None for a format that doesn't choose among them."""
+    notices: list[str]
+
+
+Writer = Callable[[Material, ExportSettings, Path], None]
+
+
+class Format(NamedTuple):
+    write: Writer
+    selects: bool = True
+    """Whether --top and the thresholds apply."""
+    option: str = ""
+    """The setting that only this format takes."""
+    variables: str = ""
+    """How the system that reads the format counts, unless the file tells it."""
+    replaces: str = ""
+    """The file of a run that it may write again."""
+    inside: str = ""
+    """Where --out is a folder, a pattern for the files in it that are at stake."""
+
+    def targets(self, path: Path) -> list[Path]:
+        return list(path.expanduser().glob(self.inside)) if self.inside else [path]
+
+
+def _language(lines: Callable[[RuleBase], Iterator[str]]) -> Writer:
+    def write(material: Material, settings: ExportSettings, path: Path) -> None:
+        rules = RuleBase(material.tables["rules"], material.variables == "distinct", settings)
+        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(f"{line}\n" for line in lines(rules))
+
+    return write
+
+
+def _xlsx(material: Material, _: ExportSettings, path: Path) -> None:
     with replacing(path) as draft:
-        if settings.format == "xlsx":
-            draft.write_bytes(workbook(tables))
-            return
-        language = import_module(f"rulemine.exports.{settings.format}")
-        lines = language.lines(RuleBase(tables["rules"], distinct, settings))
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(f"{line}\n" for line in lines)
+        draft.write_bytes(workbook(material.tables))
+
+
+def _html(material: Material, _: ExportSettings, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(material.report(), encoding="utf-8")
+
+
+def _vectors(material: Material, _: ExportSettings, path: Path) -> None:
+    if material.vectors is None:
+        raise OptionError("This run has no vectors: it was mined with --model none.")
+    write_vectors(path, material.vectors())
+
+
+FORMATS = {
+    "sql": Format(_language(sql.lines)),
+    "sparql": Format(_language(sparql.lines), option="base"),
+    "cypher": Format(_language(cypher.lines), option="node_property"),
+    "datalog": Format(_language(datalog.lines)),
+    "amie": Format(_language(amie.lines), variables="free"),
+    "anyburl": Format(_language(anyburl.lines), variables="distinct"),
+    "xlsx": Format(_xlsx),
+    "html": Format(_html, selects=False, replaces="report.html"),
+    "vectors": Format(_vectors, selects=False, inside="*2id.txt"),
+}
+
+
+def write_export(material: Material, settings: ExportSettings, selection: Selection) -> Exported:
+    chosen, mode = FORMATS[str(settings.format)], material.variables
+    if not chosen.selects and selection != Selection():
+        raise OptionError(f"--format {settings.format} takes neither --top nor a threshold.")
+    given = {spec.name for spec in fields(settings) if getattr(settings, spec.name) != spec.default}
+    for name, other in FORMATS.items():
+        if other.option in given and other.option != chosen.option:
+            raise OptionError(f"{flag(other.option)} is only for --format {name}. Leave it out.")
+
+    rules = selected(material.tables["rules"], selection)
+    material = replace(material, tables={**material.tables, "rules": rules})
+    chosen.write(material, settings, Path(str(settings.out)))
+    notices = []
+    if chosen.variables not in ("", mode):
+        notices.append(
+            f"These numbers were counted with --variables {mode}, and {settings.format} counts as "
+            f"{chosen.variables}. To compare with them, give `check` --variables {mode}."
+        )
+    return Exported(len(rules) if chosen.selects else None, notices)

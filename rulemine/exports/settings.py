@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from rulemine.errors import OptionError
 from rulemine.options import Settings, option
 
-RULE_FORMATS = ("sql", "sparql", "cypher", "datalog", "amie", "anyburl")
-"""Each is the module of that name, whose `lines` gives the file."""
-FORMATS = (*RULE_FORMATS, "xlsx", "html", "vectors")
+FORMAT_NAMES = ("sql", "sparql", "cypher", "datalog", "amie", "anyburl", "xlsx", "html", "vectors")
+"""Those of `formats.FORMATS`, which `--help` must not wait to import."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +22,7 @@ class Selection(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportSettings(Settings):
-    format: str | None = option(None, "What to write.", choices=FORMATS)
+    format: str | None = option(None, "What to write.", choices=FORMAT_NAMES)
     out: str | None = option(None, "The file to write; for vectors, a folder.", metavar="FILE")
     base: str = option(
         "http://example.org/", "For sparql: the IRI that plain names are put after.", metavar="IRI"
@@ -35,4 +34,4 @@ class ExportSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.format is None or self.out is None:
-            raise OptionError(f"Give --out FILE and a --format: {', '.join(FORMATS)}.")
+            raise OptionError(f"Give --out FILE and a --format: {', '.join(FORMAT_NAMES)}.")

@@ -1,17 +1,15 @@
 """One CONSTRUCT query a rule, with an empty line between them."""
 
 from collections.abc import Iterator
-from urllib.parse import quote
-
-from pyoxigraph import NamedNode
 
 from rulemine.errors import OptionError
+from rulemine.exports.iris import iri, is_iri
 from rulemine.exports.rulebase import RuleBase, caption
 
 
 def lines(rules: RuleBase) -> Iterator[str]:
     base = rules.settings.base
-    if not _is_iri(f"{base}%20"):
+    if not is_iri(f"{base}%20"):
         raise OptionError(f"--base must be an IRI such as http://example.org/, not {base!r}.")
     for rule, row in rules:
         *body, head = (
@@ -25,16 +23,3 @@ def lines(rules: RuleBase) -> Iterator[str]:
         yield f"  FILTER ({' && '.join(tests)})"
         yield f"  FILTER NOT EXISTS {{ {head} }}"
         yield "}\n"
-
-
-def iri(name: str, base: str) -> str:
-    """An IRI stays as it is. Any other name is percent-encoded and put after the base."""
-    return name if _is_iri(name) else base + quote(name, safe="")
-
-
-def _is_iri(text: str) -> bool:
-    try:
-        NamedNode(text)
-    except ValueError:
-        return False
-    return True

@@ -24,6 +24,8 @@ class Chain:
     table: pd.DataFrame
     """The rules that take part, as the closure numbers them."""
     closure: Closure
+    best_confidence: float
+    """Of the rules for the relations asked for, whether or not they take part. NaN if none."""
 
     @classmethod
     def towards(
@@ -35,6 +37,7 @@ class Chain:
         settings: ChainSettings,
     ) -> Self:
         """Ready for its first round, with the rules that can lead to facts of some relations."""
+        best = table["confidence"][table["head"].isin(graph.relations.ids[relations])].max()
         table = table[table["confidence"] >= settings.min_confidence]
         table = table.sort_values("score", ascending=False, kind="stable")  # should a limit cut in
         rules = Rules.from_table(table, graph.relations)
@@ -46,9 +49,8 @@ class Chain:
             single_valued=frozenset(np.flatnonzero(single_valued(counter)).tolist()),
             forbids=lambda facts: graph.literals[facts[:, 0]],
         )
-        return cls(
-            graph, table[useful], Closure(graph.facts, program, settings.max_facts, MOST_PATHS)
-        )
+        closure = Closure(graph.facts, program, settings.max_facts, MOST_PATHS)
+        return cls(graph, table[useful], closure, float(best))
 
     def premises(self, number: int) -> list[int]:
         """The numbers of the facts that a fact follows from; none for a known one."""

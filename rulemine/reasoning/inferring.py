@@ -1,10 +1,13 @@
 """The table of `infer --depth`."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.prediction.answers import other_links
+from rulemine.prediction.evidence import holds, reason
 from rulemine.progress import Log
 from rulemine.reasoning.chaining import Chain
 from rulemine.reasoning.settings import ChainSettings
@@ -26,6 +29,9 @@ def chained_facts(
         f"New facts: {len(rows):,}, to depth {closure.depth}."
     )
     log.notice([summary + (f" --top keeps the best {top:,}." if len(rows) > top else "")])
+    if chain.best_confidence < settings.min_confidence:
+        best = math.floor(chain.best_confidence * 1000) / 1000  # down, so that it can be typed in
+        log.notice([f"The best confidence of a rule is {best:g}. Lower --min-confidence to that."])
     if closure.limit_met:
         log.notice([chain.limit_notice()])
 
@@ -48,9 +54,12 @@ def _reasons(chain: Chain, rows: Ints) -> list[str]:
         mark = " [inferred]" if number >= closure.given else ""
         return chain.graph.spell(closure.store.facts[number].tolist()) + mark
 
-    rules = chain.rules_used(closure.derived[rows]).itertuples()
+    rules = chain.rules_used(closure.derived[rows]).to_dict("records")
     return [
-        f"{' ∧ '.join(map(spell, chain.premises(closure.given + row)))}, by the rule {used.rule}, "
-        f"which holds for {used.support:,} of {used.body_size:,} pairs."
+        reason(
+            " ∧ ".join(map(spell, chain.premises(closure.given + row))),
+            used["rule"],
+            holds(used["support"], used["body_size"]),
+        )
         for row, used in zip(rows.tolist(), rules, strict=True)
     ]

@@ -17,14 +17,15 @@ MOST_ROUNDS = 24
 LARGEST_PROOF = 256
 EDGES_A_FACT = 2000
 """A fact whose derivation isn't found within so many edges is simply kept."""
-NONE = -1
+NO_FACT = ANYWHERE = -1
+"""In place of a premise, and of the entity at which a step must end."""
 
 
 class Ledger(NamedTuple):
     facts: Ints
     fact_of_edge: Ints
     premises: Ints
-    """A row for each fact, padded with NONE. A kept fact has none."""
+    """A row for each fact, padded with NO_FACT. A kept fact has none."""
     burden: Ints
     """For each fact, the longest chain of dropped facts that rests on it."""
     trail: Ints
@@ -38,7 +39,7 @@ def new_ledger(facts: Ints, length: int) -> Ledger:
     return Ledger(
         facts,
         fact_of_edge=edge_order % len(facts),
-        premises=np.full((len(facts), length), NONE, np.int32),
+        premises=np.full((len(facts), length), NO_FACT, np.int32),
         burden=np.zeros(len(facts), np.int8),
         trail=np.empty((length, 3), np.int64),
         proof=np.empty((LARGEST_PROOF, 2), np.int64),
@@ -53,7 +54,7 @@ def drop(ledger: Ledger, graph: Adjacency, body: Ints, rows: Ints) -> int:
 def droppable(ledger: Ledger, graph: Adjacency, body: Ints, rows: Ints) -> int:
     """How many facts `drop` would drop."""
     count = drop(ledger._replace(burden=ledger.burden.copy()), graph, body, rows)
-    ledger.premises[rows] = NONE
+    ledger.premises[rows] = NO_FACT
     return count
 
 
@@ -74,7 +75,7 @@ def _drop(ledger: Ledger, graph: Adjacency, body: Ints, backwards: Ints, rows: I
 def _derive(ledger: Ledger, graph: Adjacency, fact: int, body: Ints, start: int, end: int) -> bool:
     """Try the paths from start to end that repeat no entity, until the fact can rest on one."""
     trail, level, last = ledger.trail, 0, len(body) - 1
-    _stand(trail[0], graph, start, body[0], end if last == 0 else NONE)
+    _stand(trail[0], graph, start, body[0], end if last == 0 else ANYWHERE)
     for _ in range(EDGES_A_FACT):
         trail[level, 1] += 1
         if trail[level, 1] >= trail[level, 2]:
@@ -87,7 +88,7 @@ def _derive(ledger: Ledger, graph: Adjacency, fact: int, body: Ints, start: int,
             repeats |= trail[earlier, 0] == entity
         if not repeats and level < last:
             level += 1
-            _stand(trail[level], graph, entity, body[level], end if level == last else NONE)
+            _stand(trail[level], graph, entity, body[level], end if level == last else ANYWHERE)
         elif not repeats and entity == end and _rest(ledger, fact, len(body)):
             return True
     return False
@@ -97,7 +98,7 @@ def _derive(ledger: Ledger, graph: Adjacency, fact: int, body: Ints, start: int,
 def _stand(place: Ints, graph: Adjacency, entity: int, step: int, end: int) -> None:
     """Just before an entity's fan; with an `end`, before the one edge that might lead there."""
     first, stop = edges_of(graph, entity, step)
-    if end != NONE:
+    if end != ANYWHERE:
         first += int(np.searchsorted(graph.neighbour[first:stop], end))
         stop = min(stop, first + 1)
     place[0], place[1], place[2] = entity, first - 1, stop
@@ -114,10 +115,10 @@ def _rest(ledger: Ledger, fact: int, length: int) -> bool:
     while visited < size:
         above, burden = proof[visited, 0], proof[visited, 1] + 1
         for premise in premises[above]:
-            if premise == NONE:
+            if premise == NO_FACT:
                 break
             if premise == fact or burden > MOST_ROUNDS or size == LARGEST_PROOF:
-                premises[fact] = NONE
+                premises[fact] = NO_FACT
                 return False
             proof[size, 0], proof[size, 1] = premise, burden
             size += 1

@@ -21,7 +21,7 @@ RULE_COLUMNS = ("head", "step_1", "step_2", "step_3")
 SORTED = ("kept_subject", "exception_subject")
 
 
-class Contents(NamedTuple):
+class Packed(NamedTuple):
     entities: Texts
     relations: Texts
     packing: Packing
@@ -34,9 +34,9 @@ def digest(facts: Facts) -> bytes:
     return hashlib.sha256(facts.astype("<i4").tobytes()).digest()
 
 
-def to_bytes(contents: Contents) -> bytes:
-    packing = contents.packing
-    lists = {"entities": contents.entities, "relations": contents.relations}
+def to_bytes(packed: Packed) -> bytes:
+    packing = packed.packing
+    lists = {"entities": packed.entities, "relations": packed.relations}
     lists |= zip(RULE_COLUMNS, packing.rules.rows(LONGEST).T, strict=True)
     for part, facts in (("kept", packing.kept), ("exception", packing.exceptions)):
         lists |= zip((f"{part}_{column}" for column in COLUMNS), facts.T, strict=True)
@@ -44,7 +44,7 @@ def to_bytes(contents: Contents) -> bytes:
         name: pa.LargeListArray.from_arrays([0, len(values)], pa.array(values))
         for name, values in lists.items()
     }
-    totals = {"fact_count": [contents.fact_count], "fact_digest": [contents.fact_digest]}
+    totals = {"fact_count": [packed.fact_count], "fact_digest": [packed.fact_digest]}
     sink = pa.BufferOutputStream()
     pq.write_table(
         pa.table(row | totals),
@@ -60,7 +60,7 @@ def to_bytes(contents: Contents) -> bytes:
     return HEADER.pack(SIGNATURE, FORMAT_VERSION, hashlib.sha256(body).digest()) + body
 
 
-def from_bytes(data: bytes, origin: str) -> Contents:
+def from_bytes(data: bytes, origin: str) -> Packed:
     if not data.startswith(SIGNATURE):
         raise InputError(f"{origin} is not a file that `rulemine compress` wrote, or is damaged.")
     _, version, checksum = HEADER.unpack_from(data.ljust(HEADER.size, b"\0"))
@@ -73,12 +73,12 @@ def from_bytes(data: bytes, origin: str) -> Contents:
     if version < FORMAT_VERSION or hashlib.sha256(body).digest() != checksum:
         raise InputError(f"{origin} is damaged or cut off: its checksum is wrong. Get it again.")
     try:
-        return _contents(pq.ParquetFile(pa.BufferReader(body)).read())
+        return _packed(pq.ParquetFile(pa.BufferReader(body)).read())
     except (OSError, LookupError, ValueError, pa.ArrowException) as error:
         raise InputError(f"{origin} is damaged ({error}). Get it again.") from error
 
 
-def _contents(row: pa.Table) -> Contents:
+def _packed(row: pa.Table) -> Packed:
     def values(name: str) -> np.ndarray:
         return row[name][0].values.to_numpy(zero_copy_only=False)
 
@@ -89,4 +89,4 @@ def _contents(row: pa.Table) -> Contents:
     )
     packing = Packing(kept, Rules(rules[:, 1:], rules[:, 0]), exceptions)
     totals = row["fact_count"][0].as_py(), row["fact_digest"][0].as_py()
-    return Contents(values("entities"), values("relations"), packing, *totals)
+    return Packed(values("entities"), values("relations"), packing, *totals)

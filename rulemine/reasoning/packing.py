@@ -8,7 +8,7 @@ import numpy as np
 from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set
 from rulemine.progress import Progress
 from rulemine.reasoning.closure import Closure, Program
-from rulemine.reasoning.ledger import MOST_ROUNDS, NONE, drop, droppable, new_ledger
+from rulemine.reasoning.ledger import MOST_ROUNDS, NO_FACT, drop, droppable, new_ledger
 from rulemine.rules.counting import Counter
 from rulemine.rules.measures import Sieve, measure
 from rulemine.rules.rule import NO_STEP, Rules
@@ -16,10 +16,13 @@ from rulemine.rules.search import Found, Search
 from rulemine.rules.settings import SearchSettings, Thresholds
 from rulemine.rules.workers import Threads
 
-# A rule that is wrong more often than right has more exceptions than facts to drop.
-PROMISING = Thresholds(min_support=3, min_confidence=0.5, min_head_coverage=0)
-LONGEST = 3
-SEARCH = SearchSettings(length=(1, LONGEST), budget=15)
+FEWEST_FACTS = 3
+"""The shortest rule costs two rows, so it must drop more than that."""
+BREAK_EVEN = 0.5
+"""A rule that is wrong more often than right has more exceptions than facts to drop."""
+PROMISING = Thresholds(min_support=FEWEST_FACTS, min_confidence=BREAK_EVEN, min_head_coverage=0)
+LONGEST, SEARCH_SECONDS, SEED = 3, 15, 0
+SEARCH = SearchSettings(length=(1, LONGEST), budget=SEARCH_SECONDS)
 PATHS_A_ROW = 1000
 """What unpacking may have to join for each row that a rule saves."""
 
@@ -40,7 +43,9 @@ class Packing:
         return len(self.kept) + len(self.exceptions) + int((self.rules.lengths + 1).sum())
 
     def unpack(self, most_facts: float = np.inf) -> Facts:
-        program = Program(self.rules, True, forbids=lambda facts: among(facts, self.exceptions))
+        program = Program(
+            self.rules, distinct=True, forbids=lambda facts: among(facts, self.exceptions)
+        )
         closure = Closure(self.kept, program, most_facts)
         return as_set(np.concatenate([self.kept, *closure.rounds(MOST_ROUNDS)]))
 
@@ -48,11 +53,11 @@ class Packing:
 def pack(facts: Facts, threads: int, progress: Progress) -> Packing:
     counter = Counter.of(facts, workers=Threads(threads))
     heads = np.flatnonzero(counter.head_sizes)
-    found = Search(counter, heads, None, SEARCH, Sieve(PROMISING), 0, threads, progress).rules()
+    found = Search(counter, heads, None, SEARCH, Sieve(PROMISING), SEED, threads, progress).rules()
     rules, kept = _choose(facts, found, counter, progress)
     # Unpacking stays within the true facts, so it meets no false one that they don't give at once.
     progress("Listing exceptions", 0, f"{len(rules):,} rules")
-    exceptions = next(Closure(facts, Program(rules, True)).rounds(), NO_FACTS)
+    exceptions = next(Closure(facts, Program(rules, distinct=True)).rounds(), NO_FACTS)
     return Packing(kept, rules, as_set(exceptions))
 
 
@@ -80,9 +85,9 @@ def _choose(
             heapq.heappush(queue, (-saving, rule))
         elif saving > 0 and _path_count(pairs, body, graph.entity_count) <= PATHS_A_ROW * saving:
             drop(ledger, graph, body, rows)
-            kept[heads[rule]] = rows[ledger.premises[rows, 0] == NONE]
+            kept[heads[rule]] = rows[ledger.premises[rows, 0] == NO_FACT]
             chosen.append(rule)
-    return found.rules[np.array(chosen, int)], facts[ledger.premises[:, 0] == NONE]
+    return found.rules[np.array(chosen, int)], facts[ledger.premises[:, 0] == NO_FACT]
 
 
 def _path_count(pairs: list[Facts], body: Ints, entity_count: int) -> float:

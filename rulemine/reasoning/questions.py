@@ -14,6 +14,10 @@ from rulemine.rules.pairs import path_facts
 
 BEAM = 64
 """At each hop, missing edges are predicted from so many of the best entities."""
+MOST_PREDICTED = 1000
+"""And at most so many from each of them."""
+FLOOR = 1e-4
+"""An answer is left out if its probability is under this share of the best one's."""
 
 
 class Routes(NamedTuple):
@@ -54,7 +58,8 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
     for step in body:
         routes = _hop(predictor, routes, step, top)
 
-    best = routes.take(slice(top))
+    chances = routes.probabilities
+    best = routes.take(np.flatnonzero(chances >= FLOOR * chances.max(initial=0))[:top])
     columns = {
         "answer": pd.Series(graph.entities.ids[best.entities[:, -1]], dtype="str"),
         "probability": best.probabilities,
@@ -73,7 +78,7 @@ def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
     asked = np.flatnonzero((step & 1) | ~sources.graph.literals[ends])[:BEAM]
 
     def predict(step: int, batch: Ints) -> tuple[Ints, Ints, Floats]:
-        answers, chances = predictor.answers(step, ends[asked[batch]], min(top, 1000))
+        answers, chances = predictor.answers(step, ends[asked[batch]], min(top, MOST_PREDICTED))
         rows, places = np.nonzero(answers >= 0)
         return asked[batch][rows], answers[rows, places], chances[rows, places]
 

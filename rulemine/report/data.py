@@ -11,7 +11,7 @@ from rulemine.graph.graph import Graph
 from rulemine.report.contents import Contents
 from rulemine.report.examples import Examples
 from rulemine.report.findings import Findings
-from rulemine.report.wording import clipped
+from rulemine.report.names import clipped
 from rulemine.rules.rule import NO_STEP, Rules
 
 MOST_CANDIDATES = 6000
@@ -38,6 +38,7 @@ def page_data(
         "rules": _rules(findings, np.sort(rows), examples),
         "candidates": _candidates(graph, contents.candidates),
         "history": {} if history is None else _columns(history[["epoch", "loss", "valid_mrr"]]),
+        "keptEpoch": (contents.about["training"] or {}).get("best_epoch"),
     }
 
 
@@ -51,6 +52,7 @@ def _rules(findings: Findings, rows: Ints, examples: dict[int, Examples]) -> dic
         | _steps(findings.rules[rows])
         | {
             "finding": findings.table["rank"].to_numpy()[findings.leader[rows]].tolist(),
+            "against": findings.against[rows].tolist(),
             "folded": findings.folded[rows].tolist(),
             "guessRate": (findings.guess_rate * findings.is_commonplace)[rows].round(4).tolist(),
             "examples": [examples.get(row) for row in rows.tolist()],

@@ -25,13 +25,14 @@ from rulemine.rules.walk import new_walk
 WORK, WORK_A_RULE = 2e8, 500_000
 """About two seconds for all rules together."""
 
-Path = list[int]
+Trail = list[int]
+"""The entities along a path."""
 
 
 class Examples(NamedTuple):
-    holds: list[Path]
-    contradicted: list[Path]
-    new: list[Path]
+    holds: list[Trail]
+    contradicted: list[Trail]
+    new: list[Trail]
     recorded: list[list[int]]
     """For each contradicted path: a value that the graph has in its place, and how many it has."""
     is_thorough: bool
@@ -53,7 +54,7 @@ def find_examples(
     def shuffled_holders(step: int) -> Ints:
         return holders[step][np.argsort(keys[holders[step]])]
 
-    def recorded(path: Path, head: int, by_subject: bool) -> list[int]:
+    def recorded(path: Trail, head: int, by_subject: bool) -> list[int]:
         values = edges.neighbours(*((path[0], head) if by_subject else (path[-1], head ^ 1)))
         return [int(values[0]), len(values)]
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
 from rulemine.graph.graph import Graph
+from rulemine.prediction.conflicts import NEARLY_ALWAYS
 from rulemine.rules.families import synonyms
 from rulemine.rules.rule import NO_STEP, Rules, reversed_bodies
 
@@ -30,6 +31,8 @@ class Findings:
     """How often the head's commonest value is right."""
     is_commonplace: Flags
     """Whether the rule does little better than that."""
+    against: Ints
+    """How many of its new facts meet another value, where the head nearly always has just one."""
 
     @classmethod
     def of(cls, graph: Graph, table: pd.DataFrame) -> Self:
@@ -39,7 +42,8 @@ class Findings:
         table = table.head(MOST_RULES)
         rules, rows = Rules.from_table(table, graph.relations), np.arange(len(table))
         synonym = np.append(synonyms(graph), NO_STEP)
-        guess_rate = _guess_rates(graph)[2 * rules.heads + (table["pca_side"] == "object")]
+        head_steps = 2 * rules.heads + (table["pca_side"] == "object").to_numpy()
+        guess_rate, single_share = (shares[head_steps] for shares in _value_shares(graph))
         is_commonplace = table["pca_confidence"].to_numpy() < BETTER_THAN_GUESSING * guess_rate
         topic = np.minimum(synonym[2 * rules.heads], synonym[2 * rules.heads + 1])
 
@@ -53,7 +57,8 @@ class Findings:
         )
         while (leader != leader[leader]).any():
             leader = leader[leader]
-        return cls(table, rules, leader, guess_rate, is_commonplace)
+        against = _meeting_a_value(table) * (single_share >= NEARLY_ALWAYS)
+        return cls(table, rules, leader, guess_rate, is_commonplace, against)
 
     @property
     def leaders(self) -> Ints:
@@ -88,12 +93,22 @@ def _first_alike(keys: Ints) -> Ints:
     return first[group]
 
 
-def _guess_rates(graph: Graph) -> Floats:
-    """For each step, the share of the entities that have it whom it leads to its commonest end."""
-    holders, commonest = np.zeros((2, len(graph.relations), 2), np.int64)
+def _meeting_a_value(table: pd.DataFrame) -> Ints:
+    """The pairs that PCA confidence counts against each rule. Without support it can't tell: 0."""
+    support, share = table["support"].to_numpy(), table["pca_confidence"].to_numpy()
+    return np.rint(support / np.where(share > 0, share, 1)).astype(np.int64) - support
+
+
+def _value_shares(graph: Graph) -> tuple[Floats, Floats]:
+    """For each step, of the entities that have it: the share that it leads to its commonest end,
+    and the share that it leads to just one.
+    """
+    holders, commonest, single = np.zeros((3, len(graph.relations), 2), np.int64)
     for side, entities in enumerate(graph.facts[:, ::2].T):
         fans = graph.facts[:, 1].astype(np.int64) * len(graph.entities) + entities
         fans, sizes = np.unique(fans, return_counts=True)
         np.add.at(holders[:, side], fans // len(graph.entities), 1)
+        np.add.at(single[:, side], fans // len(graph.entities), sizes == 1)
         np.maximum.at(commonest[:, 1 - side], fans // len(graph.entities), sizes)
-    return (commonest * (holders >= FEWEST_TO_GUESS_FROM) / holders.clip(1)).ravel()
+    guessed = commonest * (holders >= FEWEST_TO_GUESS_FROM)
+    return (guessed / holders.clip(1)).ravel(), (single / holders.clip(1)).ravel()

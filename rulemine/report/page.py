@@ -7,7 +7,8 @@ from importlib.resources import files
 
 import jinja2
 
-from rulemine.report import sections, wording
+from rulemine.progress import counted
+from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import page_data
 from rulemine.report.examples import find_examples
@@ -23,7 +24,7 @@ SUMMARY_ROWS = 5
 def render_report(contents: Contents) -> str:
     """A page that needs no other file, and whose policy forbids it to load any."""
     graph, about = contents.graph, contents.about
-    short = wording.short_names(graph.relations.labels.tolist())
+    short = names.short_names(graph.relations.labels.tolist())
     findings = Findings.of(graph, contents.rules)
     rows, first = listed_rows(findings), headlines(findings)
     by_subject = (findings.table["pca_side"] == "subject").to_numpy()[rows]
@@ -38,6 +39,7 @@ def render_report(contents: Contents) -> str:
         data=data,
         listed=len(rows),
         headlines=sections.named_rules(graph, findings.table.iloc[first], short),
+        against=findings.against[first].tolist(),
         instances=[examples[row].holds if row in examples else [] for row in first.tolist()],
         predictors=sections.overall(contents.metrics).to_dict("records"),
         relations=sections.by_relation(contents, short),
@@ -54,7 +56,7 @@ def render_summary(contents: Contents) -> str:
     """A few lines without script or style sheet, which take on the look of the notebook."""
     graph = contents.graph
     first = Findings.of(graph, contents.rules).first(SUMMARY_ROWS)
-    short = wording.short_names(graph.relations.labels.tolist())
+    short = names.short_names(graph.relations.labels.tolist())
     return _template("summary.html").render(
         contents=contents,
         about=contents.about,
@@ -75,9 +77,9 @@ def _template(name: str) -> jinja2.Template:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
         "number": "{:,}".format,
-        "counted": wording.counted,
+        "counted": counted,
         "percent": wording.percent,
-        "segments": wording.segments,
+        "segments": names.segments,
         "lengths": wording.lengths_searched,
         "settings": wording.public_settings,
         "notices": wording.public_notices,
@@ -85,9 +87,9 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _joined(names: tuple[str, ...]) -> str:
+def _joined(parts: tuple[str, ...]) -> str:
     static = files("rulemine.report") / "static"
-    return "\n".join((static / name).read_text("utf-8") for name in names)
+    return "\n".join((static / name).read_text("utf-8") for name in parts)
 
 
 def _hash(text: str) -> str:

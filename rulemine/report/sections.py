@@ -6,7 +6,7 @@ import pandas as pd
 
 from rulemine.graph.graph import Graph
 from rulemine.report.contents import Contents
-from rulemine.report.wording import clipped, with_short_names
+from rulemine.report.names import clipped, with_short_names
 from rulemine.rules.rule import Rule, Rules
 
 MOST_CONFLICTS, MOST_RELATIONS = 50, 300

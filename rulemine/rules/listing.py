@@ -32,7 +32,10 @@ _ANYBURL_LINE = re.compile(
     r'"?([\d.]+)[\s;,"]+([\d.]+)[\s;,"]+(\d(?:[.,]\d+)?(?:[eE]-\d+)?)[\s;,"]+(.+?)"?'
 )
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
-_GUARD = re.compile(r"^'(?=[=+\-@'\t\r])")
+RISKY = r"[=+\-@'\t\r]"
+"""A CSV report puts a quote before text that starts so, lest it be taken for a formula."""
+_GUARD = re.compile(f"^'(?={RISKY})")
+_COMMENT = re.compile(r"\s*(#|% |// )")
 _BULLET = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
@@ -54,21 +57,28 @@ def read_entries(path: Path, encoding: str) -> list[Entry]:
     if file.suffix in WORKBOOKS:
         return _sheet_entries(file)
     try:
-        lines = file.text(encoding).split("\n")
+        text = file.text(encoding)
     except InputError as error:
         raise InputError(str(error).replace("--encoding", "--rules-encoding")) from None
+    return text_entries(file.name, text)
+
+
+def text_entries(origin: str, text: str) -> list[Entry]:
+    """Of a table from its header on, if it has one; else of each line."""
+    lines = text.split("\n")
     for first, line in enumerate(lines):
         separator = max("\t,;|", key=line.count)
-        if _is_header(line.split(separator)):
+        cells = line.split(separator)
+        if _is_header(cells) and not _is_comment(cells[0]) and not ARROW.search(line):
             rows = csv.reader((f"{line}\n" for line in lines[first:]), delimiter=separator)
-            with refusing_damage(file.name, csv.Error):
+            with refusing_damage(origin, csv.Error):
                 return _table(
-                    (f"{file.name}, line {first + rows.line_num}", _unguarded(row)) for row in rows
+                    (f"{origin}, line {first + rows.line_num}", unguarded(row)) for row in rows
                 )
     return [
-        _line(f"{file.name}, line {number}", line.strip())
+        _line(f"{origin}, line {number}", line.strip())
         for number, line in enumerate(lines, start=1)
-        if line.strip() and not line.lstrip().startswith(("#", "% ", "// "))
+        if line.strip() and not _COMMENT.match(line)
     ]
 
 
@@ -93,13 +103,19 @@ def _is_header(cells: Sequence[str]) -> bool:
     return any(cell.strip('" \xa0').casefold() == "rule" for cell in cells)
 
 
+def _is_comment(first_cell: str) -> bool:
+    """A lone # is the title of a column of numbers."""
+    return bool(_COMMENT.match(first_cell)) and first_cell.strip() != "#"
+
+
 def _table(rows: Iterable[tuple[str, Sequence[str]]]) -> list[Entry]:
     rows = iter(rows)
     titles = [TITLES.get(plain(title), plain(title)) for title in next(rows)[1]]
     entries = []
     for place, cells in rows:
         filled = [cell for cell in cells if cell.strip()]
-        is_note = len(filled) == 1 < len(titles) and not ARROW.search(filled[0])  # AMIE's log too
+        is_aside = len(filled) == 1 < len(titles) or any(map(_is_comment, filled[:1]))
+        is_note = is_aside and not any(map(ARROW.search, filled))  # AMIE's log too
         if filled and not is_note and not _is_header(cells):
             entries.append(_entry(place, dict(zip(titles, cells, strict=False))))
     return entries
@@ -124,7 +140,7 @@ def _entry(place: str, cells: dict[str, str]) -> Entry:
     return Entry(place, text.strip(), numbers, rule if str(rule) == text else None)
 
 
-def _unguarded(cells: list[str]) -> list[str]:
+def unguarded(cells: list[str]) -> list[str]:
     """Without the quote that a CSV report puts before text that looks like a formula."""
     return [_GUARD.sub("", cell) for cell in cells]
 

@@ -15,6 +15,15 @@ BACKWARDS = ("⇐", "<=", ":-")
 _JOINT = re.compile(rf"(?<=\))(\s*(?:{ARROW.pattern}|∧|&&?|,|\^(?=\s)|(?<=\s)(?i:and)(?=\s))\s*)")
 _VARIABLE = re.compile(r"[A-Za-z]|\?\w+")
 _AMIE = re.compile(r"(^|\s)\?\w+(\s|$)")
+_BEFORE_COMMENT = re.compile(
+    r"(.*?(?:\(\s*\??\w+\s*,\s*\??\w+\s*\)\.?\s*|=>\s*\?\w+\s+\S+\s+\?\w+\s+))#"
+)
+_COMPARES = r"!=|≠|<>|\\=|>=|==?|[<>≤≥]"
+_BETWEEN = rf"{ARROW.pattern}|[∧&,^]|\b(?i:and)\b"
+_COMPARISON = re.compile(
+    rf"(?:^|{_BETWEEN})\s*(\??\w+\s*(?:{_COMPARES})\s*\??[\w.]+)\s*(?:{_BETWEEN}|$)"
+)
+_NEGATED = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
 
 
 class Unreadable(Exception):
@@ -37,6 +46,10 @@ def is_amie(text: str) -> bool:
 
 def parse_rule(text: str) -> Rule:
     """The atoms may come in any order, and the variables have any letters."""
+    if found := _BEFORE_COMMENT.match(text):
+        text = found[1].rstrip()
+    if ARROW.search(text) and (found := _COMPARISON.search(text)):
+        raise NotAPath(f"it has the comparison {found[1]}, which is no step of a path")
     if is_amie(text):
         body, _, head = text.partition("=>")
         return _path(_amie_atoms(body), _amie_atoms(head))
@@ -94,9 +107,15 @@ def _path(body: list[Atom], heads: list[Atom]) -> Rule:
     if len(heads) != 1:
         raise Unreadable("a rule has one atom as its head")
     (head,) = heads
+    for atom in (head, *body):
+        if re.fullmatch(_COMPARES, atom.relation):
+            raise NotAPath(f"it has the comparison {' '.join(atom)}, which is no step of a path")
+        if _NEGATED.match(atom.relation):
+            raise NotAPath(f"it has the negation {atom.relation!r}, which is no step of a path")
     for term in (term for atom in (head, *body) for term in atom[::2]):
         if not _VARIABLE.fullmatch(term):
-            raise NotAPath(f"it names the entity {term!r} (a variable is one letter)")
+            word = term if term.isidentifier() else "name"
+            raise NotAPath(f"it names the entity {term!r} (a variable is one letter, or ?{word})")
     steps, visited, left = [], [head.subject], list(body)
     while len(onward := [atom for atom in left if visited[-1] in atom[::2]]) == 1:
         left.remove(atom := onward[0])

@@ -1,9 +1,10 @@
 import re
 
+import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from rulemine.cli.printing import show_rule, show_run
+from rulemine.cli.printing import chance, show_answers, show_rule, show_run
 from tests.report.runs import rules_only
 
 
@@ -39,3 +40,16 @@ def test_a_long_name_is_wrapped_and_kept_whole(capsys, name):
 def test_a_name_cannot_steer_the_terminal_or_forge_a_line(capsys):
     show_rule("1.", "\x1b[2Ja\nb(a, b) ⇒ c(a, b)")
     assert capsys.readouterr().out == "1. \\x1b[2Ja\\nb(a, b) ⇒ c(a, b)\n"
+
+
+def test_a_probability_never_rounds_to_never_or_always():
+    shown = ["0.000", "3e-05", "0.001", "0.250", ">.999", "1.000"]
+    assert list(map(chance, [0, 0.00003, 0.001, 0.25, 0.9999, 1])) == shown
+
+
+def test_answers_say_when_none_is_proven(capsys):
+    answers = pd.DataFrame([{"answer": "b", "probability": 2e-5, "proven": False, "path": "r"}])
+    answers.attrs = {"proven": 0}
+    show_answers(answers)
+    out = capsys.readouterr().out
+    assert "prove no answer" in out and "2e-05 b" in out

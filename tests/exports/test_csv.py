@@ -5,7 +5,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.exports.csv import read_report, write_csv
+from rulemine.exports.csv import write_csv
+from rulemine.rules.listing import unguarded
 
 
 def test_each_kind_of_cell_is_written_as_a_spreadsheet_needs_it(tmp_path):
@@ -29,7 +30,7 @@ def test_each_kind_of_cell_is_written_as_a_spreadsheet_needs_it(tmp_path):
 
 def test_no_rows_keep_their_columns(tmp_path):
     write_csv(pd.DataFrame(columns=["rank", "rule"]), tmp_path / "r.csv")
-    assert read_report(tmp_path / "r.csv").shape == (0, 2)
+    assert pd.read_csv(tmp_path / "r.csv").shape == (0, 2)
 
 
 @given(st.lists(st.text("=+-@'\t\r\n\",; aé", max_size=4), min_size=1, max_size=6))
@@ -39,13 +40,8 @@ def test_any_text_is_guarded_and_comes_back(tmp_path, names):
     with path.open(encoding="utf-8-sig", newline="") as file:
         written = [row["name"] for row in csv.DictReader(file)]
     assert written == ["'" + name if name.startswith((*"=+-@'\t\r",)) else name for name in names]
-    assert list(read_report(path)["name"]) == names
+    assert unguarded(written) == names
 
 
-def test_a_report_that_a_spreadsheet_saved_is_read(tmp_path):
-    path = tmp_path / "r.csv"
-    path.write_bytes(b"rule;score;\r\n'=a, b;0,5;\r\n+c;NA;\r\n'd;1;\r\n;;\r\n")
-    assert read_report(path).to_dict("list") == {
-        "rule": ["=a, b", "+c", "'d"],
-        "score": ["0,5", "NA", "1"],
-    }
+def test_a_quote_that_guards_nothing_stays():
+    assert unguarded(["'=a", "+c", "'d"]) == ["=a", "+c", "'d"]

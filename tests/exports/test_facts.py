@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulemine.errors import OutputError
-from rulemine.exports.csv import read_report
 from rulemine.exports.facts import check_facts_path, write_facts
 from tests.readers.examples import HEADER, facts_of
 
@@ -45,7 +44,7 @@ def test_any_names_read_back_from_a_tsv_or_are_refused(tmp_path, rows, width):
 def test_a_csv_is_a_report(tmp_path):
     write_facts(frame(AWKWARD), tmp_path / "f.csv")
     assert "'=1+1" in (tmp_path / "f.csv").read_text(encoding="utf-8")
-    assert list(read_report(tmp_path / "f.csv").columns) == [*HEADER, "probability", "reason"]
+    assert list(pd.read_csv(tmp_path / "f.csv").columns) == [*HEADER, "probability", "reason"]
 
 
 @pytest.mark.parametrize(

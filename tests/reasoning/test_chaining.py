@@ -76,3 +76,9 @@ def test_a_premise_that_is_used_again_is_proved_once():
     for depth in range(1, 41):
         proof = Proof(proof.fact, proof.title, 1, depth, "rule", 1, (proof, proof))
     assert str(proof).count("by rule") == 40
+
+
+def test_when_no_rule_is_confident_enough_the_best_confidence_is_named(towns):
+    notices = towns.infer(depth="all", min_confidence=1, relation="Speaks").attrs["notices"]
+    assert "best confidence of a rule is 0.975." in notices[-1]  # 40 of 41
+    assert len(towns.infer(depth="all", min_confidence=0.975, relation="Speaks"))

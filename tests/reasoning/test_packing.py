@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from rulemine.graph.adjacency import adjacency
 from rulemine.graph.arrays import as_set
 from rulemine.progress import silent
-from rulemine.reasoning.ledger import MOST_ROUNDS, NONE, drop, droppable, new_ledger
+from rulemine.reasoning.ledger import MOST_ROUNDS, NO_FACT, drop, droppable, new_ledger
 from rulemine.reasoning.packing import pack
 from tests.graphs import fact_arrays
 from tests.rules import slow
@@ -34,18 +34,18 @@ def test_a_rule_without_recursion_drops_all_that_it_supports(facts, body):
     arguments = ledger, adjacency(facts, 7), np.array(body, np.int32), rows
     supported = slow.pairs(facts.tolist(), body, True) & set(map(tuple, facts[rows, ::2].tolist()))
     assert droppable(*arguments) == len(supported)
-    assert (ledger.premises == NONE).all() and not ledger.burden.any()
+    assert (ledger.premises == NO_FACT).all() and not ledger.burden.any()
     drop(*arguments)
-    assert set(map(tuple, facts[ledger.premises[:, 0] != NONE, ::2].tolist())) == supported
+    assert set(map(tuple, facts[ledger.premises[:, 0] != NO_FACT, ::2].tolist())) == supported
 
 
 @given(fact_arrays(entities=5, relations=2), st.lists(st.tuples(bodies, st.integers(0, 1))))
 def test_recursive_rules_never_let_a_fact_rest_on_itself(facts, rules):
     ledger = new_ledger(facts, 3)
     for body, head in rules:
-        rows = np.flatnonzero((facts[:, 1] == head) & (ledger.premises[:, 0] == NONE))
+        rows = np.flatnonzero((facts[:, 1] == head) & (ledger.premises[:, 0] == NO_FACT))
         drop(ledger, adjacency(facts, 5), np.array(body, np.int32), rows)
-    grounded = {NONE}
+    grounded = {NO_FACT}
     for _ in range(MOST_ROUNDS + 1):
         grounded |= {n for n, premises in enumerate(ledger.premises) if {*premises} <= grounded}
     assert len(grounded) == len(facts) + 1

@@ -85,6 +85,7 @@ def test_a_reader_filters_sorts_and_downloads(show, run):
     page.get_by_label("Search").fill("cityof")
     kept = kept[kept["rule"].str.contains("CityOf")]
     assert ranks(page) == kept["rank"].tolist() and len(kept) == 2
+    expect(page.locator("#download")).to_have_text(f"Download CSV ({len(kept)} rows)")
     assert pd.read_csv(downloaded(page))["rule"].tolist() == kept["rule"].tolist()
     page.get_by_role("button", name="Support").click()
     assert ranks(page) == kept["rank"].tolist()[::-1]
@@ -125,6 +126,22 @@ def test_charts_are_drawn_and_a_phone_need_not_scroll_sideways(show, run):
     expect(page.locator(".readout .head")).to_contain_text("Sibling")
     expect(page.locator("#training polyline")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.querySelector('nav').scrollWidth") == 360
+
+
+def test_the_dot_of_a_training_curve_is_on_the_kept_epoch(show, run):
+    about = run.about | {"training": run.about["training"] | {"best_epoch": 2}}
+    loss = (
+        show(render_report(replace(contents_of(run), about=about))).locator("#training svg").first
+    )
+    second = loss.locator("polyline").get_attribute("points").split()[1]
+    assert loss.locator(".kept").get_attribute("cx") == second.split(",")[0]
+
+
+def test_a_caption_mentions_the_trend_only_if_it_is_drawn(show, run):
+    expect(show(page_of(run)).locator(".trend")).to_be_visible()
+    page = show(render_report(replace(contents_of(run), candidates=run.candidates.head(4))))
+    expect(page.locator(".trend")).to_be_hidden()
 
 
 def test_names_stay_text_on_the_page_and_in_the_download(show, shared, tmp_path):

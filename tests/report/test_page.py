@@ -72,3 +72,16 @@ def test_a_notebook_gets_a_few_findings_as_text(run):
 def test_the_report_needs_no_torch():
     code = "import sys, rulemine.report.page; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("passports", "end"), [(1, ", 2 of them against a recorded value."), (2, ".")]
+)
+def test_new_facts_that_go_against_a_single_value_are_counted(passports, end):
+    facts = [(f"p{n}", "born", f"land{n % 5}") for n in range(23)]
+    facts += [(f"p{n}", "citizen", f"land{n % 5 + (n < 2)}") for n in range(20)]
+    facts += [(f"p{n}", "citizen", "union") for n in range(20) if passports == 2]
+    run = rules_only(facts, length=1)
+    run.rules = run.rules.query("head == 'citizen'")
+    text = text_of(page_of(run))
+    assert f"Holds for 18 of 23 pairs; suggests 5 new facts{end}" in text

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.report.wording import percent, short_names, with_short_names
+from rulemine.report.names import short_names, with_short_names
+from rulemine.report.wording import percent, public_settings
 
 
 def test_paths_and_iris_are_cut_only_as_far_as_they_still_differ():
@@ -29,3 +30,16 @@ def test_a_reason_gets_short_relations_and_keeps_its_entities():
 def test_a_percentage_never_rounds_to_always_or_never():
     shares = [0, 0.001, 0.125, 0.5, 0.999, 1]
     assert list(map(percent, shares)) == ["0%", "<1%", "13%", "50%", ">99%", "100%"]
+
+
+def test_settings_leave_out_what_is_off_and_round_what_was_tuned():
+    settings = {"reuse": False, "no_metrics": True, "edge_attribute": "relation", "budget": 60.0}
+    training = {"n3": 0.035024710533402365, "inverses": False}
+    about = {"settings": settings | dict.fromkeys(training), "training": training}
+    assert public_settings(about | {"search": {"lengths": []}}) == {
+        "--no-metrics": "yes",
+        "--budget": "60",
+        "--n3": "0.0350247",
+        "--inverses": "no",
+        "--length": "none",
+    }

@@ -23,6 +23,8 @@ def test_a_printed_rule_reads_back(body, head):
         "?f Q ?b ?f P ?a => ?a H ?b",
         "H(X,Y) <= P(A,X), Q(A,Y)",
         "P(b, a) ? Q(b, c) ? H(a, c)",
+        "P(b, a) & Q(b, c) => H(a, c)  # mine; a != c, R(a, b) => ?x",
+        "?f  P  ?a  ?f  Q  ?b   => ?a  H  ?b # mine",
         "H(X, Y) :- Q(A, Y), P(A, X).",
     ],
 )
@@ -56,4 +58,21 @@ def test_other_shapes_are_told_from_paths(text):
 )
 def test_a_slip_is_not_taken_for_a_rule(text):
     with pytest.raises(Unreadable):
+        parse_rule(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("P(b, a) & P(b, c) & a != c => H(a, c)", "comparison a != c"),
+        ("a≠c ∧ P(b, a) ∧ P(b, c) ⇒ H(a, c)", "comparison a≠c"),
+        ("H(X, Y) :- P(X, Y), X < Y.", "comparison X < Y"),
+        ("?a P ?b ?a != ?b => ?a H ?b", r"comparison \?a != \?b"),
+        ("P(a, b) & not R(b,c) => H(a, c)", "negation 'not R'"),
+        ("P(a, b) ∧ ¬R(b, c) ⇒ H(a, c)", "negation"),
+        ("WorksAt(person, firm) => H(person, firm)", r"or \?person"),
+    ],
+)
+def test_what_is_no_path_is_told_why(text, why):
+    with pytest.raises(NotAPath, match=why):
         parse_rule(text)

@@ -65,7 +65,9 @@ function drawNearness(figure, candidates) {
   const place = axes(chart, [...points, ...corners], "Distance", "Confidence", percent);
   const [places, marker] = [points.map(place), dot([-9, -9], 6, "marker")];
   const dots = places.map((spot) => dot(spot, places.length > 1000 ? 1.5 : 3.5, "candidate"));
-  chart.append(svg("g", {}, dots), line(trend(points).map(place)), marker);
+  const means = trend(points).map(place);
+  find(".trend", figure).hidden = means.length < 2;
+  chart.append(svg("g", {}, dots), line(means), marker);
   chart.onpointermove = chart.onpointerdown = ({ clientX, clientY }) => {
     const { left, top } = chart.getBoundingClientRect();
     const gaps = places.map(([x, y]) => Math.hypot(left + x - clientX, top + y - clientY));
@@ -82,7 +84,8 @@ function drawCurve(chart, column, title) {
   const points = epochs.map((row) => [row.epoch, row[column]]);
   if (points.length === 0) return chart.remove();
   const places = points.map(axes(chart, [...points, [0, points[0][1]]], "Epoch", title));
-  chart.append(line(places), dot(places.at(-1), 3.5, "last"));
+  const kept = places.filter((_, i) => epochs[i].epoch === data.keptEpoch);
+  chart.append(line(places), ...kept.map((spot) => dot(spot, 4.5, "kept")));
 }
 
 /** Draw now, and again whenever the page changes its width. */

@@ -20,6 +20,7 @@ function drawing(rule) {
 function measures(rule) {
   const about = rule.exact ? "" : "about ";
   const suggested = rule.new_facts ? about + counted(rule.new_facts, "new fact") : "no new fact";
+  const against = rule.against ? `, ${number(rule.against)} of them against a recorded value` : "";
   const values = {
     Score: rule.score.toFixed(2),
     "PCA confidence": percent(rule.pca_confidence),
@@ -36,7 +37,7 @@ function measures(rule) {
     html(
       "p",
       {},
-      `Holds for ${about}${number(rule.support)} of ${counted(rule.body_size, "pair")}; suggests ${suggested}.`,
+      `Holds for ${about}${number(rule.support)} of ${counted(rule.body_size, "pair")}; suggests ${suggested}${against}.`,
     ),
     html(
       "dl",

@@ -114,6 +114,7 @@ function drawRules() {
   const total = counted(all.flat().length, "rule");
   const tally = control("fold").checked ? `${counted(all.length, "finding")} from ${total}` : total;
   find("#tally").textContent = all.length ? tally : "No rule matches.";
+  find("#download").textContent = `Download CSV (${counted(all.flatMap(shownOf).length, "row")})`;
   find("#more").hidden = page.length === all.length;
   for (const heading of document.querySelectorAll("#rule-table th[data-key]")) {
     const direction = isRising() ? "ascending" : "descending";
