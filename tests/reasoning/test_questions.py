@@ -1,6 +1,7 @@
 import pytest
 
 from rulemine.errors import OptionError, UnknownNameError
+from rulemine.reasoning import questions
 
 
 def test_proven_answers_come_first_with_their_paths(towns):
@@ -38,3 +39,13 @@ def test_a_bad_question_says_what_is_wrong(towns):
         towns.query("Ada", "^Bron")
     with pytest.raises(OptionError, match="at least one step"):
         towns.query("Ada")
+
+
+@pytest.mark.parametrize("entity", ["Ada", "Bo"])
+def test_answers_far_less_probable_than_the_best_are_left_out(towns, monkeypatch, entity):
+    monkeypatch.setattr(questions, "FLOOR", 0)
+    every = towns.query(entity, "Citizen", "Language")
+    monkeypatch.setattr(questions, "FLOOR", 0.1)
+    kept = towns.query(entity, "Citizen", "Language")
+    assert kept.equals(every[every["probability"] >= 0.1 * every["probability"][0]])
+    assert 0 < len(kept) < len(every)
