@@ -7,7 +7,7 @@ import typer
 import rulemine
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
-from rulemine.cli.printing import say, show_facts, show_rule
+from rulemine.cli.printing import say, show_answers, show_facts
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
 from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
 from rulemine.settings import WorkSettings
@@ -48,12 +48,4 @@ def explain(run: RunArgument, subject: str, relation: str, object: str, **option
 @with_options(answers=QuerySettings, work=WorkSettings)
 def query(run: RunArgument, entity: str, steps: Steps, **options: Any) -> None:
     """Follow several relations from an entity, crossing missing facts with predicted ones."""
-    answers = rulemine.load(run).query(entity, *steps, **options)
-    for row in answers.to_dict("records"):
-        label = "proven" if row["proven"] else f"{row['probability']:.4f}"
-        show_rule(label, row.get("answer_name", row["answer"]))
-        say(row["path"], indent=7, style="dim")
-    if answers.empty:
-        say("There is no answer.")
-    elif (more := answers.attrs["proven"] - len(answers)) > 0:
-        say(f"\n{more:,} more are proven; --top shows them.")
+    show_answers(rulemine.load(run).query(entity, *steps, **options))

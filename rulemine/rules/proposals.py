@@ -59,9 +59,8 @@ def by_walks(
             size = close_facts(graph, distinct, step, holders, effort, random, *scratch, bodies)
             found.append(Rules.closing(bodies[:size], np.full(size, step)))
         rules = Rules.join(found)
-        first, hits = np.unique(row_keys(rules.bodies)[0], return_index=True, return_counts=True)[
-            1:
-        ]
+        (keys,) = row_keys(rules.bodies)
+        _, first, hits = np.unique(keys, return_index=True, return_counts=True)
         rules = rules[first[np.argsort(-hits, kind="stable")]]
         return rules[~rules.is_trivial()]
 
