@@ -57,7 +57,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim = 128
     else:
         dim = 256
-    epochs = min(max(round(2_700_000 / facts), 6), 32, max(round(25_000_000 / facts), 2))
+    epochs = min(max(round(2_700_000 / facts), 6), 32, max(round(20_000_000 / facts), 2))
     return Recipe(
         dim=dim,
         epochs=epochs,
