@@ -4,9 +4,9 @@ from pathlib import Path
 import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
-LAYERS = """version errors options progress folder graph readers evaluation embedding rules prediction
-    reasoning exports report settings saving run request stages pipeline checking compressing
-    __init__ cli __main__"""
+LAYERS = """version errors options progress folder graph readers evaluation embedding rules
+    prediction reasoning exports report settings saving run request stages pipeline
+    checking compressing __init__ cli __main__"""
 
 
 def imported_layers(path):

@@ -57,7 +57,9 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim = 128
     else:
         dim = 256
-    epochs = min(max(round(2_700_000 / facts), 6), 32, max(round(20_000_000 / facts), 2))
+    sparse = facts < 5 * entities  # few facts for each entity, so longer steps and more of them
+    passes, most = (3_800_000, 44) if sparse else (2_700_000, 32)
+    epochs = min(max(round(passes / facts), 6), most, max(round(20_000_000 / facts), 2))
     return Recipe(
         dim=dim,
         epochs=epochs,
@@ -66,15 +68,19 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         loss="softmax",
         negative_count=64,
         optimizer="adagrad",
-        learning_rate=0.5 if facts < 5 * entities else 0.35,  # few facts each, so longer steps
+        learning_rate=0.5 if sparse else 0.35,
         relation_pace=0.3,
         relation_loss=0.0 if matrices else 0.0625,
         inverses=True,
         start="small",
         cooling=0.4,
         checks=8,
-        patience=max(epochs // 2, 6),
+        patience=_half_of(epochs),
     )
+
+
+def _half_of(epochs: int) -> int:
+    return max(epochs // 2, 6)
 
 
 def yang2015(model: str, facts: int, entities: int) -> Recipe:
@@ -132,4 +138,6 @@ def resolve(settings: TrainSettings, facts: int, entities: int) -> Recipe:
             )
     if settings.epochs is not None:
         recipe = replace(recipe, most_epochs=0)
+        if settings.recipe == "fast" and settings.patience is None:
+            recipe = replace(recipe, patience=_half_of(settings.epochs))
     return recipe if recipe.loss == "softmax" else replace(recipe, n3=0.0, relation_loss=0.0)

@@ -13,10 +13,10 @@ def next_n3(n3: float, valid_mrr: float, train_mrr: float) -> float:
 
     That grows with the gap between the two MRRs, and with the gap's share of the training MRR.
     A stronger penalty narrows the gap, so the two settle together: 0.45 against 0.9 at about 0.07,
-    0.3 against 0.6 at 0.05, and 0.7 against 0.85 at 0.003.
+    0.3 against 0.6 at 0.05, and 0.6 against 0.85 at 0.008.
     """
     gap = train_mrr - valid_mrr
-    wanted = 0.65 * gap * (gap / train_mrr) ** 2
+    wanted = 1.3 * gap * (gap / train_mrr) ** 3
     return sqrt(n3 * min(max(wanted, WEAKEST_N3), STRONGEST_N3))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.embedding.weights import Weights
-from rulemine.evaluation.ranks import all_seen, rank_facts
+from rulemine.evaluation.ranks import rank_facts
 from rulemine.graph.arrays import Facts, Ints, among, as_set
 from rulemine.graph.graph import Graph
 
@@ -44,7 +44,7 @@ def draw_validation(
     graph: Graph, train: Facts, valid: Facts, *, heads: Ints | None, seed: int, threads: int
 ) -> Validation | None:
     """Samples of the heads' facts, filtered by train and valid alone; None if there are too few."""
-    valid = valid[all_seen(valid, graph)]
+    valid = valid[graph.all_seen(valid)]
     known = np.concatenate([train, valid])
     if heads is not None:
         train, valid = (facts[np.isin(facts[:, 1], heads)] for facts in (train, valid))

@@ -62,7 +62,7 @@ def rank_facts(
     answers in `known`.
     """
     by_step = [1, 0, 2]
-    seen = np.tile(all_seen(facts, graph), 2)
+    seen = np.tile(graph.all_seen(facts), 2)
     ranks = _rank(
         lambda steps, entities: scorer(entities, steps),
         both_ways(facts)[:, by_step],
@@ -87,7 +87,7 @@ def rank_relations(
 ) -> pd.DataFrame:
     """Likewise for (s, ?, o). The scorer gets (subjects, objects), sorted by subject."""
     by_pair = [0, 2, 1]
-    seen = all_seen(facts, graph)
+    seen = graph.all_seen(facts)
     ranks = _rank(
         scorer,
         facts[:, by_pair],
@@ -98,12 +98,6 @@ def rank_relations(
         progress=partial(progress, "Ranking relations"),
     )
     return _table(ranks, np.repeat("relation", len(facts)), facts[:, 1], seen)
-
-
-def all_seen(facts: Facts, graph: Graph) -> Flags:
-    """Which facts have only names that occur in training."""
-    entities = np.maximum(facts[:, 0], facts[:, 2])
-    return (entities < graph.entities.seen) & (facts[:, 1] < graph.relations.seen)
 
 
 def _rank(
