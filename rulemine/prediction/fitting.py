@@ -19,8 +19,10 @@ from rulemine.prediction.shortlist import LISTED, Sources
 from rulemine.progress import Progress
 from rulemine.rules.workers import Threads
 
-MOST_QUERIES, FEWEST_QUERIES, MOST_CELLS = 30_000, 3000, 1e9
-"""Valid queries to fit on: fewer where each must be scored against many entities."""
+QUERIES, RULES_A_QUERY = (7000, 30_000), 3
+"""Valid queries to fit on: more where there are more rules, whose votes are to be weighed."""
+MOST_CELLS, QUERIES_ANYWAY = 1e9, 3000
+"""Fewer where each must be scored against many entities."""
 RELATION_FACTS = 2000
 MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 
@@ -58,7 +60,8 @@ def _queries(
     rest, drawn as `infer` draws its own.
     """
     asked = answered = as_set(answers[:, :2])
-    most = int(np.clip(MOST_CELLS / sources.edges.entity_count, FEWEST_QUERIES, MOST_QUERIES))
+    affordable = max(QUERIES_ANYWAY, MOST_CELLS / sources.edges.entity_count)
+    most = int(min(affordable, np.clip(len(sources.book.rules) / RULES_A_QUERY, *QUERIES)))
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.sort(np.concatenate([2 * heads, 2 * heads + 1]))

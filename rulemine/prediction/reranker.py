@@ -15,7 +15,7 @@ ABSENT = -1e4
 """The logit of an empty place."""
 FEWEST_QUERIES = 60
 FOLDS, NETWORKS, HIDDEN = 8, 4, 64
-QUERIES_IN_ALL = 20_000
+QUERIES_IN_ALL = 10_000
 """Each network holds out a fold of its own. Together they have no more queries than this."""
 RIVALS = 32
 """Candidates of a list that one update looks at."""
