@@ -4,8 +4,8 @@ from pathlib import Path
 import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
-LAYERS = """version errors options progress folder graph readers evaluation embedding rules
-    prediction reasoning exports report settings saving run request stages pipeline
+LAYERS = """version errors options progress folder compiled graph readers evaluation embedding
+    rules prediction reasoning exports report settings saving run request stages pipeline
     checking compressing __init__ cli __main__"""
 
 

@@ -1,8 +1,8 @@
 """Wrong answers to train against."""
 
 import numpy as np
-from numba import njit
 
+from rulemine.compiled import kernel
 from rulemine.evaluation.cardinality import fan_outs
 from rulemine.graph.arrays import Facts, Floats, Ints, both_ways, row_keys
 
@@ -46,18 +46,19 @@ class Corrupter:
         edges = self.edges.take((rows + backwards * self.fact_count).ravel(), axis=0)
         edges = edges.take(small_order(edges[:, 1]), axis=0)
         draws = rng.random(len(edges))
-        edges[:, 3] = _draw_absent(self.answers, edges[:, 3:], self.entity_count, draws)
+        absent = np.empty(len(edges), np.int32)
+        _draw_absent(self.answers, edges[:, 3:], self.entity_count, draws, absent)
+        edges[:, 3] = absent
         return edges.compress(edges[:, 3] < self.entity_count, axis=0)[:, :4]
 
 
-@njit(cache=True, nogil=True)
-def _draw_absent(present: Ints, bounds: Ints, count: int, draws: Floats) -> Ints:
+@kernel
+def _draw_absent(present: Ints, bounds: Ints, count: int, draws: Floats, absent: Ints) -> None:
     """For each sorted range of `present`, a uniform number below `count` that it lacks, or `count`.
 
     Nothing is drawn twice. The k-th absent number is k plus the number of present ones before it,
     and present[j] is before it when present[j] − j, the absent ones before that, is at most k.
     """
-    absent = np.empty(len(draws), np.int32)
     for i in range(len(draws)):
         start = low = bounds[i, 0]
         high = bounds[i, 1]
@@ -69,4 +70,3 @@ def _draw_absent(present: Ints, bounds: Ints, count: int, draws: Floats) -> Ints
             else:
                 high = middle
         absent[i] = k + low - start
-    return absent

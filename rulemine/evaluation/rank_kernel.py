@@ -1,12 +1,12 @@
 """The one pass over a block of scores that ranking needs."""
 
 import numpy as np
-from numba import njit
 
+from rulemine.compiled import kernel
 from rulemine.graph.arrays import Floats, Ints
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rank_answers(
     scores: Floats,
     answers: Ints,

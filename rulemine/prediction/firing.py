@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rulemine.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.rules.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.rules.walk import BATCH, Masks, Walk, begin, edges_of, follow
 
 DEPTH, DIGIT = 4, 13

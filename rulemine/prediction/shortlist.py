@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import kernel
 from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
 from rulemine.prediction import firing, surroundings
 from rulemine.prediction.book import RuleBook
 from rulemine.prediction.conflicts import single_valued
-from rulemine.rules.compiled import kernel
 from rulemine.rules.counting import Counter, pieces
 from rulemine.rules.walk import BATCH, Walk, new_walk
 

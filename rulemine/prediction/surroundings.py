@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.rules.compiled import kernel
 from rulemine.rules.paths import RelationGraph
 from rulemine.rules.rule import NO_STEP
 from rulemine.rules.walk import edges_of

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.prediction.book import Page
 from rulemine.prediction.firing import toggle_answers
-from rulemine.rules.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.rules.walk import BATCH, Masks, Walk, begin, follow
 
 RULES, SCORE_SUM, SHARE_SUM, LOCAL_SUM, SHARP_SUM = range(5)

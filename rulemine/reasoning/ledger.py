@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints, both_ways, row_keys
-from rulemine.rules.compiled import kernel
 from rulemine.rules.walk import edges_of
 
 MOST_ROUNDS = 24

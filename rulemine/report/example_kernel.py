@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints
-from rulemine.rules.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.rules.walk import BATCH, Masks, Walk, begin, edges_of, follow
 
 HOLDS, CONTRADICTED, NEW = KINDS = range(3)

@@ -67,7 +67,8 @@ class Exhaustive:
     def cost(self, sieve: Sieve, limit: Cost) -> Cost:
         """From degrees alone where their bound is within `limit`; else from short trials."""
         bound = self._bound()
-        if sieve.passes_everything or (bound.work <= limit.work and bound.rules <= limit.rules):
+        fits = bound.work <= limit.work and bound.rules <= limit.rules
+        if fits or sieve.passes_everything or not self.blocks:
             return bound
         random = np.random.default_rng(0)
         units = np.array([len(b.bodies) * -(-len(b.starts) // BATCH) for b in self.blocks], float)

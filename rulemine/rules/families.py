@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from rulemine.compiled import kernel
 from rulemine.graph.arrays import Ints, row_keys, runs
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.rules.compiled import kernel
 from rulemine.rules.counting import Counter
 from rulemine.rules.rule import Rules
 from rulemine.rules.sketch import BINS, sketch_bodies, sketch_steps

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rulemine.compiled import ONE, kernel, lowest_bit, popcount
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints
-from rulemine.rules.compiled import ONE, kernel, lowest_bit, popcount
 from rulemine.rules.rule import NO_STEP
 from rulemine.rules.walk import BATCH, Walk, begin, follow
 

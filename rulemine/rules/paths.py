@@ -7,9 +7,9 @@ from itertools import repeat
 import networkx as nx
 import numpy as np
 
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints, spans
-from rulemine.rules.compiled import kernel
 from rulemine.rules.rule import Rules
 
 

@@ -49,7 +49,7 @@ def by_walks(
     graph, _, distinct = counter.ground
     each = work / max(1, len(heads)) / 2
 
-    def wander(_: None, head: int, halt: Flags) -> Rules:
+    def wander(shared: None, head: int, halt: Flags) -> Rules:
         found = []
         for step in (2 * head, 2 * head + 1):
             effort = int(min(each, MOST_WORK, WORK_A_FACT * counter.head_sizes[head])) + 1

@@ -201,9 +201,8 @@ class Search:
         fans = np.diff(counter.ground.graph.first_fan).astype(float)
         price = WORK_A_PROBE * (length + 1) * np.log2(2 + (fans**2).sum() / fans.sum())
         rules = proposals.take_turns(*sources)[: int(min(MOST_PROPOSED, work / 4 / price))]
-        return proposals.by_probing(counter, rules, self.seed, threads), work / 6 + price * len(
-            rules
-        )
+        spent = work / 6 + price * len(rules)
+        return proposals.by_probing(counter, rules, self.seed, threads), spent
 
     def _count_within(
         self, rules: Rules, work: float, min_confidence: float, report: Report

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import ONE, kernel, lowest_bit
 from rulemine.graph.arrays import Flags, Ints, row_keys, runs
-from rulemine.rules.compiled import ONE, kernel, lowest_bit
 from rulemine.rules.counting import RULES_A_JOB, Counter, pieces
 from rulemine.rules.rule import reversed_bodies
 from rulemine.rules.tally import Ground

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import NONE, ONE, kernel, popcount
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.rules.compiled import NONE, ONE, kernel, popcount
 from rulemine.rules.walk import BATCH, Masks, Walk, begin, edges_of, follow, new_walk
 
 SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK = range(5)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulemine.compiled import NONE, ONE, kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints
-from rulemine.rules.compiled import NONE, ONE, kernel
 from rulemine.rules.rule import NO_STEP
 
 BATCH = 64
