@@ -215,8 +215,8 @@ class Run:
 
     def _relations(self, names: tuple[str, ...]) -> Ints:
         """The named relations; else those that the run was mined for."""
-        wanted = names or self.about["settings"]["head"] or self.graph.relations.ids
-        return np.unique([self.graph.relations.number(name) for name in wanted])
+        relations, wanted = self.graph.relations, names or self.about["settings"]["head"]
+        return np.unique([relations.number(name) for name in wanted] or range(len(relations)))
 
     def _predictor(self, options: dict[str, Any]) -> "Predictor":
         return replace(self.predictor, threads=WorkSettings.pick(options).thread_count)

@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class Names:
     def has_labels(self) -> bool:
         return bool((self.ids != self.labels).any())
 
-    def numbers(self, ids: "pd.Series | list[str]") -> Ints:
+    def numbers(self, ids: pd.Series) -> Ints:
         """The number of each id, or -1."""
         codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
         return self.index.get_indexer(distinct.astype(object))[codes]
@@ -46,7 +47,7 @@ class Names:
         text = unicodedata.normalize("NFC", typed.strip())
         for spelling in (typed, text, text.removeprefix("<").removesuffix(">")):
             if spelling in self.index:
-                return int(self.numbers([spelling])[0])
+                return cast(int, self.index.get_loc(spelling))
         matches = np.flatnonzero(self.labels == text)
         if len(matches) == 1:
             return int(matches[0])

@@ -98,11 +98,13 @@ def facts_table(evidence: Evidence, facts: Ints, probabilities: Floats) -> pd.Da
 
 def other_links(graph: Graph, facts: Ints) -> pd.Series:
     """The relations that already link each pair; ^R where the pair is stored the other way."""
-    links = []
+    links, is_subject = [], np.zeros(len(graph.entities), bool)
+    is_subject[facts[:, 0]] = True
     for mark, ends in (("", [0, 2]), ("^", [2, 0])):
-        wanted, known = row_keys(facts[:, ::2], graph.facts[:, ends])
+        near = graph.facts[is_subject[graph.facts[:, ends[0]]]]
+        wanted, known = row_keys(facts[:, ::2], near[:, ends])
         found = np.isin(known, wanted)
-        names = mark + graph.relations.ids[graph.facts[found, 1]]
+        names = mark + graph.relations.ids[near[found, 1]]
         links.append(pd.Series(names, known[found], object))
     joined = pd.concat(links).groupby(level=0).agg("; ".join)
     return joined.reindex(wanted).fillna("").astype("str").reset_index(drop=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rulemine.compiled import ONE, kernel, lowest_bit, popcount
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Ints, run_starts
 from rulemine.rules.rule import NO_STEP
 from rulemine.rules.walk import BATCH, Walk, begin, follow
 
@@ -34,15 +34,15 @@ def paths_between(
     middle = len(steps) // 2
     ahead = _levels(graph, start, steps[:middle])
     behind = _levels(graph, end, [step ^ 1 for step in reversed(steps[middle:])])
-    levels = [*ahead[:-1], np.intersect1d(ahead[-1], behind[-1]), *behind[-2::-1]]
+    levels = [*ahead[:-1], _common(ahead[-1], behind[-1]), *behind[-2::-1]]
     for k in reversed(range(middle)):
-        levels[k] = np.intersect1d(levels[k], graph.follow(levels[k + 1], steps[k] ^ 1)[1])
+        levels[k] = _common(levels[k], graph.follow(levels[k + 1], steps[k] ^ 1)[1])
 
     def extend(path: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
         if len(path) > len(steps):
             yield path
             return
-        onward = np.intersect1d(graph.neighbours(path[-1], steps[len(path) - 1]), levels[len(path)])
+        onward = _common(graph.neighbours(path[-1], steps[len(path) - 1]), levels[len(path)])
         for entity in onward[np.argsort(graph.degrees(onward), kind="stable")].tolist():
             if not (distinct and entity in path):
                 yield from extend((*path, entity))
@@ -61,8 +61,14 @@ def path_facts(body: Sequence[int] | Ints, path: Sequence[int]) -> list[tuple[in
 def _levels(graph: Adjacency, entity: int, steps: list[int]) -> list[Ints]:
     levels: list[Ints] = [np.array([entity])]
     for step in steps:
-        levels.append(np.unique(graph.follow(levels[-1], step)[1]))
+        reached = np.sort(graph.follow(levels[-1], step)[1])
+        levels.append(reached[run_starts(reached)])
     return levels
+
+
+def _common(entities: Ints, others: Ints) -> Ints:
+    """The entities, in their order, that are among the others."""
+    return entities[np.isin(entities, others)]
 
 
 @kernel
