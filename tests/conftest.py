@@ -1,5 +1,4 @@
 import os
-import zlib
 from pathlib import Path
 
 import pytest
@@ -8,12 +7,7 @@ from hypothesis import HealthCheck, settings
 import rulemine
 
 ROOT = Path(__file__).parents[1]
-# Kernels compiled with bounds checks must not share a cache with the ones that users run. Numba
-# doesn't notice a change in a kernel that another file calls, so such files name the cache.
-CALLED = ("compiled.py", "rules/walk.py", "rules/wandering.py")
-VERSION = zlib.crc32(b"".join((ROOT / "rulemine" / name).read_bytes() for name in CALLED))
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / f".pytest_cache/numba-{VERSION}"))
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=[*HealthCheck]

@@ -1,0 +1,87 @@
+import importlib
+import sys
+
+import pytest
+
+CALLEE = """
+from typing import NamedTuple
+from rulemine.compiled import kernel
+
+class Pair(NamedTuple):
+    left: int
+    right: int
+
+FACTOR = 2
+
+@kernel
+def scale(x):
+    return FACTOR * x
+
+def unrelated():
+    return "before"
+"""
+CALLER = """
+import callee
+from callee import scale
+from rulemine.compiled import kernel
+
+@kernel
+def by_name(pair):
+    return scale(pair.left) + 1
+
+@kernel
+def by_module(pair):
+    return callee.scale(pair.left) + 1
+"""
+
+
+@pytest.fixture(params=["by_name", "by_module"])
+def call(request, tmp_path, monkeypatch):
+    """Imports both modules afresh. Gives the kernel's result, and whether it was cached."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def call(callee=CALLEE):
+        (tmp_path / "callee.py").write_text(callee)
+        importlib.invalidate_caches()
+        function = getattr(importlib.import_module("caller"), request.param)
+        result = function(sys.modules["callee"].Pair(left=10, right=7))
+        del sys.modules["caller"], sys.modules["callee"]
+        return result, bool(function.stats.cache_hits)
+
+    assert call() == (21, False)
+    return call
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "result"),
+    [
+        ("FACTOR * x", "FACTOR + x", 13),
+        ("FACTOR = 2", "FACTOR = 3", 31),
+        ("left: int\n    right: int", "right: int\n    left: int", 21),
+    ],
+)
+def test_a_kernel_follows_a_change_in_another_module(call, old, new, result):
+    assert call(CALLEE.replace(old, new)) == (result, False)
+    assert call(CALLEE.replace(old, new)) == (result, True)
+
+
+def test_an_unrelated_edit_compiles_nothing(call):
+    assert call("\n\n" + CALLEE.replace("before", "after")) == (21, True)
+
+
+def test_a_damaged_cache_heals_itself(call, tmp_path):
+    for damage in (lambda code: b"", lambda code: code[:999] + bytes(999) + code[1998:]):
+        for path in tmp_path.rglob("*.nbc"):
+            path.write_bytes(damage(path.read_bytes()))
+        assert call() == (21, False)
+        assert call() == (21, True)
+
+
+def test_kernels_with_and_without_bounds_checks_are_cached_apart(call, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("numba.config.BOUNDSCHECK", 0)
+        assert call() == (21, False)
+    assert call() == (21, True)
