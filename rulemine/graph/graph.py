@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints
 from rulemine.graph.names import Names
+from rulemine.graph.twins import twinned_relations
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +50,8 @@ class Graph:
     """For each entity, whether it is an RDF literal, which can never be a subject."""
     parts: Split | None = None
     source: Source = field(default_factory=Source)
+    record_columns: frozenset[int] = frozenset()
+    """The relations that are columns of a table read with --key."""
 
     def __len__(self) -> int:
         return len(self.facts)
@@ -60,6 +64,11 @@ class Graph:
     def given(self) -> Split:
         """The user's parts; without any, all the facts as train."""
         return self.parts or Split(self.facts, NO_FACTS, NO_FACTS)
+
+    @cached_property
+    def twinned(self) -> Ints:
+        """The relations whose twins and mirrors valid never parts. None in the user's own split."""
+        return twinned_relations(NO_FACTS if self.parts else self.facts, self.record_columns)
 
     def all_seen(self, facts: Ints) -> Flags:
         """Which facts have only names that occur in train."""

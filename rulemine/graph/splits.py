@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, positions
 from rulemine.graph.graph import Graph, Split
-from rulemine.graph.mirrors import mirror_groups
+from rulemine.graph.twins import twin_groups
 from rulemine.progress import counted
 
 SHARE = 0.05
@@ -16,8 +16,8 @@ def split_graph(
 ) -> tuple[Split, list[str]]:
     """The user's parts, with the missing ones drawn from train, and what to tell the user.
 
-    With `heads`, valid and test hold those relations alone. A mirror of theirs in another
-    relation is then in no part: in train it would give the answer away.
+    With `heads`, valid and test hold those relations alone. A twin or mirror of theirs in
+    another relation is then in no part: in train it would give the answer away.
     """
     given = graph.given
     held = {"valid": given.valid, "test": given.test} if with_test else {"valid": given.valid}
@@ -35,25 +35,40 @@ def split_graph(
 
     train = given.train
     if missing:
-        train, drawn = _draw(train, heads, len(missing), np.random.default_rng(seed))
+        # Beside the user's test facts, valid is drawn by the standard protocol too: fact by fact.
+        alone = np.arange(len(train))
+        groups = alone if len(given.test) else twin_groups(train, graph.record_columns)
+        train, drawn = _draw(train, groups, heads, len(missing), np.random.default_rng(seed))
         held |= zip(missing, drawn, strict=True)
 
     test = held.get("test", NO_FACTS)
     if unseen := (~graph.all_seen(test)).sum():
         count = counted(unseen, "fact")
         notices.append(f"Ranked last: {count} in test with a name unseen in train.")
+    if with_test and len(given.test) and (copies := _with_twin_in_train(graph, train, test)):
+        count = counted(len(test), "test fact")
+        notices.append(
+            f"A twin or mirror in train gives away {copies:,} of {count}. "
+            "The metrics count them, as the standard protocol does, so they partly measure copying."
+        )
     if with_test and not len(test):
         notices.append(f"There are no metrics: {_why_no_test(given, heads)}.")
     return Split(train, held["valid"], test), notices
 
 
+def _with_twin_in_train(graph: Graph, train: Facts, test: Facts) -> int:
+    groups = twin_groups(graph.facts, graph.record_columns)
+    tested, trained = (groups[positions(part, graph.facts)] for part in (test, train))
+    return int(np.isin(tested, trained).sum())
+
+
 def _draw(
-    facts: Facts, heads: Ints | None, parts: int, random: np.random.Generator
+    facts: Facts, groups: Ints, heads: Ints | None, parts: int, random: np.random.Generator
 ) -> tuple[Facts, list[Facts]]:
     """What remains of `facts`, and the parts drawn from them."""
     wanted = _of_heads(facts, heads)
-    # Groups of mirrors queue to leave in a random order; those with no wanted fact never do.
-    turn = random.permutation(len(facts))[mirror_groups(facts, random)]
+    # Groups queue to leave in a random order; those with no wanted fact never do.
+    turn = random.permutation(len(facts))[groups]
     sizes = np.bincount(turn[wanted], minlength=len(facts) + 1)
     turn[sizes[turn] == 0] = len(facts)
     # The last group in the queue with each name stays, so that train keeps every name.
@@ -64,6 +79,7 @@ def _draw(
             np.maximum.at(last, names, turn)
         sizes[last] = 0
 
+    sizes[sizes > _part_size(wanted.sum())] = 0  # a group that fits in no part would block the rest
     size = min(_part_size(wanted.sum()), sizes.sum() // parts)
     drawn, gone = [], np.zeros(len(facts), bool)
     for _ in range(parts):

@@ -28,8 +28,10 @@ def save_graph(graph: Graph, folder: Path) -> None:
     # One row group, since each would repeat the dictionary of names.
     pq.write_table(table, folder / FACTS_FILE, row_group_size=len(table), compression="zstd")
 
-    no_literals = np.zeros(len(relations), bool)
-    names = [_listed(graph.entities, graph.literals), _listed(graph.relations, no_literals)]
+    names = [
+        _listed(graph.entities, graph.literals, frozenset()),
+        _listed(graph.relations, np.zeros(len(relations), bool), graph.record_columns),
+    ]
     pq.write_table(pa.concat_tables(names), folder / NAMES_FILE, compression="zstd")
 
 
@@ -49,12 +51,13 @@ def _graph(names: pa.Table, table: pa.Table) -> Graph:
     facts: Ints = np.stack(columns, axis=1)
     split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
     literals = entities["literal"].to_numpy()
-    return Graph(
-        _names("entity", entities), _names("relation", relations), as_set(facts), literals, split
-    )
+    is_column = relations.to_pydict().get("record_column", [])  # earlier releases didn't store it
+    named = _names("entity", entities), _names("relation", relations)
+    record_columns = frozenset(np.flatnonzero(is_column).tolist())
+    return Graph(*named, as_set(facts), literals, split, record_columns=record_columns)
 
 
-def _listed(names: Names, literals: object) -> pa.Table:
+def _listed(names: Names, literals: object, record_columns: frozenset[int]) -> pa.Table:
     return pa.table(
         {
             "kind": pa.repeat(names.kind, len(names)),
@@ -62,6 +65,7 @@ def _listed(names: Names, literals: object) -> pa.Table:
             "label": _text(names.labels),
             "literal": literals,
             "seen": np.arange(len(names)) < names.seen,
+            "record_column": np.isin(np.arange(len(names)), list(record_columns)),
         }
     )
 

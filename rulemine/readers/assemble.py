@@ -34,7 +34,10 @@ def assemble(parts: Mapping[str, Sequence[Reading]], source: Source) -> Graph:
     notices += _lookalikes(graph.entities.ids[~graph.literals], "entities")
     notices += _lookalikes(graph.relations.ids, "relations")
     source = replace(source, summary=_summary(graph, readings), notices=tuple(notices))
-    return replace(graph, source=source)
+    columns = {name for r in readings if r.key for name in r.facts["relation"].unique().to_pylist()}
+    return replace(
+        graph, source=source, record_columns=frozenset(map(graph.relations.number, columns))
+    )
 
 
 def _literal_flags(graph: Graph, literals: pa.Array) -> Flags:
