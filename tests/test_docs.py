@@ -1,46 +1,20 @@
 """The manual's examples run, its links lead somewhere, and the committed example is current."""
 
 import re
-import shlex
-import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from rulemine.cli.app import app
+from tests.manual import examples, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
-
-
-def run_line(line):
-    program, *arguments = shlex.split(line)
-    if program != "rulemine":
-        subprocess.run(line, shell=True, check=True)
-        return
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.exit_code == 0, f"{line}\n{result.output}"
-
-
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_the_examples_of_a_page_run_in_order(page, sample_run, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    shutil.copytree(sample_run.folder, tmp_path / "reports/sample")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, text in examples(page):
-        if language == "python":
-            exec(text, names)
-        else:
-            for line in text.splitlines():
-                run_line(line)
+def test_the_examples_of_a_page_run_in_order(page, sample_run, tmp_path):
+    run_examples(page, ROOT / "data", sample_run.folder, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
