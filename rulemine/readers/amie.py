@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
+from rulemine.errors import InputError
 from rulemine.readers.cells import cut
 from rulemine.readers.grid import EMPTY, tidy
 from rulemine.readers.named_facts import Reading, facts_in
 from rulemine.readers.rdf import rdf_reading
+from rulemine.readers.vocabulary import FALSE, TRUE
 
 _FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
 _NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
@@ -20,6 +22,11 @@ def is_amie(lines: list[str]) -> bool:
 
 def read_amie(origin: str, text: str) -> Reading:
     grid = cut(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+    if grid.matches(3, f"(?i)^({TRUE}|{FALSE})$").all():
+        raise InputError(
+            f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "
+            "such column. Remove the false rows and the column."
+        )
     # As AMIE does, take each line by its own width.
     skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
     grid = replace(

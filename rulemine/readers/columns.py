@@ -7,13 +7,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.graph.arrays import Flags
 from rulemine.readers.dialects import gephi_directions
 from rulemine.readers.grid import Grid, shown
 from rulemine.readers.header import Table, position_of
 from rulemine.readers.named_facts import check_widths
 from rulemine.readers.vocabulary import (
+    FALSE,
     HINTS,
     PERHAPS_RELATIONS,
+    TRUE,
     Columns,
     known_columns,
     known_ends,
@@ -104,9 +107,18 @@ def _by_values(body: Grid, used: list[int]) -> Columns | None:
         numbered = pc.utf8_is_decimal(body.texts.filter(first | middle | last)).false_count == 0
         return None if numbered and 2 * last.sum() < middle.sum() else tuple(used)
     if last.sum() < min(first.sum(), middle.sum()):
-        return None if (middle & last).any() else (used[0], used[2], used[1])
+        return None if (middle & last).any() else _with_fewest_last(body, used, first, middle)
     tied_with_an_entity = middle.sum() == last.sum() and (first & middle).any()
     return tuple(used) if middle.sum() <= first.sum() and not tied_with_an_entity else None
+
+
+def _with_fewest_last(body: Grid, used: list[int], first: Flags, middle: Flags) -> Columns | None:
+    """The last column may hold relations (`ivy max knows`) or values (`ivy smokes yes`)."""
+    linked = (first & middle).any()
+    if body.matches(used[2], f"(?i)^({TRUE}|{FALSE})$").all():
+        return None if linked or not body.matches(used[1], r"\pL").all() else tuple(used)
+    phrases = [body.matches(position, _PHRASE).mean() > 0.5 for position in used[1:]]
+    return (used[0], used[2], used[1]) if linked or phrases == [False, True] else None
 
 
 def _unlike_records(table: Table, columns: Columns) -> bool:

@@ -1,11 +1,16 @@
 """Rows that were written for the eye, and have as many cells as a fact by chance."""
 
+import re
+
 import numpy as np
+import pandas as pd
 
 from rulemine.graph.arrays import spans
 from rulemine.progress import counted
 from rulemine.readers.grid import EMPTY, Grid, shown
 from rulemine.readers.header import Table
+
+_TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\s*([:(].*)?$"
 
 
 def without_rulers(grid: Grid) -> Grid:
@@ -36,3 +41,34 @@ def without_comments(table: Table) -> Table:
     count = counted(comments.sum(), "comment")
     notice = f"{body.place(first)}: skipped {count}, starting {shown(body.row(first))}."
     return table._replace(body=body[~comments], notices=(*table.notices, notice))
+
+
+def without_totals(table: Table) -> Table:
+    """Leave out rows such as `Total,,1250`. A firm named Total has words in its other cells."""
+    body = table.body
+    totals, first = body.matching(_TOTAL), body.column(0)
+    if not totals.any():
+        return table
+    for position in range(1, table.width):
+        first = np.where(first == EMPTY, body.column(position), first)
+    rows = [row for row in np.flatnonzero(totals[first]).tolist() if _is_total(table, row)]
+    if not rows:
+        return table
+    count = counted(len(rows), "row")
+    notice = f"{body.place(rows[0])}: skipped {count} of totals, {shown(body.row(rows[0]))}."
+    kept = np.delete(np.arange(len(body)), rows)
+    return table._replace(body=body[kept], notices=(*table.notices, notice))
+
+
+def _is_total(table: Table, row: int) -> bool:
+    body = table.body
+    figures = {position: cell for position, cell in enumerate(body.row(row)) if cell}
+    del figures[min(figures)]
+    if not all(re.fullmatch(r"\W*(\w{3} )?\d[\d\W]*( \w+)?|-+", cell) for cell in figures.values()):
+        return False
+    if len(figures) + 1 < len(table.used_columns()):
+        return True
+    # A full row of numbers may be a record, unless it closes the table and adds a column up.
+    columns = (pd.Series(body.decoded(body.column(position))) for position in figures)
+    digits = (pd.to_numeric(c.str.replace(r"[^\d.-]", "", regex=True), "coerce") for c in columns)
+    return row == len(body) - 1 and any(np.isclose(n.sum(), 2 * n.iloc[-1], 1e-3) for n in digits)

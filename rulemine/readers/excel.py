@@ -3,12 +3,15 @@
 import io
 import zipfile
 from dataclasses import replace
+from datetime import time
 
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from xlsxwriter.utility import xl_rowcol_to_cell
 
-from rulemine.errors import OptionError, did_you_mean
+from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.graph.arrays import Ints
 from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.grid import Grid, shown, tidy
 from rulemine.readers.named_facts import no_facts
@@ -32,23 +35,55 @@ def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
         grids = {name: _grid(book, name, file) for name in names}
+        others = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
     if not settings.sheet:
         least = 2 if settings.key else 3
         grids = {name: grid for name, grid in grids.items() if _width(grid) >= least} or grids
     if not grids:
         raise no_facts(file.name)
     advice = " To leave this sheet out, name the others with --sheet." if len(grids) > 1 else ""
-    return {name: replace(grid, advice=advice) for name, grid in grids.items()}
+    grids = {name: replace(grid, advice=advice) for name, grid in grids.items()}
+    if not settings.sheet and (skipped := [name for name in others if name not in grids]):
+        notice = f"{file.name}: skipped the hidden, empty or narrow sheets {shown(skipped)}."
+        first = next(iter(grids))
+        grids[first] = replace(grids[first], notices=(notice,))
+    return grids
 
 
 def _grid(book: CalamineWorkbook, name: str, file: File) -> Grid:
     has_merges = file.suffix != ".ods"
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object, ndmin=2)
+    if len(early := _early_dates(cells, name, file)):
+        row, column = early[0]
+        raise InputError(
+            f"{file.name}, sheet {name!r}, cell {xl_rowcol_to_cell(row, column)}: this is a date "
+            "before 1900, which spreadsheet programs store in different ways. Store such dates as "
+            "text (1850-03-04), or save the sheet as CSV."
+        )
     # A cell that is merged down over several rows is stored in the first, but speaks for them all.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
     return frame_grid(f"{file.name}, sheet {name!r}", pd.DataFrame(cells, dtype=object), tidy)
+
+
+def _early_dates(cells: np.ndarray, sheet: str, file: File) -> Ints:
+    """The rows and columns of dates stored as negative numbers, which arrive as times of day."""
+    times = np.frompyfunc(type, 1, 1)(cells) == time
+    if file.suffix == ".ods" or not times.any():
+        return np.empty((0, 2), int)
+    if file.suffix == ".xls":  # its numbers are out of reach, but such dates all give midnight
+        midnight = cells == time()
+        return np.argwhere(midnight & (midnight == times).all(axis=0))
+    unstyled = io.BytesIO()  # without styles, a date is its number
+    with zipfile.ZipFile(io.BytesIO(file.content())) as old, zipfile.ZipFile(unstyled, "w") as new:
+        for part in old.namelist():
+            if not part.startswith("xl/styles."):
+                new.writestr(part, old.read(part))
+    unstyled.seek(0)
+    raw = CalamineWorkbook.from_filelike(unstyled).get_sheet_by_name(sheet, load_merged_cells=False)
+    numbers = np.array(raw.to_python(skip_empty_area=False), dtype=object, ndmin=2)[times]
+    return np.argwhere(times)[[isinstance(n, int | float) and n < 0 for n in numbers]]
 
 
 def _width(grid: Grid) -> int:

@@ -26,10 +26,12 @@ class File:
     """As messages show it."""
     stored: bytes
     """Perhaps compressed."""
+    format: str | None = None
+    """What --input-format puts in place of the extension."""
 
     @property
     def suffix(self) -> str:
-        return name_parts(self.name)[1]
+        return f".{self.format}" if self.format else name_parts(self.name)[1]
 
     def content(self) -> bytes:
         opener = OPENERS.get(_last_suffix(self.name))

@@ -1,82 +1,162 @@
-"""Which files of a folder or an archive hold the graph, and which part each one is."""
+"""Which files of a folder or an archive hold the graph, and which part of a split each one is."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from rulemine.errors import InputError
 from rulemine.graph.build import PARTS
+from rulemine.progress import counted
 from rulemine.readers import openke
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.formats import is_readable, read_file
-from rulemine.readers.grid import shown
+from rulemine.readers.grid import Grid, shown
+from rulemine.readers.named_facts import Reading
+from rulemine.readers.rdf import with_own_blank_nodes
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables import Found
 
-_SPELLINGS = {"train": "train(ing)?", "valid": "valid(ation)?|val|dev", "test": "test(ing)?"}
+_SHARD = r"[-_. ]?(?:part|shard)?[-_. ]?\d+(?:-of-\d+(?:-[0-9a-f]+)?)?"
+_PART = re.compile(
+    r"(?P<before>.*[-_. ])??(?:(?P<train>train(?:ing)?)|(?P<valid>valid(?:ation)?|val|dev)"
+    rf"|(?P<test>test(?:ing)?))(?:{_SHARD})?(?P<after>[-_. ].+?)??(?:(?=[-_. ]){_SHARD})?",
+    re.IGNORECASE,
+)
+_NEGATIVES = re.compile(r"(?i)(^|[-_. ])(neg|negs|negatives?|false)($|[-_. \d])")
+_DOCUMENTS = ("readme", "license", "licence")
 
 
 def read_folder(
     origin: str, paths: Sequence[str], load: Callable[[str], File], settings: ReadSettings
 ) -> list[tuple[str, Found]]:
-    """Its tables, each with its name."""
+    """Its tables, each with its name. The first has a notice of the files that were skipped."""
+    data = [path for path in paths if not _stem(path).lower().startswith(_DOCUMENTS)]
     by_name = {PurePosixPath(path).name: path for path in paths}
+    tables: list[tuple[str, Found]]
     if all(name in by_name for name in openke.NEEDED):
-        _only(origin, "train", [path for path in paths if path.endswith(openke.NEEDED[0])])
+        _refuse_copies(origin, "train", [path for path in paths if path.endswith(openke.NEEDED[0])])
         readings = openke.read_openke(by_name, lambda name: load(by_name[name]), settings.encoding)
-        return list(readings.items())
-
-    readable = [path for path in paths if is_readable(path) or not name_parts(path)[1]]
-    if files := _part_files(origin, readable):
-        return [
-            (part, found)
-            for part, path in files.items()
-            for _, found in read_file(load(path), settings)
-        ]
-    tables = [
-        path
-        for path in filter(is_readable, paths)
-        if not name_parts(path)[0].lower().startswith(("readme", "license"))
-    ]
-    if len(tables) == 1 or (tables and settings.key):
-        return [found for path in tables for found in read_file(load(path), settings)]
-    holds = f"It holds {shown(paths, most=10)}." if paths else "It holds no files."
-    raise InputError(
-        f"{origin} has no train file (such as train.txt), nor OpenKE's {', '.join(openke.NEEDED)}. "
-        f"{holds} Name the files to read, or join tables of records with --key."
-    )
+        used = [by_name[name] for name in (*openke.NEEDED, *(f"{p}2id.txt" for p in readings))]
+        tables = list(readings.items())
+    elif split := _split_files(origin, data):
+        used = split
+        tables = [(_stem(p), found) for p in used for _, found in read_file(load(p), settings)]
+    else:
+        used = _joined_files(origin, data, settings)
+        tables = [table for path in used for table in read_file(load(path), settings)]
+        if len(used) > 1:
+            tables = [(name, _advised(found)) for name, found in tables]
+    if skipped := [path for path in data if path not in used]:
+        notice = f"{origin}: skipped {counted(len(skipped), 'file')}: {shown(skipped)}."
+        tables[0] = tables[0][0], with_notice(tables[0][1], notice)
+    return tables
 
 
 def into_parts(tables: Sequence[tuple[str, Found]]) -> dict[str, list[Found]]:
-    """Tables that are named for parts, train among them, are those parts. Others are one graph."""
-    parts = [_part(name) for name, _ in tables]
-    if None in parts or "train" not in parts:
-        return {"train": [found for _, found in tables]}
-    return {
-        part: [found for name, found in tables if _part(name) == part]
-        for part in PARTS
-        if part in parts
-    }
+    """Tables that are named for the parts of a split are those parts. Others join train."""
+    names = [name for name, _ in tables]
+    split = find_split(names)
+    parts: dict[str, list[Found]] = {part: [] for part in PARTS}
+    seen: Counter[str] = Counter()
+    scopes = []  # blank nodes are shared within a split; a name that comes again starts another
+    for number, name in enumerate(names):
+        seen[name] += 1
+        scopes.append(-seen[name] if name in split else number)
+    scoped = with_own_blank_nodes([found for _, found in tables], scopes)
+    for name, found in zip(names, scoped, strict=True):
+        part = split.get(name, "train")
+        if split and name not in split and (_PART.fullmatch(name) or _NEGATIVES.search(name)):
+            raise InputError(
+                f"It is unclear which part of the split {found.origin} is. Leave it out, or name "
+                "it as a further file of a part, such as train2."
+            )
+        if split and (name not in split or parts[part]):
+            found = with_notice(found, f"{found.origin} is read into the {part} part.")
+        parts[part].append(found)
+    return {part: found for part, found in parts.items() if found}
 
 
-def _part(name: str) -> str | None:
-    matches = (p for p, words in _SPELLINGS.items() if re.fullmatch(f"(?i){words}", name))
-    return next(matches, None)
+def with_notice(found: Found, notice: str) -> Found:
+    return replace(found, notices=(*found.notices, notice))
 
 
-def _part_files(origin: str, paths: Sequence[str]) -> dict[str, str]:
-    """train.txt, or failing that wordnet-train.txt or train_triples.txt, and its like."""
-    for pattern in (r"()(\w+)()", r"(.+[-_. ])([a-z]+)()", r"()([a-z]+)([-_. ].+)"):
-        stems = {path: re.fullmatch(pattern, name_parts(path)[0].lower()) for path in paths}
-        found = {path: (_part(m[2]), m[1], m[3]) for path, m in stems.items() if m}
-        if trains := [path for path in found if found[path][0] == "train"]:
-            around = found[_only(origin, "train", trains)][1:]
-            files = {part: [p for p in found if found[p] == (part, *around)] for part in PARTS}
-            return {part: _only(origin, part, files[part]) for part in PARTS if files[part]}
-    return {}
+def find_split(names: Sequence[str]) -> dict[str, str]:
+    """Each name's part, where there is train and a held-out part with the same words around.
+
+    >>> find_split(["wn-train", "wn-train2", "wn-dev", "test_scores"])
+    {'wn-train': 'train', 'wn-train2': 'train', 'wn-dev': 'valid'}
+    >>> find_split(["train_routes", "stations"])
+    {}
+    """
+    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        if match := _PART.fullmatch(name):
+            around = (match["before"] or "").lower(), (match["after"] or "").lower()
+            groups[around][name] = next(part for part in PARTS if match[part])
+    splits = [groups[around] for around in sorted(groups) if {"train"} < {*groups[around].values()}]
+    if not splits:
+        return {}
+    counts = Counter(splits[0].values())
+    shards = any(re.search(r"(?i)part|shard|-of-", name) for name in splits[0])
+    if 1 < counts["train"] == max(counts["valid"], counts["test"]) and not shards:
+        raise InputError(
+            f"{shown([*splits[0]])} may be several splits, or one split in several files. Name "
+            "the files of one split, or name each like train-part1."
+        )
+    return splits[0]
 
 
-def _only(origin: str, part: str, paths: Sequence[str]) -> str:
+def _split_files(origin: str, paths: Sequence[str]) -> list[str]:
+    tables = [path for path in paths if is_readable(path) or not name_parts(path)[1]]
+    tables = [path for path in tables if not _NEGATIVES.search(_stem(path))]
+    split = find_split([*map(_stem, tables)])
+    for name, part in split.items():
+        _refuse_copies(origin, part, [path for path in tables if _stem(path) == name])
+    used = [path for path in tables if _stem(path) in split]
+    if used and (more := [path for path in tables if path not in used and _is(path, "train")]):
+        raise InputError(
+            f"{origin}: it is unclear whether {shown(more)} belongs with {shown(used)}. Name the "
+            "files to read. A further file of train is named like train2."
+        )
+    return used
+
+
+def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> list[str]:
+    """Without a split, every table is part of one graph."""
+    tables = [p for p in paths if is_readable(p) or (_is(p, "train") and not name_parts(p)[1])]
+    if len(tables) > 1 and not settings.key:
+        tables = [path for path in tables if not _NEGATIVES.search(_stem(path))]
+        _refuse_copies(origin, "train", [path for path in tables if _stem(path).lower() == "train"])
+        held_out = any(re.fullmatch("(?i)valid|val|dev|test", _stem(path)) for path in tables)
+        if held_out or len({PurePosixPath(path).parent for path in tables}) > 1:
+            tables = []
+    if not tables:
+        holds = f"It holds {shown(paths, most=10)}." if paths else "It holds no files."
+        raise InputError(
+            f"{origin} has no train file (such as train.txt), nor OpenKE's "
+            f"{', '.join(openke.NEEDED)}. {holds} Name the files to read, or join tables of "
+            "records with --key."
+        )
+    return tables
+
+
+def _advised(found: Found) -> Grid | Reading:
+    if isinstance(found, Grid) and not found.advice:
+        return replace(found, advice=" To leave this file out, name the others.")
+    return found
+
+
+def _stem(path: str) -> str:
+    return name_parts(path)[0]
+
+
+def _is(path: str, part: str) -> bool:
+    match = _PART.fullmatch(_stem(path))
+    return bool(match and match[part])
+
+
+def _refuse_copies(origin: str, part: str, paths: Sequence[str]) -> None:
     if len(paths) > 1:
         raise InputError(f"{origin} has {len(paths)} {part} files: {shown(paths)}. Keep one there.")
-    return paths[0]

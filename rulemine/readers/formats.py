@@ -27,9 +27,9 @@ def _read_text(file: File, settings: ReadSettings) -> Found:
         if is_amie(lines):
             return read_amie(file.name, text)
         if _TRIPLE.match(lines[0]):
-            return parse_rdf(file, text, SYNTAXES[".nq"])
+            return parse_rdf(file, text, SYNTAXES[".nq"], settings.lenient)
         if lines[0].startswith(("@prefix ", "@base ")):
-            return parse_rdf(file, text, SYNTAXES[".ttl"])
+            return parse_rdf(file, text, SYNTAXES[".ttl"], settings.lenient)
     return text_grid(file.name, text)
 
 

@@ -52,7 +52,7 @@ class Grid:
         return np.where(position < self.widths, codes, EMPTY)
 
     def row(self, row: int) -> list[str]:
-        return self.texts.take(self.codes[self.starts[row] :][: self.reaches[row]]).to_pylist()
+        return self.decoded(self.codes[self.starts[row] :][: self.reaches[row]])
 
     def usual_reach(self) -> int:
         """The commonest among rows of several cells; the first row's, if that is as common."""
@@ -63,6 +63,16 @@ class Grid:
     def matching(self, pattern: str) -> Flags:
         """For each of the texts, whether it has the pattern."""
         return pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
+
+    def matches(self, position: int, pattern: str) -> Flags:
+        """For each row, whether its cell in this column has the pattern."""
+        cells = self.column(position)
+        used = np.bincount(cells, minlength=len(self.texts)) > 0
+        used[used] = pc.match_substring_regex(self.texts.filter(used), pattern)
+        return used[cells]
+
+    def decoded(self, codes: Ints) -> list[str]:
+        return self.texts.take(codes).to_pylist()
 
     def named(self, codes: Ints) -> pa.DictionaryArray:
         return pa.DictionaryArray.from_arrays(codes, self.texts)

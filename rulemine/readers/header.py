@@ -20,6 +20,12 @@ class Table(NamedTuple):
     width: int
     notices: tuple[str, ...] = ()
 
+    def title(self, position: int) -> str:
+        """A column as messages show it: by its name, or else by its position."""
+        return (
+            shown([self.header[position]]) if any(self.header[position:][:1]) else str(position + 1)
+        )
+
     def used_columns(self) -> list[int]:
         """All but blank ones, and the row numbers that pandas and R write first."""
         first = 1 if self.header and re.fullmatch(r"(Unnamed: 0)?", self.header[0]) else 0

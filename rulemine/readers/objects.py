@@ -10,7 +10,9 @@ import pandas as pd
 
 from rulemine.errors import InputError
 from rulemine.readers.grid import Grid
+from rulemine.readers.header import Table
 from rulemine.readers.named_facts import Reading, facts_in, no_facts
+from rulemine.readers.negation import true_rows
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.values import frame_grid, untouched
 from rulemine.readers.vocabulary import known_columns
@@ -46,8 +48,9 @@ def read_network(network: Any, attribute: str) -> Reading:
     """An undirected edge is a fact each way."""
     origin = "the networkx graph"
     frame = pd.DataFrame(list(network.edges(data=attribute)), columns=range(3), dtype=object)
+    frame[3] = pd.Series([mark for *_, mark in network.edges(data="negated")], dtype=object)
     if len(bare := frame[frame[2].isna()]):
-        subject, object_, _ = bare.iloc[0]
+        subject, object_, *_ = bare.iloc[0]
         others = sorted({str(name) for *_, data in network.edges(data=True) for name in data})
         raise InputError(
             f"The edge from {subject!r} to {object_!r} has no attribute {attribute!r}. Give every "
@@ -57,7 +60,10 @@ def read_network(network: Any, attribute: str) -> Reading:
         mirrors = frame[frame[0] != frame[1]].rename(columns={0: 1, 1: 0})
         frame = pd.concat([frame, mirrors])
     grid = replace(frame_grid(origin, frame, untouched), unit="edge")
-    return Reading(origin, facts_in(grid, (0, 2, 1), width=3), f"edge attribute {attribute!r}")
+    table = Table(["source", "target", attribute, "negated"], grid, width=4)
+    table, _ = true_rows(table, [3] if len(grid) else [], where=(), labelled=False)
+    facts = facts_in(table.body, (0, 2, 1), table.width)
+    return Reading(origin, facts, f"edge attribute {attribute!r}", table.notices)
 
 
 def _is_nested(column: pd.Series) -> bool:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from rulemine.errors import InputError, OptionError, did_you_mean
@@ -15,7 +16,7 @@ from rulemine.readers import datasets
 from rulemine.readers.archives import ARCHIVES, Listing, list_folder
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import File, load, name_parts
-from rulemine.readers.folders import read_folder
+from rulemine.readers.folders import find_split, read_folder
 from rulemine.readers.formats import read_file
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables import Found
@@ -30,7 +31,7 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
     def noted(file: File) -> File:
         name = Path(file.name).name
         hashes[file.name if name in hashes else name] = hashlib.sha256(file.stored).hexdigest()
-        return file
+        return replace(file, format=settings.input_format)
 
     def in_folder(origin: str, listing: Listing) -> Tables:
         paths = _without_runs(listing)
@@ -39,11 +40,14 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
         return read_folder(origin, paths, lambda path: noted(listing[path]()), settings)
 
     def in_file(file: File) -> Tables:
-        if noted(file).suffix in ARCHIVES:
-            return in_folder(file.name, ARCHIVES[file.suffix](file))
+        stem, suffix = name_parts(file.name)
+        file = noted(file)
+        if suffix in ARCHIVES:
+            return in_folder(file.name, ARCHIVES[suffix](file))
         if file.name.endswith("2id.txt") and not settings.columns:
             raise InputError(f"{file.name} is one file of OpenKE's layout. Name its folder.")
-        return read_file(file, settings)
+        tables = read_file(file, settings)  # a workbook may be one part, or hold a split
+        return tables if find_split([n for n, _ in tables]) else [(stem, t) for _, t in tables]
 
     tables: Tables = []
     for word in typed:
@@ -53,7 +57,8 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
         for path in _locate(word):
             is_folder = path.is_dir()
             tables += in_folder(word, list_folder(path)) if is_folder else in_file(load(path))
-    if settings.sheet and not any(name_parts(name)[1] in WORKBOOKS for name in hashes):
+    suffixes = [File(name, b"", settings.input_format).suffix for name in hashes]
+    if settings.sheet and not any(suffix in WORKBOOKS for suffix in suffixes):
         raise OptionError(f"--sheet is for workbooks, and {typed[0]} is not one.")
     return tables, hashes
 

@@ -1,16 +1,20 @@
 """RDF. An IRI is named without its angle brackets, a literal as N-Triples writes it."""
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from xml.parsers import expat
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
-from pyoxigraph import RdfFormat
+from pyoxigraph import Quad, RdfFormat
 
 from rulemine.errors import InputError, LimitError
+from rulemine.progress import counted
 from rulemine.readers.files import File
+from rulemine.readers.grid import Grid
 from rulemine.readers.named_facts import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
 
@@ -19,53 +23,165 @@ SYNTAXES = {
     ".nq": RdfFormat.N_QUADS,
     ".ttl": RdfFormat.TURTLE,
     ".trig": RdfFormat.TRIG,
-    ".rdf": RdfFormat.RDF_XML,
-    ".owl": RdfFormat.RDF_XML,
-    ".xml": RdfFormat.RDF_XML,
+    **dict.fromkeys((".rdf", ".owl", ".owx", ".xml"), RdfFormat.RDF_XML),
 }
-_BASE = "relative:/"  # the parser wants a base for <Paris>; the name goes back to being Paris
-_OBJECT = r'^(?P<term>"(?:[^"\\]|\\.)*"\S*|\S+)'
+_LINE_BASED = (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS)
+_OWL_SYNTAXES = {
+    "OWL/XML": r"(<[?!][^>]*>|[^<])*+<(\w+:)?Ontology\b(?![^>]*rdf:about)",
+    "OWL's functional syntax": r"\s*(Prefix|Ontology)\(",
+    "OWL's Manchester syntax": r"\s*(Prefix|Ontology): ",
+}
+_DECLARATION = r"""(<\?xml[^>]*?)\s+encoding\s*=\s*["']([\w.-]+)["']"""
+# The parser needs a base for relative IRIs. A deep one keeps <b>, <../b> and </b> apart.
+_ROOT, _LEVEL, _DEPTH = "relative://_root_/", "_level_/", 8
+_OBJECT = r'^(?P<term><[^>]*>|"(?:[^"\\]|\\.)*"(?:\^\^<[^>]*>|\S*)|\S+)'
+_IMPERFECT = r"(?i)invalid IRI|absolute IRI|parsing IRI|subtag|language tag|escape"
+_STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
 
 
 def read_rdf(file: File, settings: ReadSettings) -> Reading:
-    return parse_rdf(file, file.text(settings.encoding), SYNTAXES[file.suffix])
+    syntax = SYNTAXES[file.suffix]
+    text = _xml_text(file, settings) if syntax == RdfFormat.RDF_XML else None
+    return parse_rdf(file, text or file.text(settings.encoding), syntax, settings.lenient)
 
 
-def parse_rdf(file: File, text: str, syntax: RdfFormat) -> Reading:
-    """The parser writes what it reads as N-Quads, whose regular lines are cut as arrays."""
-    try:
-        if syntax == RdfFormat.RDF_XML:  # the RDF parser misses a cut, and expands entity bombs
-            expat.ParserCreate().Parse(text, True)
-        quads = pyoxigraph.parse(text, syntax, base_iri=_BASE)
-        written = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
-    except (SyntaxError, expat.ExpatError) as error:
-        place = f"{file.name}, line {error.lineno}" if error.lineno else file.name
-        raise InputError(f"{place}: this is not valid {syntax.name} ({error.args[0]}).") from error
-    except MemoryError as error:  # how the parser says that one term overflows its buffer
-        raise LimitError(f"{file.name} has a name far past the limit of length.") from error
+def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> Reading:
+    """The parser writes what it reads as N-Quads, whose regular lines are split as arrays."""
+    written, notices = _as_quads(file, text, syntax, lenient)
     lines = pc.split_pattern(pa.array([written], pa.large_string()), "\n").flatten()[:-1]
-    cells = pc.split_pattern(lines, " ", max_splits=2)
-    subjects, relations, rests = (pc.list_element(cells, position) for position in range(3))
-    rests = rests.dictionary_encode()
+    if lenient and len(
+        broken := lines.filter(pc.invert(pc.match_substring_regex(lines, _STATEMENT)))
+    ):
+        raise InputError(
+            f"{file.name}: an IRI holds a line end or an angle bracket, in "
+            f"{broken[0].as_py()[:200]!r}. Correct it."
+        )
+    subjects, rests = _split_once(lines, " <")
+    relations, rests = (part.dictionary_encode() for part in _split_once(rests, "> "))
+    relations = pc.replace_substring_regex(
+        relations.dictionary, ".*", r"<\0>", max_replacements=1
+    ).take(relations.indices)
     if pc.any(pc.starts_with(rests.dictionary, "<<")).as_py():
         raise InputError(f"{file.name} has facts about facts (<< >>). Export it without them.")
     objects = pc.extract_regex(rests.dictionary, _OBJECT).field("term").take(rests.indices)
-    if syntax not in (RdfFormat.N_TRIPLES, RdfFormat.N_QUADS):
+    if syntax not in _LINE_BASED:
         subjects, objects = _with_steady_blanks(subjects, objects, file)
-    return rdf_reading(file.name, fact_table(subjects, relations, objects).columns, syntax.name)
+    terms = fact_table(subjects, relations, objects).columns
+    return replace(rdf_reading(file.name, terms, syntax.name), notices=notices)
 
 
 def rdf_reading(origin: str, terms: Sequence[pa.ChunkedArray], how: str) -> Reading:
     """From the columns of a fact table whose IRIs still have their brackets."""
     columns = [column.combine_chunks() for column in terms]
-    objects = columns[2].dictionary
-    literals = objects.filter(pc.starts_with(objects, '"'))
-    return Reading(origin, fact_table(*map(_names, columns)), how, literals=literals)
+    names = [_names(column.dictionary) for column in columns]
+    literals = names[2].filter(pc.starts_with(columns[2].dictionary, '"'))
+    named = (n.dictionary_encode().take(c.indices) for n, c in zip(names, columns, strict=True))
+    return Reading(origin, fact_table(*named), how, literals=literals)
 
 
-def _names(terms: pa.DictionaryArray) -> pa.Array:
-    names = pc.replace_substring_regex(terms.dictionary, f"^<(?:{_BASE})?(.+)>$", r"\1")
-    return names.dictionary_encode().take(terms.indices)
+def with_own_blank_nodes(
+    tables: Sequence[Grid | Reading], scopes: Sequence[int]
+) -> list[Grid | Reading]:
+    """Where several scopes have blank nodes, `_:b` becomes `_:1-b`, `_:2-b` and so on."""
+    result = list(tables)
+    with_blanks = {
+        position: table
+        for position, table in enumerate(tables)
+        if len(tables) > 1 and isinstance(table, Reading) and _has_blank_nodes(table)
+    }
+    order = list(dict.fromkeys(scopes[position] for position in with_blanks))
+    for position, table in with_blanks.items() if len(order) > 1 else ():
+        prefix = f"_:{order.index(scopes[position]) + 1}-"
+        columns = (column.combine_chunks() for column in table.facts.columns)
+        renamed = (
+            pc.replace_substring_regex(column.dictionary, "^_:", prefix).take(column.indices)
+            for column in columns
+        )
+        result[position] = replace(table, facts=fact_table(*renamed))
+    return result
+
+
+def _has_blank_nodes(reading: Reading) -> bool:
+    names = (chunk.dictionary for column in reading.facts.columns for chunk in column.chunks)
+    return reading.literals is not None and any(pc.starts_with(n, "_:").true_count for n in names)
+
+
+def _xml_text(file: File, settings: ReadSettings) -> str:
+    """Decoded as the file declares, and without that declaration: the parser takes only UTF-8."""
+    encoding, declared = settings.encoding, re.match(_DECLARATION.encode(), file.content())
+    if declared and encoding == ReadSettings.encoding:
+        encoding = declared[2].decode()
+    try:
+        text = file.text(encoding)
+    except LookupError:
+        raise InputError(
+            f"{file.name} declares the unknown encoding {encoding!r}. Name its own with --encoding."
+        ) from None
+    for name, start in _OWL_SYNTAXES.items():
+        if re.match(start, text[: 2**16]):
+            raise InputError(
+                f"{file.name} is in {name}, which rulemine doesn't read. Save it as RDF/XML or "
+                "Turtle, as Protégé and ROBOT can."
+            )
+    return re.sub(f"^{_DECLARATION}", r"\1", text, count=1)
+
+
+def _as_quads(
+    file: File, text: str, syntax: RdfFormat, lenient: bool
+) -> tuple[bytes | None, tuple[str, ...]]:
+    errors: list[SyntaxError] = []
+    try:
+        if syntax == RdfFormat.RDF_XML:  # the RDF parser misses a cut, and expands entity bombs
+            expat.ParserCreate().Parse(text, True)
+        quads: Iterator[Quad]
+        quads = pyoxigraph.parse(text, syntax, base_iri=_ROOT + _LEVEL * _DEPTH, lenient=lenient)
+        if lenient and syntax in _LINE_BASED:
+            quads = _past_errors(quads, errors)
+        written = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
+        if errors and not written:
+            raise errors[0]
+    except (SyntaxError, expat.ExpatError) as error:
+        place = f"{file.name}, line {error.lineno}" if error.lineno else file.name
+        fix = (
+            "If it is in another syntax, name that with --input-format, such as --input-format ttl."
+        )
+        if not lenient and re.search(_IMPERFECT, error.args[0]):
+            fix = "To accept imperfect IRIs and language tags, pass --lenient."
+        raise InputError(
+            f"{place}: this is not valid {syntax.name} ({error.args[0]}). {fix}"
+        ) from error
+    except MemoryError as error:  # how the parser says that one term overflows its buffer
+        raise LimitError(f"{file.name} has a name far past the limit of length.") from error
+    if not errors:
+        return written, ()
+    skipped = counted(len({error.lineno for error in errors}), "statement")
+    return written, (f"{file.name}: skipped {skipped} that can't be parsed ({errors[0].args[0]}).",)
+
+
+def _past_errors(quads: Iterator[Quad], errors: list[SyntaxError]) -> Iterator[Quad]:
+    """After an error, the parser of a line-based syntax resumes at the next line."""
+    while True:
+        try:
+            yield from quads
+            return
+        except SyntaxError as error:
+            errors.append(error)
+
+
+def _split_once(texts: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
+    halves = pc.split_pattern(texts, separator, max_splits=1)
+    return pc.list_element(halves, 0), pc.list_element(halves, 1)
+
+
+def _names(names: pa.Array) -> pa.Array:
+    if pc.match_substring(names, "<relative://").true_count:  # back to what the file says
+        names = pc.replace_substring(names, f"<{_ROOT}{_LEVEL * _DEPTH}>", "<./>")
+        for up in range(_DEPTH):
+            names = pc.replace_substring(
+                names, f"<{_ROOT}{_LEVEL * (_DEPTH - up)}", "<" + "../" * up
+            )
+        names = pc.replace_substring_regex(names, f"^<(?:{_ROOT[:-1]}|relative:)(/)", r"<\1")
+    return pc.replace_substring_regex(names, "^<(.+)>$", r"\1")
 
 
 def _with_steady_blanks(subjects: pa.Array, objects: pa.Array, file: File) -> list[pa.Array]:

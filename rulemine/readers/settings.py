@@ -10,6 +10,21 @@ from typing import Any, Self
 from rulemine.errors import OptionError
 from rulemine.options import Settings, option
 
+INPUT_FORMATS = (
+    "csv",
+    "tsv",
+    "sif",
+    "parquet",
+    "xlsx",
+    "xls",
+    "ods",
+    "nt",
+    "nq",
+    "ttl",
+    "trig",
+    "rdf",
+)
+
 
 class NamesInMemory(str):
     """A dict, Series or DataFrame of names, which is saved and shown as a few words about it."""
@@ -43,11 +58,20 @@ class ReadSettings(Settings):
     missing: tuple[str, ...] = option(
         (), "A text that stands for no value, such as NULL, and so gives no fact.", metavar="TEXT"
     )
+    where: tuple[str, ...] = option(
+        (),
+        "In a table of facts, read only the rows that have this value; * is any value.",
+        metavar="COLUMN=VALUE",
+    )
     sheet: tuple[str, ...] = option(
         (), "A sheet of the workbook to read; without it, all visible ones.", metavar="NAME"
     )
     header: bool | None = option(None, "Whether a table's first row names its columns.")
     encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
+    input_format: str | None = option(
+        None, "Read files as this format, whatever their extension.", choices=INPUT_FORMATS
+    )
+    lenient: bool = option(False, "In RDF, accept imperfect IRIs and language tags.")
     undirected: tuple[str, ...] = option(
         (), "A relation that holds both ways but is stored one way.", metavar="RELATION"
     )
@@ -59,7 +83,7 @@ class ReadSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         # Whatever Python passes is kept as it would be typed, so that it can be saved as JSON.
-        for name in ("key", "missing", "sheet", "undirected"):
+        for name in ("key", "missing", "where", "sheet", "undirected"):
             object.__setattr__(self, name, tuple(map(str, getattr(self, name))))
         if not isinstance(self.names, str | None):
             as_text = os.fspath if isinstance(self.names, os.PathLike) else NamesInMemory.of
@@ -70,6 +94,8 @@ class ReadSettings(Settings):
                 raise OptionError(
                     f"--columns takes three columns, SUBJECT,RELATION,OBJECT, not {self.columns!r}."
                 )
+        if malformed := [condition for condition in self.where if "=" not in condition[1:]]:
+            raise OptionError(f"--where takes COLUMN=VALUE, not {malformed[0]!r}.")
         if self.key and self.header is False:
             raise OptionError("--key takes its relations from the header, so drop --no-header.")
         try:

@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.progress import counted
 from rulemine.readers.columns import chosen_columns, evident_columns, listed
-from rulemine.readers.decoration import without_comments, without_rulers
+from rulemine.readers.decoration import without_comments, without_rulers, without_totals
 from rulemine.readers.dialects import gephi_notices, neo4j_notices, primekg_labels
 from rulemine.readers.doubts import check_first_row
 from rulemine.readers.grid import Grid, shown
 from rulemine.readers.header import Table, split_header
-from rulemine.readers.named_facts import Reading, facts_in, no_facts
+from rulemine.readers.named_facts import Reading, check_widths, facts_in, no_facts
+from rulemine.readers.negation import true_rows
 from rulemine.readers.records import check_keys, key_column, read_records, record_notices
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.vocabulary import Columns, known_columns
+from rulemine.readers.vocabulary import FALSE, TRUE, Columns, known_columns, plain
 
 Found = Grid | Reading
 """What a format gives: a table that is still to be understood, or facts."""
@@ -55,21 +56,23 @@ class _Reader:
             raise type(error)(f"{error}{grid.advice}") from None
 
     def _read(self, grid: Grid, held_out: bool) -> Reading:
-        table = without_comments(split_header(grid, self.settings))
+        table = without_totals(without_comments(split_header(grid, self.settings)))
         table = table._replace(notices=(*grid.notices, *table.notices))
         if not len(table.body):
             raise no_facts(grid.origin)
         self.headers.append(table.header)
         if (key := key_column(table, self.settings.key)) is not None:
+            if self.settings.where:
+                raise OptionError(f"--where is for tables of facts, and {grid.origin} has records.")
             return read_records(table, key)
 
         known = known_columns(table.header)
         if held_out and not (known or self.settings.columns) and self._fits(table):
-            return _read_facts(table, self.train_columns)
+            return _read_facts(table, self.train_columns, self.settings.where, held_out)
         columns = self._columns(table)
         if not held_out:
             self.train_columns = columns
-        reading = _read_facts(table, columns)
+        reading = _read_facts(table, columns, self.settings.where, held_out)
         # A header that the user named, or one beside other columns, is beyond doubt.
         named = table.header and (self.settings.columns or table.width > 3)
         if self.settings.header is None and not named and (table.header or not held_out):
@@ -77,7 +80,11 @@ class _Reader:
         return reading
 
     def _fits(self, table: Table) -> bool:
-        return bool(self.train_columns) and sorted(self.train_columns) == table.used_columns()
+        """Held-out parts often add a column that labels each row as true or false."""
+        used = table.used_columns()
+        if len(used) == 4 and table.body.matches(used[3], f"(?i)^({TRUE}|{FALSE})$").all():
+            del used[3]
+        return bool(self.train_columns) and sorted(self.train_columns) == used
 
     def _columns(self, table: Table) -> Columns:
         if self.settings.columns:
@@ -91,12 +98,20 @@ class _Reader:
         return evident_columns(table)
 
 
-def _read_facts(table: Table, columns: Columns) -> Reading:
+def _read_facts(table: Table, columns: Columns, where: Sequence[str], held_out: bool) -> Reading:
+    check_widths(table.body, table.width)
+    others = [p for p in table.used_columns() if p not in columns] if table.width > 3 else []
+    table, ignored = true_rows(table, others, where, labelled=held_out)
     facts = facts_in(table.body, columns, table.width)
+    labels = primekg_labels(table, columns)
+    ignored = [p for p in ignored if not (labels and plain(table.header[p]) in ("xname", "yname"))]
     names = [table.header[p] if table.header else str(p + 1) for p in columns]
     notices = (*table.notices, *neo4j_notices(table, columns), *gephi_notices(table, columns))
+    if ignored:
+        titles = ", ".join(map(table.title, ignored))
+        notices += (f"{table.body.origin}: ignored {counted(len(ignored), 'column')}: {titles}.",)
     how = f"columns {', '.join(names)}"
-    return Reading(table.body.origin, facts, how, notices, labels=primekg_labels(table, columns))
+    return Reading(table.body.origin, facts, how, notices, labels=labels)
 
 
 def _without(reading: Reading, missing: Sequence[str]) -> Reading:

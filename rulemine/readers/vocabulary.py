@@ -28,6 +28,10 @@ PERHAPS_RELATIONS = {"type", "label", "kind"}  # also common as names of relatio
 HINTS = {"link", "verb", "does", "action", "connection", "how"}
 ENDINGS = ("id", "name", "node", "entity", "type", "label")
 
+# Patterns for the cells of a two-valued column, in any case.
+TRUE = r"true|t|yes|y|\+?1(\.0)?|wahr|vrai"
+FALSE = r"false|f|no|n|0(\.0)?|[-−]1(\.0)?|falsch|faux"
+
 
 def plain(cell: str) -> str:
     """A column's name without case, spacing and punctuation."""

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, time
 
 import pytest
 import xlsxwriter
@@ -30,6 +30,7 @@ def test_notes_and_hidden_sheets_are_left_out(workbook):
         notes=notes, band=[("Title",), HEADER, *ROWS], blank=[], hidden=[("a", "b", "c")]
     )
     assert facts_of(path) == FACTS
+    assert "'notes', 'blank', 'hidden'" in read_graph(path).source.notices[0]
 
 
 def test_numbers_and_dates_read_as_they_would_be_typed(workbook):
@@ -69,3 +70,15 @@ def test_a_message_gives_the_sheet_and_the_row_as_excel_numbers_it(workbook):
 
 def test_a_broken_workbook_is_refused(workbook, write):
     assert "damaged" in refusal(write(workbook(band=ROWS).read_bytes()[:900], "cut.xlsx"))
+
+
+def test_a_date_before_1900_is_not_read_as_midnight(workbook):
+    path = workbook(one=[HEADER, ("a", "opens", time()), ("a", "born", datetime(1850, 3, 4))])
+    assert "cell D5: this is a date before 1900" in refusal(path)
+    assert facts_of(workbook(one=[HEADER, ("a", "opens", time())])) == {("a", "opens", "00:00:00")}
+
+
+def test_listed_workbooks_are_the_parts_that_they_are_named_for(workbook, tmp_path):
+    train = workbook(Sheet1=ROWS[1:]).rename(tmp_path / "train.xlsx")
+    test = workbook(Sheet1=ROWS[:1]).rename(tmp_path / "test.xlsx")
+    assert len(read_graph([train, test]).parts.test) == 1

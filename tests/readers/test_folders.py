@@ -53,7 +53,7 @@ def test_a_short_part_takes_its_columns_from_train(folder, header):
 
 
 def test_a_folder_must_say_which_file_is_train(folder):
-    assert "no train file" in refusal(folder({"a.csv": lines(), "b.csv": lines()}))
+    assert "no train file" in refusal(folder({"a.csv": lines(), "test.csv": lines()}))
     assert "2 train files" in refusal(folder({"train.csv": lines(), "train.txt": lines()}))
 
 
@@ -97,3 +97,52 @@ def test_other_files_join_into_one_graph(write):
     paths = [write(lines(ROWS), "a.csv"), write(lines(TEST, "\t"), "b.tsv")]
     assert read_graph(paths).parts is None
     assert facts_of(paths) == {*ROWS, *TEST}
+
+
+@pytest.mark.parametrize("name", ["train_routes.csv", "train.csv", "test_results.csv", "a.csv"])
+def test_without_a_split_every_table_of_a_folder_is_read(folder, name):
+    graph = read_graph(folder({name: lines(), "stations.csv": lines(TEST)}))
+    assert graph.parts is None and facts_of(graph) == {*ROWS, *TEST}
+    assert name in graph.source.summary and "stations.csv" in graph.source.summary
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.csv", "train2.csv", "test.csv"),
+        ("train_part1.csv", "train_part2.csv", "test.csv"),
+        ("train-00000-of-00002.csv", "train-00001-of-00002.csv", "test-00000-of-00001.csv"),
+        ("band_train_facts_1.csv", "band_train_facts_2.csv", "band_test_facts.csv"),
+    ],
+)
+def test_a_part_may_be_several_files_in_a_folder_or_listed(folder, names):
+    path = folder(dict(zip(names, map(lines, (ROWS, VALID, TEST)), strict=True)))
+    for source in (path, [path / name for name in names]):
+        assert parts_of(source) == [{*ROWS, *VALID}, set(), set(TEST)]
+        assert f"{names[1]} is read into the train part" in read_graph(source).source.notices[0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train.csv", "train_more.csv", "test.csv"),
+        ("a-train.csv", "a-test.csv", "b-train.csv", "b-test.csv"),
+        ("train1.csv", "test1.csv", "train2.csv", "test2.csv"),
+    ],
+)
+def test_files_that_may_or_may_not_be_one_split_are_refused(folder, names):
+    path = folder(dict.fromkeys(names, lines()))
+    for source in (path, [path / name for name in names]):
+        assert any(name[:-4] in refusal(source) for name in names[1:])
+
+
+def test_a_file_beside_a_split_is_skipped_with_a_notice_unless_it_is_named(folder):
+    path = folder({"train.csv": lines(), "test.csv": lines(TEST), "more.csv": lines(VALID)})
+    assert "skipped 1 file: 'more.csv'" in read_graph(path).source.notices[0]
+    assert parts_of(sorted(path.iterdir())) == [{*ROWS, *VALID}, set(), set(TEST)]
+
+
+def test_negative_examples_are_never_joined_to_the_facts(folder):
+    path = folder({"band.csv": lines(), "band_negatives.csv": lines(TEST)})
+    assert facts_of(path) == set(ROWS)
+    assert "band_negatives.csv" in read_graph(path).source.notices[0]

@@ -59,3 +59,31 @@ def test_the_w3c_n_triples_suite(shared):
             assert "no facts" in refusal(path), path.name
         else:
             assert len(read_graph(path)), path.name
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("negated-edges.tsv", "sssom-not.tsv", "labelled-negatives.tsv"),
+        *("labelled-negatives-bare", "blank-nodes", "odd-iris.nt", "turtle-inside.owl"),
+        *("part-like-names", "shards", "yes-no-attributes.tsv"),
+    ],
+)
+def test_each_easily_misread_input_gives_its_recorded_result(shared, name):
+    case = json.loads((shared / "misread/cases.json").read_text(encoding="utf-8"))[name]
+    graph = read_graph(shared / "misread" / name, **case.get("options", {}))
+    found = {
+        "fact_count": len(graph),
+        "entity_count": len(graph.entities),
+        "relations": list(graph.relations.ids),
+    }
+    if "rule" in case:
+        facts = graph.with_labels(graph.to_frame(), relation="relation")
+        names = facts.get("relation_name", facts["relation"])
+        first, second, head = (facts[names == relation] for relation in case["rule"])
+        paths = first.merge(second, left_on="object", right_on="subject")
+        pairs = set(zip(paths["subject_x"], paths["object_y"], strict=True))
+        known = set(zip(head["subject"], head["object"], strict=True))
+        found |= {"body_size": len(pairs), "support": len(pairs & known)}
+    expected = {key: case[key] for key in found if key in case}
+    assert expected and expected == {key: found[key] for key in expected}

@@ -112,3 +112,17 @@ def test_lists_in_cells_are_refused_with_a_fix_that_works(tmp_path):
     for source in (frame, path, pd.read_parquet(path, dtype_backend="pyarrow")):
         assert "explode('tags')" in refusal(source, key="id")
     assert facts_of(frame.explode("tags"), key="id") == set(triples("a tags x, a tags y"))
+
+
+@pytest.mark.parametrize("last", ["Total,,30", "Grand total:,,€ 30.00", ",TOTAL,30", "Sum,2,30"])
+def test_a_row_of_totals_is_no_record(write, last):
+    graph = read_graph(write(f"Firm,City,Sales\na,Lima,10\nb,Oslo,20\n{last}\n"), key="Firm")
+    assert {subject for subject, _, _ in facts_of(graph)} == {"a", "b"}
+    assert "line 4: skipped 1 row of totals" in graph.source.notices[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["Firm,City\na,Lima\nTotal,Paris\n", "Firm,Sales\na,10\nTotal,7\n"]
+)
+def test_a_record_may_be_named_total(write, text):
+    assert {subject for subject, _, _ in facts_of(write(text), key="Firm")} == {"a", "Total"}

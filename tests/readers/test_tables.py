@@ -158,3 +158,12 @@ def test_two_columns_are_not_asked_for_three(write):
 @pytest.mark.parametrize("top", ["# saved today, by Ann, v2\nWho,Tie,What\n", "# Who,Tie,What\n"])
 def test_a_comment_is_the_header_only_if_no_other_follows(write, top):
     assert facts_of(write(top + lines()), header=True) == FACTS
+
+
+def test_a_column_of_few_values_is_not_taken_for_the_relations(write):
+    def survey(*answers):
+        habits = enumerate(["smokes", "drinks", "runs"])
+        return [(f"p{n}", habit, answers[(n + k) % 2]) for k, habit in habits for n in range(6)]
+
+    assert facts_of(write(lines(survey("yes", "no")))) == set(survey("yes", "no"))
+    assert "--columns" in refusal(write(lines(survey("often", "never"))))
