@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import time
 
 import pandas as pd
 import pytest
@@ -12,13 +13,13 @@ from rulemine.rules import cluster
 from rulemine.rules.cluster import Cluster
 
 OPTIONS = {"length": (1, 3), "model": "none", "no_metrics": True}
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture(scope="module")
 def client():
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as local,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as local,
         Client(local, set_as_default=False) as client,
     ):
         yield client
@@ -60,3 +61,32 @@ def test_an_address_where_nothing_answers_is_named(monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(OptionError, match="no scheduler"):
             rulemine.mine(scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}", **OPTIONS)
+
+
+def test_a_worker_of_another_version_is_refused_even_if_it_joins_later(client):
+    def install(number):
+        rulemine.version.__version__ = number
+
+    with cluster.open_workers(client, 1) as workers:
+        client.run(install, "0.0.1")
+        try:
+            with pytest.raises(OptionError, match=r"joined later has rulemine version 0\.0\.1"):
+                list(workers.map(lambda *_: 1, None, [0]))
+            with pytest.raises(OptionError, match=r"127\.0\.0\.1.* has rulemine version 0\.0\.1"):
+                rulemine.mine(scheduler=client, **OPTIONS)
+        finally:
+            client.run(install, rulemine.__version__)
+
+
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_a_search_ends_when_its_cluster_is_gone(lost, monkeypatch):
+    monkeypatch.setattr(cluster, "RESTART_PATIENCE", 0.3)
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as local,
+        pytest.raises(OptionError, match="lost its workers or its scheduler"),
+        cluster.open_workers(local.scheduler_address, 1) as workers,
+    ):
+        results = workers.map(lambda *_: time.sleep(0.2), None, range(200))
+        next(results)
+        local.scale(0) if lost == "workers" else local.close()
+        list(results)
