@@ -11,7 +11,7 @@ import numpy as np
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
-from rulemine.readers.word2vec import has_header, opened, read_rows, read_word2vec
+from rulemine.readers.word2vec import has_header, is_raw, opened, read_raw, read_rows, read_word2vec
 
 MODEL_FILE = "model.json"
 
@@ -67,7 +67,9 @@ def _rows(folder: Path, stem: str, kind: str, ids: Texts) -> Floats:
         known = read_word2vec(path, {key for keys in spellings for key in keys})
     else:
         spellings = [(as_listed(name), name) for name in ids]
-        known = _by_id_list(folder / f"{kind}2id.txt", read_rows(path), path)
+        known = _by_id_list(
+            path, folder / f"{kind}2id.txt", {k for keys in spellings for k in keys}
+        )
     rows = [known.get(escaped, known.get(plain)) for escaped, plain in spellings]
     if missing := [name for name, row in zip(ids, rows, strict=True) if row is None]:
         raise InputError(
@@ -77,26 +79,31 @@ def _rows(folder: Path, stem: str, kind: str, ids: Texts) -> Floats:
     return np.array(rows)
 
 
-def _by_id_list(path: Path, rows: list[Floats], rows_path: Path) -> dict[str, Floats]:
-    """Name the rows by a list of `name number` lines, whose first line may be a count."""
-    if not path.exists():
+def _by_id_list(path: Path, id_list: Path, wanted: set[str]) -> dict[str, Floats]:
+    """The wanted rows, named by a list of `name number` lines whose first line may be a count."""
+    if not id_list.exists():
         raise InputError(
-            f"{rows_path} has no word2vec header, so its rows need names: add {path.name}."
+            f"{path} has no word2vec header, so its rows need names: add {id_list.name}."
         )
-    named = {}
-    with opened(path) as file:
+    rows = None if is_raw(path) else read_rows(path)
+    numbers, count = {}, 0
+    with opened(id_list) as file:
         for number, raw in enumerate(file, 1):
             line = normalize("NFC", raw.decode("utf-8-sig", errors="replace").strip())
-            if not line or (number == 1 and line.isdecimal()):
-                continue
-            entry = re.fullmatch(r"(.*\S)\s+([0-9]{1,12})", line)
-            if entry is None or int(entry[2]) >= len(rows):
-                raise InputError(
-                    f"{path}, line {number}: expected a name and a row of {rows_path.name}, "
-                    f"which has {len(rows):,}, counted from 0; found {line[:60]!r}."
-                )
-            named[entry[1]] = rows[int(entry[2])]
-    return named
+            if number == 1 and line.isdecimal():
+                count = int(line)
+            elif line:
+                entry = re.fullmatch(r"(.*\S)\s+([0-9]{1,12})", line)
+                if entry is None or (rows is not None and int(entry[2]) >= len(rows)):
+                    raise InputError(
+                        f"{id_list}, line {number}: expected a name and a row of {path.name}, "
+                        f"counted from 0; found {line[:60]!r}."
+                    )
+                count = max(count, int(entry[2]) + 1)
+                if entry[1] in wanted:
+                    numbers[entry[1]] = int(entry[2])
+    found = read_raw(path, count, numbers.values()) if rows is None else rows
+    return {name: found[number] for name, number in numbers.items()}
 
 
 def _model(folder: Path) -> tuple[str | None, int]:

@@ -3,9 +3,9 @@
 import gzip
 import re
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import SEEK_END, BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
@@ -52,6 +52,31 @@ def read_rows(path: Path) -> list[Floats]:
             if cells := line.removeprefix(BYTE_ORDER_MARK).replace(b",", b" ").split():
                 dim = len(rows[0] if rows else cells)
                 rows.append(_numbers(cells, dim, f"{path}, line {number}"))
+    return rows
+
+
+def is_raw(path: Path) -> bool:
+    """Whether a file with no header is binary, as OpenKE's entity2vec.bin is."""
+    with opened(path) as file:
+        start = file.read(4096).removeprefix(BYTE_ORDER_MARK)
+    return ".bin" in path.suffixes and not re.fullmatch(rb"[\s -~]*", start)
+
+
+def read_raw(path: Path, count: int, wanted: Iterable[int]) -> dict[int, Floats]:
+    """The wanted rows of a file that holds nothing but `count` rows of little-endian float32."""
+    with opened(path) as file:
+        size = file.seek(0, SEEK_END)
+        if count == 0 or size % (4 * count):
+            raise InputError(
+                f"{path} has {size:,} bytes, which is not a row of 32-bit floats for each of the "
+                f"{count:,} names in its id list. Is it whole?"
+            )
+        rows = {}
+        for row in sorted(wanted):
+            file.seek(row * size // count)
+            rows[row] = _finite(
+                np.frombuffer(file.read(size // count), "<f4"), f"{path}, row {row}"
+            )
     return rows
 
 

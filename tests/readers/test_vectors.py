@@ -1,5 +1,7 @@
 """Vectors that another tool made, in place of training."""
 
+import gzip
+
 import numpy as np
 import pytest
 
@@ -50,4 +52,19 @@ def test_a_folder_that_does_not_fit_is_refused(name, content, message, folder):
     else:
         (folder / name).write_text(content)
     with pytest.raises(InputError, match=message):
+        train(GRAPH, vectors=folder)
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [(".bin", bytes), (".bin.gz", gzip.compress)])
+def test_openke_binary_rows_are_named_by_the_id_lists(folder, suffix, pack):
+    for stem, rows in {"entity2vec": [1, 2, 3, 4, 5, 7], "relation2vec": [-4, -3]}.items():
+        (folder / f"{stem}.bern").unlink()
+        (folder / f"{stem}{suffix}").write_bytes(pack(np.array(rows, "<f4").tobytes()))
+    model = train(GRAPH, vectors=folder, model="transe")
+    assert model.entity_vector("New York").tolist() == [5, 7]
+    assert model.entity_vector("US").tolist() == [1, 2]
+    assert model.relation_weights("in").tolist() == [-4, -3]
+
+    (folder / f"entity2vec{suffix}").write_bytes(pack(np.ones(5, "<f4").tobytes()))
+    with pytest.raises(InputError, match=r"20 bytes.* each of the 3 names"):
         train(GRAPH, vectors=folder)
