@@ -46,6 +46,8 @@ class Request:
         searching, thresholds = SearchSettings.pick(options), Thresholds.pick(options)
         typed = frozenset(name for name, value in options.items() if value is not None)
         log, heads = Log(running.quiet), running.head
+        if training.model == "none":
+            _refuse_training_options(training, running)
 
         with log.stage("read", "Reading"):
             reused = mining.reuse if isinstance(mining.reuse, Run | None) else load(mining.reuse)
@@ -101,6 +103,16 @@ def _destination(running: RunSettings, name: str, log: Log) -> Path | None:
     if (out / folders.MANIFEST).exists():
         log.say(f"This run will replace the one in {out}.")
     return out
+
+
+def _refuse_training_options(training: TrainSettings, running: RunSettings) -> None:
+    plain = vars(TrainSettings(model="none"))
+    given = [flag(name) for name, value in vars(training).items() if value != plain[name]]
+    if given := given + ["--resume"] * running.resume:
+        raise OptionError(
+            f"--model none skips training, so {' and '.join(given)} would do nothing. "
+            "Leave out one or the other."
+        )
 
 
 def _stored_training(reused: Run, training: TrainSettings, typed: frozenset[str]) -> TrainSettings:

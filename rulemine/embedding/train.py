@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from rulemine.embedding.arithmetic import arithmetic, choose_device
+from rulemine.embedding.arithmetic import arithmetic, choose_device, gpu_memory_errors
 from rulemine.embedding.checkpoint import Checkpoint
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.imported import import_embedding
@@ -24,6 +24,7 @@ from rulemine.graph.graph import Graph, Split
 from rulemine.progress import Progress, silent
 
 
+@gpu_memory_errors()
 def obtain_embedding(
     graph: Graph,
     split: Split,
@@ -37,10 +38,10 @@ def obtain_embedding(
     resume: bool = False,
 ) -> Embedding:
     """Train on the split's train facts and stop on its valid ones, or read `settings.vectors`."""
-    device = choose_device(settings.device)
+    device, notices = choose_device(settings.device)
     if settings.vectors is not None:
         return import_embedding(graph, settings, device)
-    notices, pretrained = [], None
+    pretrained = None
     if settings.init_vectors is not None:
         pretrained = Pretrained.read(Path(settings.init_vectors), graph.entities, settings)
         settings = replace(settings, dim=pretrained.dim)
