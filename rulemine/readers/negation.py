@@ -14,7 +14,7 @@ from rulemine.readers.vocabulary import FALSE, TRUE, plain
 
 _NEGATIONS = {"negated", "isnegated", "negation", "not"}  # KGX has the first
 _LABELS = {"label", "truth", "istrue", "gold"}
-_UNRELATED = {"directed", "undirected"}
+_UNRELATED = {"directed", "undirected", "exact"}
 _NOT = r"not(\|.*)?"  # SSSOM's predicate_modifier; the qualifier of GO and HPO annotations
 _MODIFIERS = {"predicatemodifier", "modifier", "qualifier"}
 

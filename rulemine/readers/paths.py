@@ -11,15 +11,17 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.folder import FORMAT, MANIFEST
 from rulemine.readers import datasets
 from rulemine.readers.archives import ARCHIVES, Listing, list_folder
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import File, load, name_parts
-from rulemine.readers.folders import find_split, read_folder
+from rulemine.readers.folders import find_split, read_folder, with_notice
 from rulemine.readers.formats import read_file
+from rulemine.readers.grid import shown
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables import Found
+from rulemine.storage.guard import is_own_output
+from rulemine.storage.manifests import RUN_FORMAT, RUN_MANIFEST
 
 Tables = list[tuple[str, Found]]
 
@@ -33,17 +35,24 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
         hashes[file.name if name in hashes else name] = hashlib.sha256(file.stored).hexdigest()
         return replace(file, format=settings.input_format)
 
-    def in_folder(origin: str, listing: Listing) -> Tables:
-        paths = _without_runs(listing)
+    def in_folder(origin: str, listing: Listing, outputs: list[str]) -> Tables:
+        paths = [path for path in listing if path not in outputs]
         if listing and not paths:
-            raise InputError(f"{origin} holds only a run. Name the files that it was mined from.")
-        return read_folder(origin, paths, lambda path: noted(listing[path]()), settings)
+            raise InputError(
+                f"{origin} holds only a run or other outputs of rulemine. Name the files that were "
+                "mined, or an output itself to read that."
+            )
+        (name, first), *rest = read_folder(origin, paths, lambda p: noted(listing[p]()), settings)
+        if outputs:
+            first = with_notice(first, f"{origin}: skipped rulemine's own output {shown(outputs)}.")
+        return [(name, first), *rest]
 
     def in_file(file: File) -> Tables:
         stem, suffix = name_parts(file.name)
         file = noted(file)
         if suffix in ARCHIVES:
-            return in_folder(file.name, ARCHIVES[suffix](file))
+            listing = ARCHIVES[suffix](file)
+            return in_folder(file.name, listing, _archived_runs(listing))
         if file.name.endswith("2id.txt") and not settings.columns:
             raise InputError(f"{file.name} is one file of OpenKE's layout. Name its folder.")
         tables = read_file(file, settings)  # a workbook may be one part, or hold a split
@@ -55,8 +64,11 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
             tables += in_file(File("standard input", sys.stdin.buffer.read()))
             continue
         for path in _locate(word):
-            is_folder = path.is_dir()
-            tables += in_folder(word, list_folder(path)) if is_folder else in_file(load(path))
+            if path.is_dir():
+                listing = list_folder(path)
+                tables += in_folder(word, listing, [n for n in listing if is_own_output(path / n)])
+            else:
+                tables += in_file(load(path))
     suffixes = [File(name, b"", settings.input_format).suffix for name in hashes]
     if settings.sheet and not any(suffix in WORKBOOKS for suffix in suffixes):
         raise OptionError(f"--sheet is for workbooks, and {typed[0]} is not one.")
@@ -70,16 +82,16 @@ def graph_name(typed: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "graph"
 
 
-def _without_runs(listing: Listing) -> list[str]:
-    """The paths, less those of a run that was saved beside its input."""
+def _archived_runs(listing: Listing) -> list[str]:
+    """The files of a run that was saved beside its input and archived with it."""
     written: set[PurePosixPath] = set()
     for path in listing:
-        if PurePosixPath(path).name == MANIFEST:
+        if PurePosixPath(path).name == RUN_MANIFEST:
             with suppress(ValueError):
                 match json.loads(listing[path]().stored):
-                    case {"format": kind, "files": dict(files)} if kind == FORMAT:
-                        written |= {PurePosixPath(path).parent / n for n in (MANIFEST, *files)}
-    return [path for path in listing if PurePosixPath(path) not in written]
+                    case {"format": kind, "files": dict(files)} if kind == RUN_FORMAT:
+                        written |= {PurePosixPath(path).parent / n for n in (RUN_MANIFEST, *files)}
+    return [path for path in listing if PurePosixPath(path) in written]
 
 
 def _locate(word: str) -> list[Path]:

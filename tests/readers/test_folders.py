@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from rulemine.readers.read import read_graph
+from rulemine.storage.guard import Guard
 from tests.graphs import triples
 from tests.readers.examples import HEADER, ROWS, facts_of, lines, refusal
 
@@ -146,3 +147,12 @@ def test_negative_examples_are_never_joined_to_the_facts(folder):
     path = folder({"band.csv": lines(), "band_negatives.csv": lines(TEST)})
     assert facts_of(path) == set(ROWS)
     assert "band_negatives.csv" in read_graph(path).source.notices[0]
+
+
+def test_our_own_guesses_are_skipped_in_a_folder_and_read_when_named(folder):
+    path = folder({"band.csv": lines()})
+    with Guard().replacing(path / "gaps.csv") as draft:
+        draft.write_text(lines([HEADER, *TEST]))
+    graph = read_graph(path)
+    assert facts_of(graph) == set(ROWS) and "own output 'gaps.csv'" in graph.source.notices[0]
+    assert facts_of([path, path / "gaps.csv"]) == {*ROWS, *TEST}

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -97,11 +98,14 @@ def test_a_last_column_without_a_name_is_blamed(write):
     assert "column 4 has values but no name" in refusal(path, key="Order")
 
 
-def test_a_run_saved_beside_its_tables_is_not_read(write):
+def test_a_run_saved_beside_its_tables_is_not_read(write, tmp_path_factory):
     folder = write(ORDERS, "orders.csv").parent
     write("rank,rule\n1,x\n", "rules.csv")
-    write(json.dumps({"format": "rulemine run", "files": {"rules.csv": ""}}), "run.json")
-    assert facts_of(folder, key="Order") == facts_of(folder / "orders.csv", key="Order")
+    manifest = {"format": "rulemine run", "format_version": 1, "files": {"rules.csv": ""}}
+    write(json.dumps(manifest), "run.json")
+    archive = shutil.make_archive(tmp_path_factory.mktemp("zip") / "all", "zip", folder)
+    for source in (folder, archive):
+        assert facts_of(source, key="Order") == facts_of(folder / "orders.csv", key="Order")
     (folder / "orders.csv").unlink()
     assert "holds only a run" in refusal(folder, key="Order")
 
