@@ -13,14 +13,14 @@ from rulemine import folder as folders
 from rulemine.errors import OptionError
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
 from rulemine.graph.arrays import NO_FACTS, Facts
-from rulemine.graph.graph import Split
+from rulemine.graph.graph import Graph, Split
 from rulemine.graph.splits import split_graph
 from rulemine.request import Request
 from rulemine.rules.counting import Counter
 from rulemine.rules.distance import Space
-from rulemine.rules.heldout import with_heldout
+from rulemine.rules.heldout import copies_twins, with_heldout
 from rulemine.rules.measures import Sieve
-from rulemine.rules.search import Search
+from rulemine.rules.search import Found, Search
 from rulemine.rules.table import Mined, searched_table
 from rulemine.rules.workers import Workers
 
@@ -121,7 +121,7 @@ def fit_predictors(
             progress=lambda _, done, note: log.progress("Mining for the predictors", done, note),
             coverage=[],
         )
-        book = RuleBook.of(search.rules(), search.counter)
+        book = RuleBook.of(_predictors_rules(search, request.graph), search.counter)
         sources = Sources(request.graph, search.counter, book, model)
         predictor = fit_predictor(
             sources,
@@ -157,7 +157,8 @@ def check_on_heldout(
     if predictor is None:
         return mined
     with request.log.stage("evaluate", "Checking the rules on held-out facts"):
-        rules = with_heldout(mined.rules, predictor.sources.counter, request.graph, split)
+        counter, sieve = predictor.sources.counter, Sieve(request.thresholds)
+        rules = with_heldout(mined.rules, counter, request.graph, split, sieve)
     return mined._replace(rules=rules)
 
 
@@ -174,6 +175,15 @@ def _search(request: Request, facts: Facts, workers: Workers) -> Search:
         threads=request.threads,
         progress=request.log.progress,
     )
+
+
+def _predictors_rules(search: Search, graph: Graph) -> Found:
+    """Whatever the lengths, they include the rules by which a missing twin is inferred."""
+    found = search.rules()
+    if 1 in search.settings.lengths or not len(graph.twinned):
+        return found
+    short = replace(search, settings=replace(search.settings, length=1)).rules()
+    return Found.join([short.where(copies_twins(short.rules, graph)), found])
 
 
 def _only_given(request: Request, given: Split, why_no_test: str) -> Split:

@@ -37,7 +37,8 @@ class RuleBase:
 
 def caption(row: Any) -> str:
     """For a comment. It has no names, since each language has its own ways out of a comment."""
-    return f"Rule {row.rank} holds for {row.support:,} of {row.body_size:,} pairs."
+    about, why = ("", "") if row.exact else ("about ", ", estimated from a sample")
+    return f"Rule {row.rank} holds for {about}{row.support:,} of {row.body_size:,} pairs{why}."
 
 
 def carried(name: str, unfit: str, language: str) -> str:

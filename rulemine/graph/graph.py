@@ -67,7 +67,7 @@ class Graph:
 
     @cached_property
     def twinned(self) -> Ints:
-        """The relations whose twins and mirrors valid never parts. None in the user's own split."""
+        """The relations that are held out with their twins and mirrors; none in a user's split."""
         return twinned_relations(NO_FACTS if self.parts else self.facts, self.record_columns)
 
     def all_seen(self, facts: Ints) -> Flags:

@@ -8,9 +8,10 @@ from rulemine.errors import OptionError
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
 from rulemine.graph.graph import Graph
 from rulemine.prediction.drawing import draw_queries
-from rulemine.prediction.evidence import Evidence
+from rulemine.prediction.evidence import Evidence, Fact
 from rulemine.prediction.predictor import Predictor, each_batch
 from rulemine.prediction.settings import PredictSettings
+from rulemine.prediction.twins import with_twin_scores
 from rulemine.progress import Progress, silent
 from rulemine.rules.workers import Threads
 
@@ -110,11 +111,26 @@ def other_links(graph: Graph, facts: Ints) -> pd.Series:
     return joined.reindex(wanted).fillna("").astype("str").reset_index(drop=True)
 
 
-def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Scored:
-    answers, probabilities = predictor.answers(step, entities, top)
+def new_answers(
+    predictor: Predictor, step: int, entities: Ints, top: int
+) -> tuple[Ints, Ints, Floats]:
+    """For each new answer: its query's row in `entities`, the answer, and its probability."""
+    answers, fitted = predictor.answers(step, entities, top)
     rows, places = np.nonzero(answers >= 0)
-    facts = np.column_stack([entities[rows], np.full(len(rows), step >> 1), answers[rows, places]])
-    return facts[:, ::-1] if step & 1 else facts, probabilities[rows, places]
+    pairs = np.column_stack([entities[rows], answers[rows, places]])
+    return rows, pairs[:, 1], with_twin_scores(predictor.sources, step, pairs, fitted[rows, places])
+
+
+def probability_of(predictor: Predictor, fact: Fact) -> float:
+    """Of a fact that isn't known, as `new_answers` gives it for (subject, relation, ?)."""
+    pair, fitted = np.array([fact[::2]]), np.array([predictor.probability(*fact)])
+    return float(with_twin_scores(predictor.sources, 2 * fact[1], pair, fitted)[0])
+
+
+def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Scored:
+    rows, answers, probabilities = new_answers(predictor, step, entities, top)
+    facts = np.column_stack([entities[rows], np.full(len(rows), step >> 1), answers])
+    return facts[:, ::-1] if step & 1 else facts, probabilities
 
 
 def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Scored:
@@ -123,7 +139,7 @@ def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Sc
         [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
     )
     facts = facts[~among(facts, predictor.sources.graph.facts)][: max(top, RELATIONS_COMPARED)]
-    return facts, np.array([predictor.probability(*fact) for fact in facts.tolist()])
+    return facts, np.array([probability_of(predictor, fact) for fact in facts.tolist()])
 
 
 def _most_probable(parts: list[Scored], top: int) -> Scored:

@@ -10,7 +10,7 @@ import pandas as pd
 from rulemine.graph.arrays import Floats, Ints, places
 from rulemine.graph.names import Names
 from rulemine.rules.counting import Counter
-from rulemine.rules.measures import score, worth
+from rulemine.rules.measures import sampled_share, score, worth
 from rulemine.rules.rule import Rules, reversed_bodies
 from rulemine.rules.search import Found
 from rulemine.rules.settings import Thresholds
@@ -40,19 +40,20 @@ class RuleBook:
     rules: Rules
     """By head, then by score."""
     counts: pd.DataFrame
-    """support, body_size, subject_pairs, object_pairs, coverage, and the price of a batch."""
+    """support, body_size, subject_pairs, object_pairs, coverage, the price of a batch, and the
+    share of the graph from which the counts were scaled up."""
 
     @classmethod
     def of(cls, found: Found, counter: Counter) -> Self:
         rules, counts = found
-        counts = counts.drop(columns="share").div(counts["share"], axis=0)
+        counts = counts.div(counts["share"], axis=0).assign(share=counts["share"])
         holders = counter.relations.holder_counts
         ends = rules.bodies[:, 0], reversed_bodies(rules.bodies)[:, 0]
         batches = np.minimum(holders[ends[0]], holders[ends[1]]) // BATCH + 1
         counts["price"] = BATCH + counts.pop("work") / batches
         counts["coverage"] = counts["support"] / counter.head_sizes[rules.heads]
 
-        worths = worth(counts["support"], counts["body_size"])
+        worths = worth(counts["support"], counts["body_size"], counts["share"])
         rows = np.lexsort([-worths, rules.heads])
         spent = counts["price"].iloc[rows].groupby(rules.heads[rows]).cumsum().to_numpy()
         place = places(rules.heads[rows])
@@ -65,9 +66,10 @@ class RuleBook:
         """The exported rules, for a run that has no others."""
         rules = Rules.from_table(table, relations)
         counts = counter.sample(rules, seed=0)
+        counts = counts.div(counts["share"], axis=0)
         for column in ("support", "body_size"):
-            counts[column] = table[column].to_numpy() * counts["share"]
-        return cls.of(Found(rules, counts), counter)
+            counts[column] = table[column].to_numpy()
+        return cls.of(Found(rules, counts.mul(sampled_share(table), axis=0)), counter)
 
     def page(self, step: int) -> Page:
         if step not in self._pages:
@@ -78,7 +80,7 @@ class RuleBook:
                 _score(counts, "body_size"),
                 _score(counts, "object_pairs" if step & 1 else "subject_pairs"),
                 counts["coverage"].to_numpy(copy=True),
-                worth(counts["support"], counts["body_size"]),
+                worth(counts["support"], counts["body_size"], counts["share"]),
                 counts["price"].to_numpy(),
             )
         return self._pages[step]
@@ -95,9 +97,10 @@ class RuleBook:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         rows = arrays["rules"]
         counts = pd.DataFrame({name: array for name, array in arrays.items() if name != "rules"})
+        counts["share"] = counts.get("share", 1.0)  # earlier releases didn't store it
         return cls(Rules(rows[:, 1:].copy(), rows[:, 0].copy()), counts)
 
 
 def _score(counts: pd.DataFrame, pairs: str) -> Floats:
     support = counts["support"].to_numpy()
-    return score(support, np.maximum(counts[pairs].to_numpy(), support))
+    return score(support, np.maximum(counts[pairs].to_numpy(), support), counts["share"])

@@ -7,7 +7,7 @@ from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints, places, row_keys, run_starts, spans
 from rulemine.graph.graph import Graph
 from rulemine.rules.counting import Counter
-from rulemine.rules.measures import DOUBT, worth
+from rulemine.rules.measures import DOUBT
 from rulemine.rules.rule import NO_STEP, Rules
 
 NEARLY_ALWAYS = 0.9
@@ -51,7 +51,7 @@ def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.Da
 
 def _votes(counter: Counter, rules: Rules, table: pd.DataFrame) -> pd.DataFrame:
     """A row for each value that each rule gives each subject, the firmest first."""
-    rows = np.lexsort([-worth(table["support"], table["body_size"]), rules.heads])
+    rows = np.lexsort([-(table["support"] * table["score"]), rules.heads])
     heads = rules.heads[rows]
     rows = rows[(places(heads) < RULES_HEARD) & single_valued(counter)[heads]]
     parts = [np.empty((0, 7))]

@@ -42,8 +42,8 @@ class Evidence:
         rules = Rules.join([Rules.from_table(table, sources.graph.relations), sources.book.rules])
         sizes = ["support", "body_size"]
         weak = sources.book.counts[sizes].round().assign(exact=False)  # they are counts of train
-        counts = pd.concat([table[["rank", "exact", *sizes]], weak])
-        counts["score"] = score(counts["support"], counts["body_size"])
+        weak["score"] = score(weak["support"], weak["body_size"], sources.book.counts["share"])
+        counts = pd.concat([table[["rank", "exact", *sizes, "score"]], weak])
         rows = rules.first_of_each()
         rows = rows[np.lexsort([-counts["score"].to_numpy()[rows], rules.heads[rows]])]
         types = {"rank": "Int64"} | dict.fromkeys(sizes, "int64")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulemine.embedding.arithmetic import arithmetic
 from rulemine.graph.arrays import among
+from rulemine.prediction.answers import probability_of
 from rulemine.prediction.evidence import Evidence, Fact, holds
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.settings import ExplainSettings
@@ -73,13 +74,13 @@ class Explanation:
     def to_frame(self) -> pd.DataFrame:
         """A row for each fact of each path of each rule that fires."""
         rows = [
-            (argument.rule, argument.score, number, *fact)
+            (argument.rule, argument.score, number, *fact, argument.exact)
             for argument in self.rules
             for number, path in enumerate(argument.paths, start=1)
             for fact in path
         ]
         return pd.DataFrame(
-            rows, columns=["rule", "score", "path", "subject", "relation", "object"]
+            rows, columns=["rule", "score", "path", "subject", "relation", "object", "exact"]
         )
 
 
@@ -90,7 +91,7 @@ def explain(
     known = bool(among(np.array([fact]), graph.facts)[0])
     with arithmetic(predictor.threads):
         probability = (
-            float(known) if known or graph.literals[subject] else predictor.probability(*fact)
+            float(known) if known or graph.literals[subject] else probability_of(predictor, fact)
         )
 
     rows = evidence.rows_of(relation)

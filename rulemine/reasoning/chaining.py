@@ -10,7 +10,8 @@ import pandas as pd
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
 from rulemine.prediction.conflicts import single_valued
-from rulemine.reasoning.closure import NO_PREMISE, Closure, Program
+from rulemine.progress import counted
+from rulemine.reasoning.closure import NO_PREMISE, NO_RIVAL, Closure, Program
 from rulemine.reasoning.settings import ChainSettings
 from rulemine.rules.counting import Counter
 from rulemine.rules.rule import NO_STEP, Rules
@@ -62,7 +63,21 @@ class Chain:
     def rules_used(self, proofs: np.ndarray) -> pd.DataFrame:
         """For each proof, its rule's row of the table, with the text that people read as `rule`."""
         shown = self.table.assign(rule=self.table.get("rule_name", self.table["rule"]))
-        return shown[["rank", "rule", "support", "body_size"]].iloc[proofs["rule"]]
+        return shown[["rank", "rule", "support", "body_size", "exact"]].iloc[proofs["rule"]]
+
+    def rival(self, number: int) -> str | None:
+        """The name of the other value that was proved in a derived fact's place, if any."""
+        rival = self.closure.derived["rival"][number - self.closure.given]
+        return None if rival == NO_RIVAL else self.graph.entities.labels[rival]
+
+    def tie_notice(self, tied: Ints) -> str:
+        """For some of the closure's tied facts."""
+        places = counted(len(np.unique(tied[:, :2], axis=0)), "value")
+        first = tied[(tied[:, :2] == tied[0, :2]).all(axis=1)]
+        return (
+            f"Chaining left {places} open, since the rules give several about equally: "
+            f"{' or '.join(map(self.graph.spell, first[:3]))}."
+        )
 
     def limit_notice(self) -> str:
         return (

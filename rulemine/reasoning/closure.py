@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, as_set, row_keys
 from rulemine.reasoning.joins import FactStore
 from rulemine.rules.rule import NO_STEP, Rules
 
-NO_PREMISE = -1
+NO_PREMISE = NO_RIVAL = -1
 WORK_A_ROUND = 10_000
+CLEAR_LEAD = 2
+"""A value wins only with this many times the odds of all other values together. Not tuned."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +46,12 @@ class Closure:
                 ("certainty", float),
                 ("rule", np.int32),
                 ("depth", np.int32),
+                ("rival", np.int32),
                 ("premises", np.int32, (program.rules.bodies.shape[1],)),
             ],
         )
+        self.tied: Ints = NO_FACTS
+        """The facts that were left out because no value had a clear lead, as a sorted set."""
         self.depth = 0
         self.limit_met = ""
         """The limit that cut the last round short, in words."""
@@ -66,6 +71,7 @@ class Closure:
 
     def _round(self) -> np.ndarray:
         room = self.most_facts - len(self.derived)
+        fact_limit = f"{self.most_facts:,} new facts (--max-facts)"
         found, waiting = [self.derived[:0]], 0
         for proofs in self._proofs():
             found.append(proofs)
@@ -73,13 +79,14 @@ class Closure:
             if waiting > max(len(found[0]), min(room, 2**20)):
                 found, waiting = [self._best(np.concatenate(found))], 0
             if len(found[0]) > room:
+                self.limit_met = fact_limit
                 break
             if self.store.work > self.most_work:
                 self.limit_met = f"{self.most_work:,.0f} paths joined"
                 break
-        best = self._best(np.concatenate(found))
+        best = self._settled(self._best(np.concatenate(found)))
         if len(best) > room:
-            self.limit_met = f"{self.most_facts:,} new facts (--max-facts)"
+            self.limit_met = fact_limit
             return best[: int(room)]
         return best
 
@@ -103,9 +110,34 @@ class Closure:
                 yield proofs
 
     def _best(self, proofs: np.ndarray) -> np.ndarray:
-        """One proof for each fact, or for each place that takes one value; most certain first."""
-        allowed = np.flatnonzero(~self.program.forbids(proofs["fact"]))
-        order = allowed[np.argsort(-proofs["certainty"][allowed], kind="stable")]
-        claims = proofs["fact"][order]
+        """One proof for each fact that may be derived; most certain first."""
+        facts = proofs["fact"]
+        barred = self.program.forbids(facts) | among(facts[:, :2], self.tied[:, :2])
+        proofs = _most_certain_first(proofs[~barred])
+        return proofs[np.sort(np.unique(row_keys(proofs["fact"])[0], return_index=True)[1])]
+
+    def _settled(self, proofs: np.ndarray) -> np.ndarray:
+        """Of the values for a place that takes one, keep a clear winner, or else none.
+
+        The values exclude each other, so by Bayes' rule the winner's certainty falls to its
+        odds / (1 + the odds of all). Its `rival` is the second best value.
+        """
+        claims, certainty = proofs["fact"].copy(), proofs["certainty"]
         claims[np.isin(claims[:, 1], list(self.program.single_valued)), 2] = 0
-        return proofs[order[np.sort(np.unique(row_keys(claims)[0], return_index=True)[1])]]
+        _, winners, place = np.unique(row_keys(claims)[0], return_index=True, return_inverse=True)
+        odds = certainty / np.maximum(1 - certainty, 1e-12)
+        losers = np.setdiff1d(np.arange(len(proofs)), winners, assume_unique=True)
+        against = np.bincount(place[losers], odds[losers], len(winners))
+        contested, second = np.unique(place[losers], return_index=True)
+
+        won, lead = proofs[winners], odds[winners]
+        won["rival"][contested] = proofs["fact"][losers[second], 2]
+        won["certainty"] /= 1 + against / (1 + lead)
+        is_tied = lead < CLEAR_LEAD * against
+        if is_tied.any():
+            self.tied = as_set(np.concatenate([self.tied, proofs["fact"][is_tied[place]]]))
+        return _most_certain_first(won[~is_tied])
+
+
+def _most_certain_first(proofs: np.ndarray) -> np.ndarray:
+    return proofs[np.argsort(-proofs["certainty"], kind="stable")]

@@ -32,6 +32,10 @@ def chained_facts(
     if chain.best_confidence < settings.min_confidence:
         best = math.floor(chain.best_confidence * 1000) / 1000  # down, so that it can be typed in
         log.notice([f"The best confidence of a rule is {best:g}. Lower --min-confidence to that."])
+    if estimated := int((~chain.table["exact"]).sum()):
+        log.notice([f"Rules with estimated counts: {estimated:,}. Their reasons say 'about'."])
+    if len(closure.tied):
+        log.notice([chain.tie_notice(closure.tied)])
     if closure.limit_met:
         log.notice([chain.limit_notice()])
 
@@ -54,12 +58,17 @@ def _reasons(chain: Chain, rows: Ints) -> list[str]:
         mark = " [inferred]" if number >= closure.given else ""
         return chain.graph.spell(closure.store.facts[number].tolist()) + mark
 
+    def objection(number: int) -> str:
+        rival = chain.rival(number)
+        return "" if rival is None else f" A weaker proof gives {rival} instead."
+
     rules = chain.rules_used(closure.derived[rows]).to_dict("records")
     return [
         reason(
             " ∧ ".join(map(spell, chain.premises(closure.given + row))),
             used["rule"],
-            holds(used["support"], used["body_size"]),
+            holds(used["support"], used["body_size"], roughly=not used["exact"]),
         )
+        + objection(closure.given + row)
         for row, used in zip(rows.tolist(), rules, strict=True)
     ]

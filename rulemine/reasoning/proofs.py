@@ -20,6 +20,10 @@ class Proof:
     rule: str | None = None
     rank: int | None = None
     premises: tuple["Proof", ...] = ()
+    exact: bool = True
+    """False where the certainty rests on estimated counts, of this rule or of a premise's."""
+    rival: str | None = None
+    """Another value with a weaker proof, where the subject takes just one."""
 
     def __repr__(self) -> str:
         """A fact that is used again is proved only once, so the text can't grow exponentially."""
@@ -30,7 +34,9 @@ class Proof:
                 lines.append(f"{indent}- {proof.title}, {'as above' if proof.rule else 'known'}")
                 continue
             shown.add(proof)
-            lines.append(f"{indent}- {proof.title}, certainty {proof.certainty:.3g}")
+            certainty = f"{'' if proof.exact else 'about '}{proof.certainty:.3g}"
+            rival = "" if proof.rival is None else f"; a weaker proof gives {proof.rival}"
+            lines.append(f"{indent}- {proof.title}, certainty {certainty}{rival}")
             lines.append(f"{indent}  by rule {proof.rank}: {proof.rule}")
             waiting += [(premise, indent + "  ") for premise in reversed(proof.premises)]
         return "\n".join(lines)
@@ -41,7 +47,7 @@ class ProvedExplanation(Explanation):
     proof: Proof | None
     """Down to known facts. None for a known fact, and for one that chaining doesn't reach."""
     notice: str
-    """That a limit ended the search for a proof, if one did."""
+    """That a tie or a limit ended the search for a proof, if one did."""
 
     def __repr__(self) -> str:
         status, _, rest = super().__repr__().partition("\n\n")
@@ -60,6 +66,8 @@ def with_proof(
             proof = _proof(chain, len(closure.store.facts) - len(found) + int(rows[0]))
             break
     notice = chain.limit_notice() if closure.limit_met and proof is None else ""
+    tied = closure.tied[(closure.tied[:, :2] == fact[:2]).all(axis=1)]
+    notice = chain.tie_notice(tied) if len(tied) else notice
     return ProvedExplanation(**vars(explanation), proof=proof, notice=notice)
 
 
@@ -79,6 +87,7 @@ def _proof(chain: Chain, root: int) -> Proof:
             continue
         derived = closure.derived[[number - closure.given]]
         used = chain.rules_used(derived).iloc[0]
+        premises = tuple(proofs[premise] for premise in chain.premises(number))
         proofs[number] = Proof(
             named,
             graph.spell(fact),
@@ -86,6 +95,8 @@ def _proof(chain: Chain, root: int) -> Proof:
             depth=derived["depth"].item(),
             rule=used["rule"],
             rank=int(used["rank"]),
-            premises=tuple(proofs[premise] for premise in chain.premises(number)),
+            premises=premises,
+            exact=bool(used["exact"]) and all(premise.exact for premise in premises),
+            rival=chain.rival(number),
         )
     return proofs[root]

@@ -9,6 +9,7 @@ import pandas as pd
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Graph
+from rulemine.prediction.answers import new_answers
 from rulemine.prediction.predictor import Predictor, each_batch
 from rulemine.rules.pairs import path_facts
 
@@ -78,9 +79,9 @@ def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
     asked = np.flatnonzero((step & 1) | ~sources.graph.literals[ends])[:BEAM]
 
     def predict(step: int, batch: Ints) -> tuple[Ints, Ints, Floats]:
-        answers, chances = predictor.answers(step, ends[asked[batch]], min(top, MOST_PREDICTED))
-        rows, places = np.nonzero(answers >= 0)
-        return asked[batch][rows], answers[rows, places], chances[rows, places]
+        entities, most = ends[asked[batch]], min(top, MOST_PREDICTED)
+        rows, answers, chances = new_answers(predictor, step, entities, most)
+        return asked[batch][rows], answers, chances
 
     hops += each_batch(sources, np.full(len(asked), step), predictor.threads, predict)
     rows, reached, chances = map(np.concatenate, zip(*hops, strict=True))

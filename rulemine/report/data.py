@@ -65,7 +65,7 @@ def _candidates(graph: Graph, table: pd.DataFrame) -> dict[str, list[Any]]:
     table = table[np.isfinite(table["distance"])]
     place = table.groupby(["head", "length"]).cumcount()
     table = table.loc[place.sort_values(kind="stable").index[:MOST_CANDIDATES]]
-    numbers = _columns(table[["distance", "confidence"]].round(4))
+    numbers = _columns(table[["distance", "confidence", "exact"]].round(4))
     return numbers | _steps(Rules.from_table(table, graph.relations))
 
 

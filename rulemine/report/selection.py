@@ -4,7 +4,6 @@ import numpy as np
 
 from rulemine.graph.arrays import Ints, places
 from rulemine.report.findings import Findings
-from rulemine.rules.measures import worth
 
 HEADLINES = 4
 MOST_RULES, MOST_FINDINGS = 6000, 2500
@@ -19,7 +18,7 @@ def headlines(findings: Findings) -> Ints:
     rows = findings.leaders
     rows = rows[findings.table["support"].to_numpy()[rows] > 0]
     table = findings.table.iloc[rows]
-    merit = worth(table["support"], table["body_size"]) * table["score"].to_numpy()
+    merit = (table["support"] * table["score"] ** 2).to_numpy()
     seldom = table["confidence"].to_numpy() < USUALLY
     rows = rows[np.lexsort((-merit, findings.is_commonplace[rows], seldom))]
     return rows[_place_in(findings.rules.heads[rows]) == 0][:HEADLINES]

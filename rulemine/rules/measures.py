@@ -21,13 +21,25 @@ def ratio(part: Any, whole: Any) -> Floats:
     return np.asarray(part) / np.maximum(np.asarray(whole), 1)
 
 
-def score(support: Any, pairs: Any) -> Floats:
-    return np.asarray(support) / (np.asarray(pairs) + DOUBT)
+def score(support: Any, pairs: Any, share: Any = 1) -> Floats:
+    """Counts that were scaled up from a `share` of the graph get the score of their sample.
+
+    >>> score([5, 5000], [5, 5000], share=[1, 0.001]).tolist()
+    [0.5, 0.5]
+    """
+    return np.asarray(support) / (np.asarray(pairs) + DOUBT / np.asarray(share))
 
 
-def worth(support: Any, body_size: Any) -> Floats:
+def sampled_share(table: pd.DataFrame) -> Floats:
+    """The `share` with which each row of a rule table got its score."""
+    estimated = (~table["exact"] & (table["support"] > 0)).to_numpy()
+    smoothing = table["support"] / table["score"] - table["body_size"]
+    return np.where(estimated, DOUBT / smoothing, 1)
+
+
+def worth(support: Any, body_size: Any, share: Any = 1) -> Floats:
     """What a rule is worth to a predictor: how many facts it explains, times its score."""
-    return np.asarray(support) * score(support, body_size)
+    return np.asarray(support) * score(support, body_size, share)
 
 
 def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFrame:
@@ -43,7 +55,7 @@ def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFram
     by_subject = subjects >= objects
     return pd.DataFrame(
         {
-            "score": score(support, body_size),
+            "score": score(support, body_size, share),
             "confidence": ratio(support, body_size),
             "support": support,
             "body_size": body_size,

@@ -112,9 +112,8 @@ def test_a_literal_is_never_a_subject(tmp_path):
 def test_rules_alone_predict_with_or_without_a_fit(options):
     run = rulemine.mine(planted(2), length=2, model="none", **options)
     assert run.predict("e0.10", "head")["object"][0] == "e2.10"
-    assert as_set(run.infer(relation="head", top=20)) <= {
-        (f"e0.{i}", "head", f"e2.{i}") for i in range(0, 300, 10)
-    }
+    missing = {(f"e0.{i}", "head", f"e2.{i}") for i in range(0, 300, 10)}
+    assert len(as_set(run.infer(relation="head", top=20)) & missing) == 20
 
 
 def test_an_unknown_name_gets_the_nearest_known_one(sample_run):

@@ -26,5 +26,8 @@ def test_few_answers_are_not_learnt_by_heart():
     assert reranking.method == "network"
     calibration = fit_calibration(reranking, lists, torch.ones(QUERIES), STEPS, random)
     summaries = summarise(reranking.reranker, lists.features, reranking.logits)
-    hinted = calibration.log_odds(summaries, lists.steps, reranking.logits).sigmoid()[:, 0]
+    probabilities = calibration.log_odds(summaries, lists.steps, reranking.logits).sigmoid()
+    hinted = probabilities[:, 0]
+    assert 100 < probabilities.sum() < 250  # about as many as there are answers
+    assert hinted.mean() > 5 * probabilities[:, 1:].mean()
     assert hinted[:150].mean() < 2 * hinted[150:].mean()

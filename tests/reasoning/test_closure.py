@@ -95,6 +95,27 @@ def test_a_single_valued_head_takes_only_its_most_certain_value():
     assert [found.tolist() for found in Closure(facts, program).rounds()] == [[[0, 2, 2]]]
 
 
+@given(st.lists(st.floats(0.05, 1), min_size=1, max_size=4))
+def test_one_value_wins_with_twice_the_odds_of_the_rest_and_is_less_certain_for_them(strengths):
+    facts = np.array([(0, n, n + 1) for n in range(len(strengths))])
+    rules = numbered([([2 * n], 9) for n in range(len(strengths))])
+    closure = Closure(facts, Program(rules, True, np.array(strengths), frozenset([9])))
+    list(closure.rounds())
+    *rest, best = sorted(strength / max(1 - strength, 1e-12) for strength in strengths)
+    if best < 2 * sum(rest):
+        assert (len(closure.derived), len(closure.tied)) == (0, len(strengths))
+    else:
+        assert closure.derived["fact"].tolist() == [[0, 9, np.argmax(strengths) + 1]]
+        assert np.isclose(closure.derived["certainty"][0], best / (1 + best + sum(rest)))
+
+
+def test_a_later_round_does_not_settle_a_tie():
+    facts = np.array([(0, 0, 1), (0, 0, 2), (0, 1, 3)])
+    rules = numbered([([0], 3), ([2], 2), ([4], 3)])
+    closure = Closure(facts, Program(rules, True, 0.9, single_valued=frozenset([3])))
+    assert [found.tolist() for found in closure.rounds()] == [[[0, 2, 3]]]
+
+
 def test_nothing_follows_from_a_forbidden_fact():
     program = Program(numbered([([0], 1), ([2], 2)]), True, forbids=lambda f: f[:, 1] == 1)
     assert list(Closure(LINE, program).rounds()) == []

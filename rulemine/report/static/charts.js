@@ -74,7 +74,8 @@ function drawNearness(figure, candidates) {
     const nearest = gaps.indexOf(Math.min(...gaps));
     const rule = shown[nearest];
     fill(marker, { cx: places[nearest][0], cy: places[nearest][1] }, []);
-    const numbers = ` · distance ${rounded(rule.distance)}, confidence ${percent(rule.confidence)}`;
+    const confidence = marked(rule, percent(rule.confidence));
+    const numbers = ` · distance ${rounded(rule.distance)}, confidence ${confidence}`;
     find(".readout", figure).replaceChildren(formula(rule), numbers);
   };
 }

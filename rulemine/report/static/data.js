@@ -22,6 +22,8 @@ function atomsOf({ body, head }) {
   return [...steps, ["a", head, VARIABLES[body.length]]];
 }
 
+const marked = (rule, text) => (rule.exact ? "" : "≈") + text;
+
 const jointBefore = (i, rule) => (i === 0 ? "" : i < rule.body.length ? " ∧ " : " ⇒ ");
 
 const spelled = (rule, names) =>

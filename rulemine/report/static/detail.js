@@ -20,12 +20,14 @@ function drawing(rule) {
 function measures(rule) {
   const about = rule.exact ? "" : "about ";
   const suggested = rule.new_facts ? about + counted(rule.new_facts, "new fact") : "no new fact";
-  const against = rule.against ? `, ${number(rule.against)} of them against a recorded value` : "";
+  const against = rule.against
+    ? `, ${about}${number(rule.against)} of them against a recorded value`
+    : "";
   const values = {
-    Score: rule.score.toFixed(2),
-    "PCA confidence": percent(rule.pca_confidence),
-    Coverage: percent(rule.head_coverage),
-    Lift: rounded(rule.lift),
+    Score: marked(rule, rule.score.toFixed(2)),
+    "PCA confidence": marked(rule, percent(rule.pca_confidence)),
+    Coverage: marked(rule, percent(rule.head_coverage)),
+    Lift: marked(rule, rounded(rule.lift)),
     Distance: rule.distance === null ? null : rounded(rule.distance),
     "Distance rank": rule.distance_rank && number(rule.distance_rank),
   };

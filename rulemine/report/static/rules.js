@@ -1,19 +1,22 @@
 // The list of rules: filtered, sorted, folded, and drawn a page at a time.
 
 const PAGE = 20;
-const approximate = (rule, count) => (rule.exact ? "" : "≈") + number(count);
 
 const COLUMNS = [
   { key: "rank", title: "Rank", rising: true, cell: (rule) => number(rule.rank) },
   {
     key: "confidence",
     title: "Confidence",
-    cell: (rule) => [percent(rule.confidence), bar(rule.confidence)],
+    cell: (rule) => [marked(rule, percent(rule.confidence)), bar(rule.confidence)],
   },
-  { key: "support", title: "Support", cell: (rule) => approximate(rule, rule.support) },
-  { key: "new_facts", title: "New facts", cell: (rule) => approximate(rule, rule.new_facts) },
-  { key: "head_coverage", title: "Coverage", cell: (rule) => percent(rule.head_coverage) },
-  { key: "lift", title: "Lift", cell: (rule) => rounded(rule.lift) },
+  { key: "support", title: "Support", cell: (rule) => marked(rule, number(rule.support)) },
+  { key: "new_facts", title: "New facts", cell: (rule) => marked(rule, number(rule.new_facts)) },
+  {
+    key: "head_coverage",
+    title: "Coverage",
+    cell: (rule) => marked(rule, percent(rule.head_coverage)),
+  },
+  { key: "lift", title: "Lift", cell: (rule) => marked(rule, rounded(rule.lift)) },
   { key: "distance", title: "Distance", rising: true, cell: (rule) => rounded(rule.distance) },
 ].filter(({ key }) => rules.some((rule) => rule[key] !== null));
 
