@@ -74,10 +74,15 @@ def test_a_column_names_the_relations_that_already_link_the_pair(sample_run, inf
 
 
 def foretold(run):
-    """The fit has seen train and valid, so with those known it should foretell test."""
+    """The fit has seen train and valid, so with those known it should foretell test.
+
+    A missing mirror can't be in test, since mirrors are held out together.
+    """
     split, name = run.split, run.graph.name
     known = rulemine.read_graph(pd.concat([name(split.train), name(split.valid)]))
-    inferred, test = replace(run, graph=known).infer(top=600), as_set(name(split.test))
+    inferred, test = replace(run, graph=known).infer(top=800), as_set(name(split.test))
+    links = zip(inferred["relation"], inferred["already_linked_by"], strict=True)
+    inferred = inferred[[f"^{relation}" not in others for relation, others in links]].head(600)
     hits = [fact in test for fact in inferred[FACT].itertuples(index=False, name=None)]
     return hits, inferred["probability"]
 
