@@ -1,7 +1,7 @@
 """`check`: rules from anywhere, counted on a graph."""
 
 import json
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,10 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from rulemine import folder as folders
 from rulemine.errors import InputError, OutputError
 from rulemine.exports.csv import write_csv
-from rulemine.exports.files import check_writable, replacing
 from rulemine.graph.adjacency import adjacency
 from rulemine.options import refuse_unknown
 from rulemine.progress import Log
@@ -28,10 +26,18 @@ from rulemine.rules.tally import Ground
 from rulemine.rules.workers import Threads
 from rulemine.run import Run
 from rulemine.settings import WorkSettings
+from rulemine.storage import folder as folders
+from rulemine.storage.guard import Guard, OutputSettings
+from rulemine.storage.manifests import (
+    CHECK_FORMAT,
+    CHECK_MANIFEST,
+    CHECK_TABLES,
+    CHECK_VERSION,
+    check_manifest,
+)
 from rulemine.version import __version__
 
-FORMAT, FORMAT_VERSION = "rulemine check", 1
-MANIFEST, TABLES = "check.json", ("rules", "skipped")
+FILES = (*(f"{table}.csv" for table in CHECK_TABLES), CHECK_MANIFEST)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,17 +52,16 @@ class Checked:
     def __repr__(self) -> str:
         return f"<Check of {len(self.rules):,} rules; {len(self.skipped):,} skipped>"
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write rules.csv, skipped.csv and check.json. They replace only an earlier check's."""
-        folder = Path(folder).expanduser()
-        _check_destination(folder)
-        manifest = {"format": FORMAT, "format_version": FORMAT_VERSION, **self.about}
-        with ExitStack() as drafts:  # none takes its place until all are written
-            for name in TABLES:
-                draft = drafts.enter_context(replacing(folder / f"{name}.csv"))
-                write_csv(getattr(self, name), draft)
-            draft = drafts.enter_context(replacing(folder / MANIFEST))
-            draft.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+    def save(self, folder: str | PathLike[str], *, force: bool = False, quiet: bool = True) -> None:
+        """Write rules.csv, skipped.csv and check.json."""
+        hashes = self.about["input"]["hashes"].values()
+        guard = Guard(say=Log(quiet).say, force=force, input_hashes=hashes)
+        manifest = {"format": CHECK_FORMAT, "format_version": CHECK_VERSION, **self.about}
+        _check_destination(Path(folder), guard)
+        with guard.replacing_all(Path(folder), FILES) as drafts:
+            for table in CHECK_TABLES:
+                write_csv(getattr(self, table), drafts[f"{table}.csv"])
+            drafts[CHECK_MANIFEST].write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
 
 
 def check(
@@ -68,12 +73,12 @@ def check(
     as text, in a string, a list or a Series; or a file: such a table, typed rules, or the output
     of AMIE or AnyBURL.
     """
-    refuse_unknown(options, CheckSettings, ReadSettings, WorkSettings)
+    refuse_unknown(options, CheckSettings, ReadSettings, OutputSettings, WorkSettings)
     settings, reading = CheckSettings.pick(options), ReadSettings.pick(options)
-    work = WorkSettings.pick(options)
+    work, force = WorkSettings.pick(options), OutputSettings.pick(options).force
     log = Log(work.quiet)
     if out is not None:
-        _check_destination(Path(out).expanduser())
+        _check_destination(Path(out), Guard(force=force))
     with log.stage("read", "Reading"):
         entries, own_variables = _entries(rules, settings.rules_encoding)
         paths, skipped = sift(entries)
@@ -97,7 +102,7 @@ def check(
     }
     checked = Checked(ranked(table, settings.rank_by), skipped, about)
     if out is not None:
-        checked.save(out)
+        checked.save(out, force=force, quiet=work.quiet)
     return checked
 
 
@@ -115,10 +120,11 @@ def _entries(rules: Any, encoding: str) -> tuple[list[Entry], str | None]:
         raise InputError(f"Can't read rules from a {type(rules).__name__}. Give a run or a path.")
     if isinstance(rules, str) and ARROW.search(rules) and not _is_a_path(rules):
         return text_entries("The text", rules), None
-    if earlier := _earlier_check(path := Path(rules).expanduser()):
+    if earlier := check_manifest(path := Path(rules).expanduser()):
         return read_entries(path / "rules.csv", "utf-8"), earlier.get("variables")
     if path.is_dir():
-        variables = folders.read_manifest(path)["settings"]["variables"]
+        path, manifest = folders.open_folder(path)
+        variables = manifest["settings"]["variables"]
         return read_entries(path / "rules.parquet", encoding), variables
     if not (entries := read_entries(path, encoding)):
         raise InputError(f"{path} has no rules.")
@@ -141,23 +147,8 @@ def _assumed_variables(entries: list[Entry], log: Log) -> str:
     return assumed
 
 
-def _check_destination(folder: Path) -> None:
-    if not _earlier_check(folder):
-        for name in (MANIFEST, *(f"{table}.csv" for table in TABLES)):
-            if (folder / name).exists():
-                raise OutputError(
-                    f"{folder / name} is not part of an earlier check, and would be overwritten. "
-                    "Move it, or choose another --out."
-                )
-    if folder.is_file():
+def _check_destination(folder: Path, guard: Guard) -> None:
+    if (place := folder.expanduser()).is_file():
         raise OutputError(f"Can't write the tables to {folder}: it is a file. Name a folder.")
-    check_writable(folder / MANIFEST if folder.is_dir() else folder)
-
-
-def _earlier_check(folder: Path) -> dict[str, Any] | None:
-    """What the folder's check.json says, if a check wrote it."""
-    with suppress(OSError, ValueError):
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if isinstance(manifest, dict) and manifest.get("format") == FORMAT:
-            return manifest
-    return None
+    for path in [folder / name for name in FILES] if place.is_dir() else [folder]:
+        guard.check(path)

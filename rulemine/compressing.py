@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulemine.errors import InputError, OutputError, RulemineError
-from rulemine.exports.facts import check_facts_path, check_nothing_lost, write_facts
-from rulemine.exports.files import check_writable, replacing
-from rulemine.folder import check_output
+from rulemine.errors import InputError, RulemineError
+from rulemine.exports.facts import check_facts_path, write_facts
 from rulemine.graph.arrays import Facts
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
@@ -23,6 +21,7 @@ from rulemine.reasoning import packfile
 from rulemine.reasoning.packing import Packing, pack
 from rulemine.rules.rule import Rule
 from rulemine.settings import WorkSettings
+from rulemine.storage.guard import COMPRESSED, FACTS, Guard, OutputSettings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,9 +56,8 @@ class Compressed:
         """The facts, as the columns subject, relation and object."""
         return _expanded(self.data, "The compressed graph").to_frame()
 
-    def save(self, path: str | PathLike[str]) -> None:
-        _check_destination(Path(path))
-        with replacing(path) as draft:
+    def save(self, path: str | PathLike[str], *, force: bool = False, quiet: bool = True) -> None:
+        with Guard(kind=COMPRESSED, force=force, say=Log(quiet).say).replacing(Path(path)) as draft:
             draft.write_bytes(self.data)
 
 
@@ -67,11 +65,11 @@ def compress(
     graph: Any = None, *, out: str | PathLike[str] | None = None, **options: Any
 ) -> Compressed:
     """Compress whatever `read_graph` takes, check the round trip, and write to `out` if given."""
-    refuse_unknown(options, ReadSettings, WorkSettings)
+    refuse_unknown(options, ReadSettings, OutputSettings, WorkSettings)
     work, reading = WorkSettings.pick(options), ReadSettings.pick(options)
-    log = Log(work.quiet)
+    log, force = Log(work.quiet), OutputSettings.pick(options).force
     if out is not None:
-        _check_destination(Path(out))
+        Guard(kind=COMPRESSED, force=force).check(Path(out))
     with log.stage("read", "Reading"):
         graph = read_graph(graph, **asdict(reading))
     log.notice([graph.source.summary, *graph.source.notices])
@@ -91,21 +89,24 @@ def compress(
         rows=packing.rows,
     )
     if out is not None:
-        compressed.save(out)
+        compressed.save(out, force=force, quiet=work.quiet)
     return compressed
 
 
 def expand(
-    file: Compressed | str | PathLike[str], *, out: str | PathLike[str] | None = None
+    file: Compressed | str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    quiet: bool = True,
 ) -> pd.DataFrame:
     """The facts of what `compress` gave or wrote, written to `out` if given."""
+    guard = Guard(kind=FACTS, force=force, say=Log(quiet).say)
     if out is not None:
-        check_output(Path(out))
-        check_facts_path(out)
+        check_facts_path(Path(out), guard)
     facts = file.expand() if isinstance(file, Compressed) else _read(file).to_frame()
     if out is not None:
-        check_nothing_lost(facts, Path(out))
-        write_facts(facts, out)
+        write_facts(facts, Path(out), guard)
     return facts
 
 
@@ -140,15 +141,3 @@ def _expanded(data: bytes, origin: str) -> Graph:
 
 def _essence(graph: Graph) -> tuple[np.ndarray, np.ndarray, Facts]:
     return graph.entities.ids, graph.relations.ids, graph.facts
-
-
-def _check_destination(path: Path) -> None:
-    """A slip such as `compress facts.csv --out facts.csv` must not cost the user a file."""
-    check_output(path)
-    check_writable(path)
-    if path.expanduser().exists():
-        with path.expanduser().open("rb") as file:
-            if file.read(len(packfile.SIGNATURE)) not in (packfile.SIGNATURE, b""):
-                raise OutputError(
-                    f"{path} exists and is not a compressed graph. Choose another --out."
-                )

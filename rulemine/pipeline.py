@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rulemine import folder as folders
 from rulemine import stages
 from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
@@ -21,6 +20,8 @@ from rulemine.rules.table import Mined
 from rulemine.rules.workers import Threads
 from rulemine.run import Run
 from rulemine.settings import MINE, TRAIN
+from rulemine.storage import folder as folders
+from rulemine.storage.atomic import remove_drafts
 from rulemine.version import __version__
 
 if TYPE_CHECKING:
@@ -95,8 +96,8 @@ def _finish(
     )
     if request.out:
         checkpoint = folders.checkpoint_of(request.out)
-        with log.stage("save", "Writing the report"):
-            run.save(request.out)
+        run.save(request.out, quiet=request.running.quiet)
+        remove_drafts(checkpoint)
         checkpoint.unlink(missing_ok=True)
     return run
 

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from rulemine import folder as folders
 from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Ints
@@ -19,6 +18,7 @@ from rulemine.readers.settings import ReadSettings
 from rulemine.rules.settings import SearchSettings, Thresholds
 from rulemine.run import Run, load
 from rulemine.settings import MineSettings, RunSettings
+from rulemine.storage import folder as folders
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,7 +4,7 @@ Whatever needs torch is imported when it is first used, so that opening a run's 
 """
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rulemine import folder as folders
 from rulemine.exports.facts import check_facts_path, write_facts
-from rulemine.exports.formats import FORMATS, Exported, Material, write_export
+from rulemine.exports.formats import Exported, Material, write_export
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
@@ -30,6 +29,8 @@ from rulemine.rules.counting import Counter
 from rulemine.rules.workers import Threads
 from rulemine.saving import load_parts, save_parts
 from rulemine.settings import WorkSettings
+from rulemine.storage import folder as folders
+from rulemine.storage.guard import Guard, OutputSettings
 
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding
@@ -61,6 +62,10 @@ class Run:
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rules), 'rule')}"
         return f"<Run on {self.graph.source.name}: {sizes}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone: cached indexes are built again on use."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _repr_html_(self) -> str:
         return render_summary(self._contents())
@@ -94,12 +99,12 @@ class Run:
         from rulemine.prediction.answers import facts_table, infer
         from rulemine.reasoning.inferring import chained_facts
 
-        refuse_unknown(options, InferSettings, ChainSettings, WorkSettings)
+        refuse_unknown(options, InferSettings, ChainSettings, OutputSettings, WorkSettings)
         settings, chaining = InferSettings.pick(options), ChainSettings.pick(options)
         relations, log = self._relations(settings.relation), Log(WorkSettings.pick(options).quiet)
+        guard = replace(self._guard(options), say=log.say)
         if out is not None:
-            folders.check_output(Path(out), self.graph.source.hashes.values())
-            check_facts_path(out)
+            check_facts_path(Path(out), guard)
         with log.stage("infer", "Inferring facts"):
             if chaining.rounds:
                 chain = self._chain(relations, chaining)
@@ -109,7 +114,7 @@ class Run:
                 found = infer(self._predictor(options), relations, settings.top, log.progress)
                 table = facts_table(self.evidence, *found)
         if out is not None:
-            write_facts(table, out)
+            write_facts(table, Path(out), guard)
         return table
 
     def explain(
@@ -139,20 +144,20 @@ class Run:
         self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
     ) -> Exported:
         """Write the rules for another system, the tables, the report or the model's vectors."""
-        refuse_unknown(options, ExportSettings, Selection)
+        refuse_unknown(options, ExportSettings, Selection, OutputSettings)
         settings = ExportSettings.pick(options | {"format": format, "out": out})
-        chosen = FORMATS[str(format)]
-        for path in chosen.targets(Path(str(out))):
-            folders.check_output(path, self.about["input"]["hashes"].values(), chosen.replaces)
         variables = self.about["settings"]["variables"]
         vectors = self.model.vectors if self.model else None
         material = Material(self._tables(), variables, self._report, vectors)
-        return write_export(material, settings, Selection.pick(options))
+        return write_export(material, settings, Selection.pick(options), self._guard(options))
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: str | PathLike[str], *, quiet: bool = True) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""
-        folder = folders.as_path(folder)
-        with folders.writing(folder, self.about) as draft:
+        folder, log = folders.as_path(folder), Log(quiet)
+        with (
+            log.stage("save", "Writing the report"),
+            folders.writing(folder, self.about, log.say) as draft,
+        ):
             began = time.perf_counter()
             (draft / "report.html").write_text(self._report(), encoding="utf-8")
             seconds = self.about["seconds"]
@@ -191,6 +196,10 @@ class Run:
             log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
         if self.predictor.fitted.calibration is None:
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
+
+    def _guard(self, options: dict[str, Any]) -> Guard:
+        hashes = self.graph.source.hashes.values()
+        return Guard(force=OutputSettings.pick(options).force, input_hashes=hashes)
 
     def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
         return Chain.towards(relations, self.graph, self._counter, self.rules, settings)

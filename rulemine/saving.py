@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rulemine import folder as folders
 from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
 from rulemine.graph.graph import Graph, Source, Split
 from rulemine.graph.storage import load_graph, save_graph
+from rulemine.storage import folder as folders
 
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding
@@ -50,7 +50,7 @@ def save_parts(
 
 def load_parts(folder: Path) -> dict[str, Any]:
     """The fields of a Run. Only a run with a model or predictors loads torch."""
-    manifest = folders.read_manifest(folder)
+    folder, manifest = folders.open_folder(folder)
     try:
         about = {key: manifest[key] for key in ABOUT}
         source = about["input"]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rulemine import folder as folders
 from rulemine.errors import OptionError
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
 from rulemine.graph.arrays import NO_FACTS, Facts
@@ -23,6 +22,7 @@ from rulemine.rules.measures import Sieve
 from rulemine.rules.search import Found, Search
 from rulemine.rules.table import Mined, searched_table
 from rulemine.rules.workers import Workers
+from rulemine.storage import folder as folders
 
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding

@@ -116,10 +116,11 @@ def test_a_check_replaces_only_an_earlier_check(run, tmp_path):
     assert pd.read_csv(tmp_path / "rules.csv")["length"].tolist() == [1]
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
-    (tmp_path / "check.json").write_text("{}")
-    for folder in (tmp_path, run.folder):
+    (own := tmp_path / "own").mkdir()
+    (own / "check.json").write_text("{}")
+    for folder in (own, run.folder):
         before = {path: path.read_bytes() for path in folder.iterdir()}
-        with pytest.raises(OutputError, match="not part of an earlier check"):
+        with pytest.raises(OutputError, match=r"no record|run's own files"):
             rulemine.check([SIBLINGS], FAMILY, out=folder)
         assert {path: path.read_bytes() for path in folder.iterdir()} == before
 

@@ -57,7 +57,7 @@ def test_a_file_that_expands_to_other_facts_is_refused(compressed):
 def test_only_a_compressed_graph_is_overwritten(compressed, tmp_path):
     facts = tmp_path / "facts.tsv"
     facts.write_text("a\tr\tb\n")
-    with pytest.raises(OutputError, match="not a compressed graph"):
+    with pytest.raises(OutputError, match="--force"):
         rulemine.compress(facts, out=facts)
     assert facts.read_text() == "a\tr\tb\n"
     compressed.save(tmp_path / "g.rules")
@@ -94,25 +94,18 @@ def test_compress_admits_that_it_saved_no_bytes(compressed):
     assert "no smaller" not in str(replace(compressed, plain_bytes=10**6))
 
 
-@pytest.mark.parametrize("name", ["g.csv", "g.parquet"])
-def test_an_expansion_can_be_repeated(compressed, tmp_path, name):
-    for _ in range(2):
+@pytest.mark.parametrize("name", ["g.csv", "g.tsv", "g.parquet"])
+def test_an_expansion_reads_back_and_can_be_repeated(tmp_path, name):
+    names = ["@ada", "-5", "-1.5e-3", "+44 20 7946", "-ism", "@Zoë_2", "'tis", "'=1", "-", "a, b"]
+    graph = rulemine.read_graph([(a, "@follows", b) for a, b in pairwise(names)])
+    for compressed in (rulemine.compress([("a", "r", "b")]), *[rulemine.compress(graph)] * 2):
         rulemine.expand(compressed, out=tmp_path / name)
+        assert rulemine.read_graph(tmp_path / name).to_frame().equals(compressed.expand())
+    assert [path.name for path in tmp_path.glob("[!.]*")] == [name]
 
 
-@pytest.mark.parametrize(
-    ("text", "loss"),
-    [
-        ("subject,relation,object\na,r,b\nx,r,y\n", "holds 1 fact that would be lost"),
-        ("subject,relation,object,source\na,r,b,me\n", "further columns"),
-        ("my notes\n", "can't be compared"),
-    ],
-)
-def test_an_expansion_replaces_no_file_that_holds_more(tmp_path, text, loss):
-    (file := tmp_path / "facts.csv").write_text("subject,relation,object\nb,r,c\na,r,b\n")
-    compressed = rulemine.compress(file)
-    assert len(rulemine.expand(compressed, out=file)) == 2
-    file.write_text(text)
-    with pytest.raises(OutputError, match=loss):
-        rulemine.expand(compressed, out=file)
-    assert file.read_text() == text
+@pytest.mark.parametrize("name", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /C calc'!A0", "-a\n(b)"])
+def test_an_expansion_puts_no_formula_in_a_csv(tmp_path, name):
+    with pytest.raises(OutputError, match=r"formula.*Use \.parquet"):
+        rulemine.expand(rulemine.compress([("a", "r", name)]), out=tmp_path / "g.csv")
+    assert not list(tmp_path.iterdir())

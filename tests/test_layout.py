@@ -4,7 +4,7 @@ from pathlib import Path
 import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
-LAYERS = """version errors options progress storage folder compiled graph readers evaluation embedding
+LAYERS = """version errors options progress storage compiled graph readers evaluation embedding
     rules prediction reasoning exports report settings saving run request stages pipeline
     checking compressing __init__ cli __main__"""
 

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import rulemine
 from rulemine.errors import InputError, OptionError, UnknownNameError
-from rulemine.folder import TABLES
+from rulemine.storage.folder import TABLES
 from tests.graphs import graph_of, planted, triples
 
 QUICK = {"epochs": 3, "dim": 16, "length": 2}

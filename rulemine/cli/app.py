@@ -1,6 +1,5 @@
 """The `rulemine` command."""
 
-import io
 import os
 import sys
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rulemine.cli import asking, mining, sharing
-from rulemine.cli.printing import say
+from rulemine.cli.printing import say, use_ascii_fallback
 from rulemine.errors import RulemineError
 from rulemine.version import __version__
 
@@ -41,8 +40,7 @@ def about(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks ∧ must not end a run
-        sys.stdout.reconfigure(errors="backslashreplace")
+    use_ascii_fallback()
     try:
         app(prog_name="rulemine")
     except RulemineError as error:

@@ -11,6 +11,7 @@ from rulemine.cli.printing import say, show_answers, show_facts
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
 from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
 from rulemine.settings import WorkSettings
+from rulemine.storage.guard import OutputSettings
 
 FactsFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="Write the facts: .csv, .tsv, .parquet or .nt.")
@@ -29,7 +30,7 @@ def predict(run: RunArgument, **options: Any) -> None:
         say("There is no new answer.")
 
 
-@with_options(facts=InferSettings, chaining=ChainSettings, work=WorkSettings)
+@with_options(facts=InferSettings, chaining=ChainSettings, output=OutputSettings, work=WorkSettings)
 def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: Any) -> None:
     """List the most probable facts that the graph lacks."""
     facts = rulemine.load(run).infer(out=out, **options)

@@ -1,7 +1,10 @@
 """Results for a terminal 80 columns wide. Names are never markup, and never cut short."""
 
+import codecs
+import io
 import math
 import re
+import sys
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, chop_cells
@@ -16,6 +19,24 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rulemine.run import Run
+
+ASCII_SYMBOLS = str.maketrans(
+    {"∧": "&", "⇒": "=>", "≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "…": "..."}
+)
+
+
+def use_ascii_fallback() -> None:
+    """Where a console lacks a symbol, print it as `check` reads it; other characters as escapes."""
+    codecs.register_error("rulemine.ascii", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="rulemine.ascii")
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end].translate(ASCII_SYMBOLS)
+    return lacking.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def console(stderr: bool = False) -> Console:

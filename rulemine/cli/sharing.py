@@ -14,6 +14,7 @@ from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
 from rulemine.rules.check_settings import CheckSettings
 from rulemine.settings import WorkSettings
+from rulemine.storage.guard import OutputSettings
 
 RULES_HELP = "A run, a rules.csv, typed rules, or the output of AMIE or AnyBURL."
 RulesArgument = Annotated[str, typer.Argument(metavar="RULES", help=RULES_HELP)]
@@ -22,7 +23,7 @@ Folder = Annotated[str | None, typer.Option(metavar="DIR", help="Write the table
 PackedFile = Annotated[str | None, typer.Option(metavar="FILE", help="Write the compressed graph.")]
 
 
-@with_options(export=ExportSettings, rules=Selection)
+@with_options(export=ExportSettings, rules=Selection, output=OutputSettings)
 def export(run: RunArgument, **options: Any) -> None:
     """Write a run's rules for another system, or its tables, report or vectors."""
     loaded = rulemine.load(run)
@@ -34,7 +35,9 @@ def export(run: RunArgument, **options: Any) -> None:
     say(f"The export is in {options['out']}")
 
 
-@with_options(counting=CheckSettings, reading=ReadSettings, work=WorkSettings)
+@with_options(
+    counting=CheckSettings, reading=ReadSettings, output=OutputSettings, work=WorkSettings
+)
 def check(
     rules: RulesArgument,
     graph: GraphArgument = None,
@@ -55,7 +58,7 @@ def check(
     say(f"\nThe tables are in {out}" if out else "\n--out DIR writes the tables.")
 
 
-@with_options(reading=ReadSettings, work=WorkSettings)
+@with_options(reading=ReadSettings, output=OutputSettings, work=WorkSettings)
 def compress(graph: GraphArgument = None, out: PackedFile = None, **options: Any) -> None:
     """Store a graph as rules, the facts that they can't derive, and their exceptions."""
     say(str(rulemine.compress(source_of(graph), out=out, **options)))
@@ -63,6 +66,8 @@ def compress(graph: GraphArgument = None, out: PackedFile = None, **options: Any
     say(f"The round trip gives back every fact. {where}")
 
 
-def expand(file: PackedArgument, out: FactsFile) -> None:
+@with_options(output=OutputSettings)
+def expand(file: PackedArgument, out: FactsFile, **options: Any) -> None:
     """Give back the facts of a compressed graph."""
-    say(f"{len(rulemine.expand(file, out=out)):,} facts are in {out}")
+    facts = rulemine.expand(file, out=out, quiet=False, **options)
+    say(f"{len(facts):,} facts are in {out}")

@@ -11,7 +11,7 @@ from torch import Tensor
 from rulemine.embedding.storage import read_tensors, write_tensors
 from rulemine.embedding.trainer import State
 from rulemine.embedding.weights import Weights
-from rulemine.errors import InputError, OutputError
+from rulemine.errors import InputError
 from rulemine.graph.arrays import Ints
 
 SECONDS_BETWEEN = 30.0
@@ -34,18 +34,7 @@ class Checkpoint:
         if state.best:
             tensors |= {"best_entities": state.best.entities, "best_steps": state.best.steps}
         notes = {name: getattr(state, name) for name in PLAIN_FIELDS} | {"job": self.job}
-        draft = self.path.with_name(self.path.name + ".draft")
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                write_tensors(draft, tensors, notes)
-                draft.replace(self.path)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise OutputError(
-                f"Can't write the checkpoint {self.path}: {error.strerror}. Choose another --out."
-            ) from error
+        write_tensors(self.path, tensors, notes)
         self.written = time.monotonic()
 
     def restore(self, state: State) -> str:

@@ -11,12 +11,14 @@ from safetensors.torch import save
 from torch import Tensor
 
 from rulemine.errors import InputError
+from rulemine.storage.atomic import replacing
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any]) -> None:
     plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     text = json.dumps(notes)
-    path.write_bytes(save(plain, metadata={"notes": text, "checksum": _checksum(plain, text)}))
+    with replacing(path) as draft:
+        draft.write_bytes(save(plain, metadata={"notes": text, "checksum": _checksum(plain, text)}))
 
 
 def read_tensors(path: Path, *, fix: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

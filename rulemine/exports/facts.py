@@ -1,10 +1,7 @@
 """Facts as files. The extension picks the format."""
 
-import csv
 from collections.abc import Callable
-from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -12,63 +9,36 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import OutputError, RulemineError
-from rulemine.exports.csv import write_csv
-from rulemine.exports.files import check_writable, replacing
+from rulemine.exports.csv import TEXT, as_text, blocks, joined, quoted, write_csv, write_table
 from rulemine.exports.iris import is_iri
 from rulemine.graph.build import COLUMNS
-from rulemine.progress import counted
 from rulemine.readers.read import read_graph
+from rulemine.storage.guard import REPORT, Guard
+
+Writer = Callable[[pd.DataFrame, Path], None]
+FORMULA = r"(?s)^[=\t\r]|^[+\-@].*[^\pL\pM\pN_ .,@-]"
+"""After a sign or an `@`, words and numbers alone (`-5`, `@ada`) can't call a function."""
+BREAK = r"[\t\r\n\x00]"
 
 
-def write_facts(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+def write_facts(frame: pd.DataFrame, path: Path, guard: Guard) -> None:
     """Write a frame whose first three columns are the subject, relation and object.
 
-    A .csv file is a report. The other formats read back as the same facts, or are refused.
+    The file reads back as the same facts, or is refused. The exception is a report as .csv.
     """
-    write = _writer(Path(path))
+    write = _writer(path, guard)
     frame = frame.set_axis([*COLUMNS, *frame.columns[3:]], axis=1)
-    with replacing(path) as draft:
+    with guard.replacing(path) as draft:
         try:
             write(frame, draft)
         except _Unfit as unfit:
             raise OutputError(f"Can't write {path}: {unfit}. Use .parquet instead.") from None
 
 
-def check_facts_path(path: str | PathLike[str]) -> None:
+def check_facts_path(path: Path, guard: Guard) -> None:
     """Refuse, before long work, an extension or a place that `write_facts` would refuse."""
-    _writer(Path(path))
-    check_writable(path)
-
-
-def check_nothing_lost(facts: pd.DataFrame, path: Path) -> None:
-    """Refuse to write facts over a file that holds anything else."""
-    file = path.expanduser()
-    if file.is_file() and file.stat().st_size and (loss := _loss(facts, file)):
-        raise OutputError(f"{path} exists and {loss}. Move it, or choose another --out.")
-
-
-def _loss(facts: pd.DataFrame, file: Path) -> str:
-    try:
-        with TemporaryDirectory() as folder:  # a report's quotes would read back as other names
-            _writer(file)(facts, again := Path(folder, file.name))
-            if again.read_bytes() == file.read_bytes():
-                return ""
-        held, width = read_graph(file).to_frame(), _width(file)
-    except (RulemineError, OSError, csv.Error, _Unfit):
-        return "can't be compared with these facts"
-    if lacking := len(held) - len(held.merge(facts, on=list(COLUMNS))):
-        return f"holds {counted(lacking, 'fact')} that would be lost"
-    return "has further columns that would be lost" if width > len(COLUMNS) else ""
-
-
-def _width(file: Path) -> int:
-    if file.suffix.lower() == ".parquet":
-        return len(pq.read_schema(file))
-    if file.suffix.lower() == ".nt":
-        return len(COLUMNS)
-    lines = file.read_text("utf-8", "replace").strip().split("\n")
-    separator = "\t" if "\t" in lines[0] else max(",;|", key=lines[0].count)
-    return max(map(len, csv.reader(lines, delimiter=separator)))
+    _writer(path, guard)
+    guard.check(path)
 
 
 class _Unfit(Exception):
@@ -79,35 +49,43 @@ def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
     pq.write_table(pa.Table.from_pandas(frame, preserve_index=False), path, compression="zstd")
 
 
-def _write_tsv(frame: pd.DataFrame, path: Path) -> None:
-    cells = [_text(column) for _, column in frame.items()]
-    for names in cells[:3]:
-        _refuse(names, pc.match_substring_regex(names, r"[\t\r\n\x00]"), "has a tab or a line end")
-    lines = pc.binary_join_element_wise(*map(_tsv_cells, cells), "\t")
-    _write_lines(path, ["\t".join(map(str, frame.columns)), *lines.to_pylist()])
+def _write_exact_csv(frame: pd.DataFrame, path: Path) -> None:
+    _refuse_matches(frame, FORMULA, "would be a formula in a spreadsheet")
+    write_table(frame, path, lambda c: quoted(as_text(c)), separator=",", encoding="utf-8-sig")
     _read_back(frame, path)
 
 
-def _tsv_cells(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = pc.replace_substring_regex(text, r"[\t\r\n\x00]", " ")  # only later columns have them
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.starts_with(text, '"'), quoted, text)
+def _write_tsv(frame: pd.DataFrame, path: Path) -> None:
+    _refuse_matches(frame, BREAK, "has a tab or a line end")
+    write_table(frame, path, _tsv_cells, separator="\t", encoding="utf-8")
+    _read_back(frame, path)
+
+
+def _tsv_cells(column: pd.Series) -> pa.Array:
+    text = pc.replace_substring_regex(as_text(column), BREAK, " ")  # only later columns have them
+    return quoted(text, '^"')
 
 
 def _write_ntriples(frame: pd.DataFrame, path: Path) -> None:
-    terms = []
     for column, others in zip(COLUMNS, ("^_:", r"^\b\B", '^(_:|")'), strict=True):
-        names = _text(frame[column])
-        iris = pa.array(filter(is_iri, pc.unique(names).to_pylist()), pa.string())
-        iri, other = pc.is_in(names, iris), pc.match_substring_regex(names, others)
-        _refuse(names, pc.invert(pc.or_(iri, other)), f"is not an IRI, as an RDF {column} must be")
-        terms.append(pc.if_else(iri, pc.binary_join_element_wise("<", names, ">", ""), names))
-    _write_lines(path, pc.binary_join_element_wise(*terms, ".", " ").to_pylist())
+        names = _names(frame[column])
+        iris = pa.array(filter(is_iri, names.to_pylist()), TEXT)
+        fits = pc.or_(pc.is_in(names, iris), pc.match_substring_regex(names, others))
+        _refuse(names, pc.invert(fits), f"is not an IRI, as an RDF {column} must be")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for block in blocks(frame):
+            terms = (_rdf_terms(as_text(block[column])) for column in COLUMNS)
+            file.writelines(joined(*terms, ".\n", separator=" ").to_pylist())
     _read_back(frame, path)
 
 
+def _rdf_terms(names: pa.Array) -> pa.Array:
+    is_blank_or_literal = pc.match_substring_regex(names, '^(_:|")')
+    return pc.if_else(is_blank_or_literal, names, joined("<", names, ">"))
+
+
 def _read_back(frame: pd.DataFrame, path: Path) -> None:
-    """The reader has the last word on what a file means, so ask it."""
+    """The reader decides what a file means, so check the file with it."""
     if frame.empty:
         return
     try:
@@ -116,35 +94,38 @@ def _read_back(frame: pd.DataFrame, path: Path) -> None:
         cause = str(error).removeprefix(str(path)).strip(" ,:.")
         raise _Unfit(f"it would not read back ({cause})") from error
     for column in COLUMNS:
-        names = _text(frame[column])
-        lost = pc.invert(pc.is_in(names, pc.unique(_text(found[column]))))
+        names = _names(frame[column])
+        lost = pc.invert(pc.is_in(names, _names(found[column])))
         _refuse(names, lost, "would read back as another name")
     if len(found) != len(frame.iloc[:, :3].drop_duplicates()):
         raise _Unfit("a fact would read back as the header")
 
 
-def _refuse(names: pa.ChunkedArray, unfit: pa.ChunkedArray, why: str) -> None:
+def _refuse_matches(frame: pd.DataFrame, pattern: str, why: str) -> None:
+    for column in COLUMNS:
+        names = _names(frame[column])
+        _refuse(names, pc.match_substring_regex(names, pattern), why)
+
+
+def _refuse(names: pa.Array, unfit: pa.Array, why: str) -> None:
     if len(found := names.filter(unfit)):
         raise _Unfit(f"the name {found[0].as_py()!r} {why}")
 
 
-def _text(column: pd.Series) -> pa.ChunkedArray:
-    return pa.chunked_array(pa.array(column, from_pandas=True)).cast(pa.string()).fill_null("")
+def _names(column: pd.Series) -> pa.Array:
+    return as_text(column.drop_duplicates())
 
 
-def _write_lines(path: Path, lines: list[str]) -> None:
-    path.write_text("\n".join([*lines, ""]), encoding="utf-8", newline="")
-
-
-WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
-    ".csv": write_csv,
+WRITERS: dict[str, Writer] = {
+    ".csv": _write_exact_csv,
     ".parquet": _write_parquet,
     ".tsv": _write_tsv,
     ".nt": _write_ntriples,
 }
 
 
-def _writer(path: Path) -> Callable[[pd.DataFrame, Path], None]:
-    if path.suffix.lower() not in WRITERS:
+def _writer(path: Path, guard: Guard) -> Writer:
+    suffix = path.suffix.lower()
+    if suffix not in WRITERS:
         raise OutputError(f"Can't write facts to {path}: end its name with {', '.join(WRITERS)}.")
-    return WRITERS[path.suffix.lower()]
+    return write_csv if (suffix, guard.kind) == (".csv", REPORT) else WRITERS[suffix]

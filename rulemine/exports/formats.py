@@ -9,13 +9,13 @@ import pandas as pd
 
 from rulemine.errors import OptionError
 from rulemine.exports import amie, anyburl, cypher, datalog, sparql, sql
-from rulemine.exports.files import replacing
 from rulemine.exports.rulebase import RuleBase, selected
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.exports.vectors import write_vectors
 from rulemine.exports.xlsx import workbook
 from rulemine.options import flag
 from rulemine.readers.vectors import Vectors
+from rulemine.storage.guard import Guard
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Exported(NamedTuple):
     notices: list[str]
 
 
-Writer = Callable[[Material, ExportSettings, Path], None]
+Writer = Callable[[Material, ExportSettings, Path, Guard], None]
 
 
 class Format(NamedTuple):
@@ -45,38 +45,31 @@ class Format(NamedTuple):
     """The setting that only this format takes."""
     variables: str = ""
     """How the system that reads the format counts, unless the file tells it."""
-    replaces: str = ""
-    """The file of a run that it may write again."""
-    inside: str = ""
-    """Where --out is a folder, a pattern for the files in it that are at stake."""
-
-    def targets(self, path: Path) -> list[Path]:
-        return list(path.expanduser().glob(self.inside)) if self.inside else [path]
 
 
 def _language(lines: Callable[[RuleBase], Iterator[str]]) -> Writer:
-    def write(material: Material, settings: ExportSettings, path: Path) -> None:
+    def write(material: Material, settings: ExportSettings, path: Path, guard: Guard) -> None:
         rules = RuleBase(material.tables["rules"], material.variables == "distinct", settings)
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with guard.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             file.writelines(f"{line}\n" for line in lines(rules))
 
     return write
 
 
-def _xlsx(material: Material, _: ExportSettings, path: Path) -> None:
-    with replacing(path) as draft:
+def _xlsx(material: Material, _: ExportSettings, path: Path, guard: Guard) -> None:
+    with guard.replacing(path) as draft:
         draft.write_bytes(workbook(material.tables))
 
 
-def _html(material: Material, _: ExportSettings, path: Path) -> None:
-    with replacing(path) as draft:
+def _html(material: Material, _: ExportSettings, path: Path, guard: Guard) -> None:
+    with replace(guard, run_file="report.html").replacing(path) as draft:
         draft.write_text(material.report(), encoding="utf-8")
 
 
-def _vectors(material: Material, _: ExportSettings, path: Path) -> None:
+def _vectors(material: Material, _: ExportSettings, path: Path, guard: Guard) -> None:
     if material.vectors is None:
         raise OptionError("This run has no vectors: it was mined with --model none.")
-    write_vectors(path, material.vectors())
+    write_vectors(path, material.vectors(), guard)
 
 
 FORMATS = {
@@ -87,12 +80,14 @@ FORMATS = {
     "amie": Format(_language(amie.lines), variables="free"),
     "anyburl": Format(_language(anyburl.lines), variables="distinct"),
     "xlsx": Format(_xlsx),
-    "html": Format(_html, selects=False, replaces="report.html"),
-    "vectors": Format(_vectors, selects=False, inside="*2id.txt"),
+    "html": Format(_html, selects=False),
+    "vectors": Format(_vectors, selects=False),
 }
 
 
-def write_export(material: Material, settings: ExportSettings, selection: Selection) -> Exported:
+def write_export(
+    material: Material, settings: ExportSettings, selection: Selection, guard: Guard
+) -> Exported:
     chosen, mode = FORMATS[str(settings.format)], material.variables
     if not chosen.selects and selection != Selection():
         raise OptionError(f"--format {settings.format} takes neither --top nor a threshold.")
@@ -103,8 +98,8 @@ def write_export(material: Material, settings: ExportSettings, selection: Select
 
     rules = selected(material.tables["rules"], selection)
     material = replace(material, tables={**material.tables, "rules": rules})
-    chosen.write(material, settings, Path(str(settings.out)))
-    notices = []
+    notices: list[str] = []
+    chosen.write(material, settings, Path(str(settings.out)), replace(guard, say=notices.append))
     if chosen.variables not in ("", mode):
         notices.append(
             f"These numbers were counted with --variables {mode}, and {settings.format} counts as "

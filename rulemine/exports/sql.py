@@ -41,4 +41,7 @@ def _pairs(rule: Rule, unequal: list[tuple[str, str]]) -> Iterator[str]:
 
 
 def _string(name: str) -> str:
-    return "'" + carried(name, "[\0\r]", "An SQL script").replace("'", "''") + "'"
+    """An expression for the name, whether or not a backslash is an escape, as it is in MySQL."""
+    text = carried(name, "[\0\r]", "An SQL script").replace("'", "''").replace("\\", "\\\\")
+    # Where a doubled backslash is read as two, this makes it one again; in MySQL it does nothing.
+    return rf"replace('{text}', '\\', substr('\\', 1, 1))" if "\\" in name else f"'{text}'"

@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from os import PathLike
 from pathlib import Path
 
-from rulemine.exports.files import replacing
 from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
 from rulemine.readers.vectors import MODEL_FILE, Vectors, as_key, as_listed
+from rulemine.storage.guard import Guard
 
 
-def write_vectors(folder: str | PathLike[str], vectors: Vectors) -> None:
+def write_vectors(folder: Path, vectors: Vectors, guard: Guard) -> None:
     """The files that `--vectors` reads back. None is replaced until all are written."""
     files: dict[str, Iterable[str]] = {
         "entity2vec.txt": _word2vec(vectors.entity_ids, vectors.entities),
@@ -23,10 +21,9 @@ def write_vectors(folder: str | PathLike[str], vectors: Vectors) -> None:
     }
     if vectors.inverses is not None:
         files["inverse2vec.txt"] = _word2vec(vectors.relation_ids, vectors.inverses)
-    with ExitStack() as drafts:
+    with guard.replacing_all(folder, files) as drafts:
         for name, lines in files.items():
-            draft = drafts.enter_context(replacing(Path(folder, name)))
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
+            with drafts[name].open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(lines)
 
 

@@ -14,8 +14,9 @@ from rulemine.graph.build import COLUMNS
 from rulemine.graph.names import Texts
 from rulemine.reasoning.packing import LONGEST, Packing
 from rulemine.rules.rule import Rules
+from rulemine.storage.manifests import COMPRESSED_SIGNATURE as SIGNATURE
 
-SIGNATURE, FORMAT_VERSION = b"rulemine facts\n\0", 1
+FORMAT_VERSION = 1
 HEADER = struct.Struct("<16sI32s")
 RULE_COLUMNS = ("head", "step_1", "step_2", "step_3")
 SORTED = ("kept_subject", "exception_subject")

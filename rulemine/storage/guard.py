@@ -7,7 +7,7 @@ file that isn't empty needs --force.
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -19,6 +19,7 @@ from rulemine.storage.atomic import as_output_error, check_writable, replacing
 from rulemine.storage.manifests import (
     CHECK_MANIFEST,
     CHECK_TABLES,
+    COMPRESSED_SIGNATURE,
     check_manifest,
     read_json,
     run_hashes,
@@ -26,8 +27,8 @@ from rulemine.storage.manifests import (
 )
 
 REPORT, FACTS, COMPRESSED = "report", "graph", "compressed graph"
-"""The kinds of output. A report, which includes inferred facts, can be made again from its run.
-The others may be the only copy of a user's facts, so only their own kind replaces them."""
+"""The kinds of output. Inferred facts are a report. The other two may be the only copy of a user's
+facts, so only their own kind replaces them."""
 RECORD_SUFFIX = ".rulemine"
 
 
@@ -50,6 +51,9 @@ class Guard:
     input_hashes: Collection[str] = ()
     run_file: str = ""
     """The one file of a run that may be written again."""
+
+    def __post_init__(self) -> None:
+        OutputSettings(force=self.force)  # force="no" must not count as true
 
     def check(self, path: Path) -> None:
         """Refuse, before long work, what `replacing` would refuse."""
@@ -78,16 +82,26 @@ class Guard:
                     hashes.append(sha256(target))
             _write_record(target, Record(self.kind, hashes))
 
+    @contextmanager
+    def replacing_all(self, folder: Path, names: Collection[str]) -> Iterator[dict[str, Path]]:
+        """A draft for each name. None takes its place in `folder` until all are written."""
+        with ExitStack() as drafts:
+            yield {name: drafts.enter_context(self.replacing(folder / name)) for name in names}
+
     def _objection(self, target: Path) -> str:
         if self.input_hashes and sha256(target) in self.input_hashes:
             return "holds the facts that were read"
         if (record := record_of(target)) is None:
             return "exists, and rulemine has no record of writing it"
-        return "" if record.kind in (REPORT, self.kind) else f"holds a {record.kind}"
+        return (
+            ""
+            if record.kind in (REPORT, self.kind)
+            else f"holds a {record.kind}, not a {self.kind}"
+        )
 
 
 def is_own_output(path: Path) -> bool:
-    """Whether rulemine wrote the file, which may have been edited since, and it is not real facts."""
+    """Whether the file is rulemine's, edited or not. What `expand` wrote is the user's facts."""
     path = path.resolve()
     if path.name.startswith(".") and path.suffix == RECORD_SUFFIX:
         return True
@@ -104,6 +118,8 @@ def record_of(path: Path) -> Record | None:
             return Record(kind, hashes + of_run)
     if of_run:
         return Record(REPORT, of_run)
+    if _has_content(path) and _is_compressed_graph(path):  # which nobody edits
+        return Record(COMPRESSED, [sha256(path)])
     if check_manifest(path.parent):  # without records, its tables must be taken as edited
         if path.name == CHECK_MANIFEST:
             return Record(REPORT, [sha256(path)])
@@ -126,6 +142,12 @@ def keep_if_edited(path: Path, *harmless: str) -> str:
 
 def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
+
+
+def _is_compressed_graph(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(COMPRESSED_SIGNATURE)) == COMPRESSED_SIGNATURE
+    return False
 
 
 def _record_path(path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""run.json and check.json, which say that a folder's files are a run or a check."""
+"""How a stored run, check or compressed graph is recognised."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from typing import Any
 RUN_MANIFEST, RUN_FORMAT, RUN_VERSION = "run.json", "rulemine run", 1
 CHECK_MANIFEST, CHECK_FORMAT, CHECK_VERSION = "check.json", "rulemine check", 1
 CHECK_TABLES = ("rules", "skipped")
+COMPRESSED_SIGNATURE = b"rulemine facts\n\0"
 PENDING = ".rulemine-pending"
 """In a run's folder: a finished run whose files are being copied over those of the earlier one."""
 

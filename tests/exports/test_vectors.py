@@ -5,6 +5,7 @@ from gensim.models import KeyedVectors
 from rulemine.embedding.models import MODELS
 from rulemine.errors import OptionError
 from rulemine.exports.vectors import write_vectors
+from rulemine.storage.guard import Guard
 from tests.embedding.planted import same_weights, train
 from tests.graphs import graph_of
 
@@ -14,7 +15,7 @@ GRAPH = graph_of([(name, "is near", "Paris") for name in NAMES] + [("Paris", "in
 
 def exported(folder, **options):
     model = train(GRAPH, dim=4, epochs=2, **options)
-    write_vectors(folder, model.vectors())
+    write_vectors(folder, model.vectors(), Guard())
     return model
 
 

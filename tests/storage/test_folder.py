@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import rulemine
 from rulemine import stages
 from rulemine.errors import InputError, OutputError
-from rulemine.folder import TABLES
+from rulemine.storage.folder import TABLES
 from tests.graphs import planted
 
 
@@ -56,21 +57,6 @@ def test_inferred_facts_never_overwrite_the_runs_own(sample_run, copy):
         sample_run.infer(out=copy / "facts.parquet")
 
 
-@pytest.mark.parametrize("moves", [0, 3, 12, 20, 36])
-def test_a_save_that_is_stopped_leaves_the_earlier_run_whole(other, copy, monkeypatch, moves):
-    before, replace, calls = contents(copy), Path.replace, iter(range(10**6))
-
-    def stopping(source, target):
-        if next(calls) == moves:
-            raise KeyboardInterrupt
-        return replace(source, target)
-
-    monkeypatch.setattr(Path, "replace", stopping)
-    with pytest.raises(KeyboardInterrupt):
-        other.save(copy)
-    assert contents(copy) == before
-
-
 def test_an_unwritable_folder_is_found_before_training(tmp_path, monkeypatch):
     monkeypatch.setattr(stages, "obtain_model", lambda *_: pytest.fail("training began"))
     (tmp_path / "file").touch()
@@ -116,3 +102,11 @@ def test_inferred_facts_never_overwrite_the_input(tmp_path):
     (path := tmp_path / "facts.csv").write_text("subject,relation,object\na,r,b\nb,r,a\n")
     with pytest.raises(OutputError, match="facts that were read"):
         rulemine.mine(path, model="none", no_metrics=True).infer(out=path)
+
+
+def test_a_used_run_can_be_pickled(copy):
+    run = rulemine.load(copy)
+    answers, chained = run.predict("Ada", "Nationality"), run.infer(depth=1)
+    again = pickle.loads(pickle.dumps(run))
+    assert again.predict("Ada", "Nationality").equals(answers)
+    assert again.infer(depth=1).equals(chained)
