@@ -84,9 +84,9 @@ class Guard:
 
     @contextmanager
     def replacing_all(self, folder: Path, names: Collection[str]) -> Iterator[dict[str, Path]]:
-        """A draft for each name. None takes its place in `folder` until all are written."""
+        """A draft for each name. Once all are written, they take their places in that order."""
         with ExitStack() as drafts:
-            yield {name: drafts.enter_context(self.replacing(folder / name)) for name in names}
+            yield {n: drafts.enter_context(self.replacing(folder / n)) for n in reversed([*names])}
 
     def _objection(self, target: Path) -> str:
         if self.input_hashes and sha256(target) in self.input_hashes:
