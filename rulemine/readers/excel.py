@@ -13,10 +13,10 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Ints
 from rulemine.readers.files import File, refusing_damage
-from rulemine.readers.grid import Grid, shown, tidy
+from rulemine.readers.frames import frame_grid
 from rulemine.readers.named_facts import no_facts
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.values import frame_grid
+from rulemine.readers.tables.grid import Grid, shown, tidy
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

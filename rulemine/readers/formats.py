@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable
 
 from rulemine.errors import InputError
-from rulemine.readers.amie import is_amie, read_amie
-from rulemine.readers.delimited import first_lines, text_grid
+from rulemine.readers.delimited import first_lines, read_sif, text_grid
 from rulemine.readers.excel import WORKBOOKS, read_sheets
 from rulemine.readers.files import File, name_parts
-from rulemine.readers.parquet import read_parquet
-from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
+from rulemine.readers.frames import read_parquet
+from rulemine.readers.rdf import SYNTAXES, is_amie, parse_rdf, read_amie, read_rdf
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.sif import read_sif
-from rulemine.readers.tables import Found
+from rulemine.readers.tables.interpret import Found
 
 # Structured text that would come apart into cells without any sense.
 _NOT_TABLES = (".json", ".jsonl", ".jsonld", ".graphml", ".gexf", ".gml", ".html", ".pdf")

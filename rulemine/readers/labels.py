@@ -16,11 +16,10 @@ from rulemine.readers.delimited import text_grid
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import load
 from rulemine.readers.formats import read_file
-from rulemine.readers.grid import EMPTY, Grid, shown
-from rulemine.readers.named_facts import check_widths
-from rulemine.readers.objects import read_frame
+from rulemine.readers.frames import read_frame
 from rulemine.readers.settings import NamesInMemory, ReadSettings
-from rulemine.readers.vocabulary import plain
+from rulemine.readers.tables.grid import EMPTY, Grid, check_widths, shown
+from rulemine.readers.tables.vocabulary import plain
 
 RDFS_LABEL = ["http://www.w3.org/2000/01/rdf-schema#label", "rdfs:label"]
 _LITERAL = r'^"(?P<text>.+)"(?:@(?P<language>[\w-]+)|\^\^.+)?$'

@@ -10,8 +10,8 @@ from rulemine.errors import InputError
 from rulemine.graph.build import PARTS
 from rulemine.readers.delimited import text_grid
 from rulemine.readers.files import File
-from rulemine.readers.grid import Grid
-from rulemine.readers.named_facts import Reading, check_widths, fact_table
+from rulemine.readers.named_facts import Reading, fact_table
+from rulemine.readers.tables.grid import Grid, check_widths
 
 NEEDED = ("train2id.txt", "entity2id.txt", "relation2id.txt")
 

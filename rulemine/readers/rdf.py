@@ -1,4 +1,6 @@
-"""RDF. An IRI is named without its angle brackets, a literal as N-Triples writes it."""
+"""RDF, and AMIE's layout of it. An IRI is named without its angle brackets, a literal as
+N-Triples writes it.
+"""
 
 import hashlib
 import re
@@ -13,10 +15,12 @@ from pyoxigraph import Quad, RdfFormat
 
 from rulemine.errors import InputError, LimitError
 from rulemine.progress import counted
+from rulemine.readers.delimited import cut
 from rulemine.readers.files import File
-from rulemine.readers.grid import Grid
 from rulemine.readers.named_facts import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.grid import EMPTY, Grid, facts_in, tidy
+from rulemine.readers.tables.vocabulary import FALSE, TRUE
 
 SYNTAXES = {
     ".nt": RdfFormat.N_TRIPLES,
@@ -37,6 +41,9 @@ _ROOT, _LEVEL, _DEPTH = "relative://_root_/", "_level_/", 8
 _OBJECT = r'^(?P<term><[^>]*>|"(?:[^"\\]|\\.)*"(?:\^\^<[^>]*>|\S*)|\S+)'
 _IMPERFECT = r"(?i)invalid IRI|absolute IRI|parsing IRI|subtag|language tag|escape"
 _STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
+_FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
+_NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
+_CLOSING_DOT = re.compile(r"\.[ \t]*$", re.MULTILINE)
 
 
 def read_rdf(file: File, settings: ReadSettings) -> Reading:
@@ -193,3 +200,26 @@ def _with_steady_blanks(subjects: pa.Array, objects: pa.Array, file: File) -> li
     names = pc.replace_with_mask(terms.dictionary, random, pa.array(steady, pa.large_string()))
     renamed = names.take(terms.indices)
     return [renamed[: len(subjects)], renamed[len(subjects) :]]
+
+
+def is_amie(lines: list[str]) -> bool:
+    facts = [bool(_FACT.match(line)) for line in lines if not _NOT_A_FACT.match(line)]
+    return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
+
+
+def read_amie(origin: str, text: str) -> Reading:
+    grid = cut(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+    if grid.matches(3, f"(?i)^({TRUE}|{FALSE})$").all():
+        raise InputError(
+            f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "
+            "such column. Remove the false rows and the column."
+        )
+    # As AMIE does, take each line by its own width.
+    skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
+    grid = replace(
+        grid,
+        starts=grid.starts + skipped,
+        widths=grid.widths - skipped,
+        reaches=grid.reaches - skipped,
+    )
+    return rdf_reading(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulemine.errors import InputError
-from rulemine.readers import cells
+from rulemine.readers import delimited as cells
 
 
 def rows_of(text, separator=","):

@@ -5,8 +5,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from rulemine.readers.datasets import DATASETS
 from rulemine.readers.read import read_graph
+from rulemine.readers.sources.datasets import DATASETS
 from tests.readers.examples import FACTS, ROWS, facts_of, lines, refusal
 
 

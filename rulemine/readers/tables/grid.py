@@ -12,7 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rulemine.errors import InputError
 from rulemine.graph.arrays import Flags, Ints
+from rulemine.graph.build import COLUMNS
+from rulemine.readers.named_facts import fact_table
 
 Cleaner = Callable[[pa.Array], pa.Array]
 EMPTY = 0
@@ -115,3 +118,44 @@ def shown(cells: Sequence[str], most: int = 30) -> str:
     """Cells as a message lists them."""
     listed = [repr(cell if len(cell) <= 60 else cell[:60] + "…") for cell in cells[:most]]
     return ", ".join(listed) + (", …" if len(cells) > most else "")
+
+
+def facts_in(grid: Grid, columns: Sequence[int], width: int) -> pa.Table:
+    """The facts of a grid that has one in every row."""
+    check_widths(grid, width)
+    check_single(grid, columns)
+    codes = [grid.column(position) for position in columns]
+    empty = (codes[0] == EMPTY) | (codes[1] == EMPTY) | (codes[2] == EMPTY)
+    if empty.any():
+        row = int(empty.argmax())
+        role = COLUMNS[[column[row] for column in codes].index(EMPTY)]
+        cells = grid.row(row)
+        lone = " if it is a title or a note" if sum(map(bool, cells)) == 1 else ""
+        raise InputError(
+            f"{grid.place(row)}: the {role} is missing ({shown(cells)}). "
+            f"Fill it in, or remove the {grid.unit}{lone}."
+        )
+    return fact_table(*map(grid.named, codes))
+
+
+def check_widths(grid: Grid, width: int) -> None:
+    """With a cell too few or too many, the rest of a row may have slid into other columns."""
+    wrong = (grid.widths < width) | (grid.reaches > width)
+    if wrong.any():
+        row = int(wrong.argmax())
+        cells = grid.row(row)
+        if len(cells) > width:
+            fix = "Remove the extra cells. In CSV, a name that holds the separator goes in quotes"
+        else:
+            fix = "Fill in what is missing, or remove the line if it is a title or a note"
+        found = f"found {len(cells)} ({shown(cells)})"
+        raise InputError(f"{grid.place(row)}: expected {width} cells, {found}. {fix}.")
+
+
+def check_single(grid: Grid, columns: Sequence[int]) -> None:
+    """A list would become one name, brackets and all."""
+    if names := [grid.nested[position] for position in columns if position in grid.nested]:
+        raise InputError(
+            f"{grid.origin}: column {names[0]!r} has several values in one cell. Give each a row "
+            f"of its own, as DataFrame.explode({names[0]!r}) does, or drop the column."
+        )

@@ -5,9 +5,9 @@ import shlex
 
 import numpy as np
 
-from rulemine.readers.grid import shown
-from rulemine.readers.header import Table
-from rulemine.readers.vocabulary import Columns, plain
+from rulemine.readers.tables.grid import shown
+from rulemine.readers.tables.header import Table
+from rulemine.readers.tables.vocabulary import Columns, plain
 
 
 def primekg_labels(table: Table, columns: Columns) -> dict[str, str]:

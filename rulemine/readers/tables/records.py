@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.readers.grid import EMPTY, shown
-from rulemine.readers.header import Table, position_of
-from rulemine.readers.named_facts import Reading, check_single, check_widths, fact_table, no_facts
-from rulemine.readers.vocabulary import plain
+from rulemine.readers.named_facts import Reading, fact_table, no_facts
+from rulemine.readers.tables.grid import EMPTY, check_single, check_widths, shown
+from rulemine.readers.tables.header import Table, position_of
+from rulemine.readers.tables.vocabulary import plain
 
 _NO_VALUE = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
 

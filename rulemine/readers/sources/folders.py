@@ -12,11 +12,11 @@ from rulemine.progress import counted
 from rulemine.readers import openke
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.formats import is_readable, read_file
-from rulemine.readers.grid import Grid, shown
 from rulemine.readers.named_facts import Reading
 from rulemine.readers.rdf import with_own_blank_nodes
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables import Found
+from rulemine.readers.tables.grid import Grid, shown
+from rulemine.readers.tables.interpret import Found
 
 _SHARD = r"[-_. ]?(?:part|shard)?[-_. ]?\d+(?:-of-\d+(?:-[0-9a-f]+)?)?"
 _PART = re.compile(

@@ -8,9 +8,9 @@ import numpy as np
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
 from rulemine.progress import counted
-from rulemine.readers.grid import EMPTY, Grid, shown
-from rulemine.readers.header import Table, position_of
-from rulemine.readers.vocabulary import FALSE, TRUE, plain
+from rulemine.readers.tables.grid import EMPTY, Grid, shown
+from rulemine.readers.tables.header import Table, position_of
+from rulemine.readers.tables.vocabulary import FALSE, TRUE, plain
 
 _NEGATIONS = {"negated", "isnegated", "negation", "not"}  # KGX has the first
 _LABELS = {"label", "truth", "istrue", "gold"}

@@ -11,15 +11,15 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.readers import datasets
-from rulemine.readers.archives import ARCHIVES, Listing, list_folder
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import File, load, name_parts
-from rulemine.readers.folders import find_split, read_folder, with_notice
 from rulemine.readers.formats import read_file
-from rulemine.readers.grid import shown
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables import Found
+from rulemine.readers.sources import datasets
+from rulemine.readers.sources.archives import ARCHIVES, Listing, list_folder
+from rulemine.readers.sources.folders import find_split, read_folder, with_notice
+from rulemine.readers.tables.grid import shown
+from rulemine.readers.tables.interpret import Found
 from rulemine.storage.guard import is_own_output
 from rulemine.storage.manifests import RUN_FORMAT, RUN_MANIFEST
 

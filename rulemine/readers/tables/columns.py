@@ -8,11 +8,10 @@ import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
-from rulemine.readers.dialects import gephi_directions
-from rulemine.readers.grid import Grid, shown
-from rulemine.readers.header import Table, position_of
-from rulemine.readers.named_facts import check_widths
-from rulemine.readers.vocabulary import (
+from rulemine.readers.tables.dialects import gephi_directions
+from rulemine.readers.tables.grid import Grid, check_widths, shown
+from rulemine.readers.tables.header import Table, position_of
+from rulemine.readers.tables.vocabulary import (
     FALSE,
     HINTS,
     PERHAPS_RELATIONS,

@@ -8,17 +8,16 @@ import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.progress import counted
-from rulemine.readers.columns import chosen_columns, evident_columns, listed
-from rulemine.readers.decoration import without_comments, without_rulers, without_totals
-from rulemine.readers.dialects import gephi_notices, neo4j_notices, primekg_labels
-from rulemine.readers.doubts import check_first_row
-from rulemine.readers.grid import Grid, shown
-from rulemine.readers.header import Table, split_header
-from rulemine.readers.named_facts import Reading, check_widths, facts_in, no_facts
-from rulemine.readers.negation import true_rows
-from rulemine.readers.records import check_keys, key_column, read_records, record_notices
+from rulemine.readers.named_facts import Reading, no_facts
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.vocabulary import FALSE, TRUE, Columns, known_columns, plain
+from rulemine.readers.tables.columns import chosen_columns, evident_columns, listed
+from rulemine.readers.tables.decoration import without_comments, without_rulers, without_totals
+from rulemine.readers.tables.dialects import gephi_notices, neo4j_notices, primekg_labels
+from rulemine.readers.tables.grid import Grid, check_widths, facts_in, shown
+from rulemine.readers.tables.header import Table, check_first_row, split_header
+from rulemine.readers.tables.negation import true_rows
+from rulemine.readers.tables.records import check_keys, key_column, read_records, record_notices
+from rulemine.readers.tables.vocabulary import FALSE, TRUE, Columns, known_columns, plain
 
 Found = Grid | Reading
 """What a format gives: a table that is still to be understood, or facts."""

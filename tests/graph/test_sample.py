@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from rulemine.graph.sample import sample_facts
 from rulemine.readers.read import read_graph
-from rulemine.readers.sample import sample_facts
 from tests.readers.examples import facts_of
 
 

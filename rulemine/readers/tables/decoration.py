@@ -7,8 +7,8 @@ import pandas as pd
 
 from rulemine.graph.arrays import spans
 from rulemine.progress import counted
-from rulemine.readers.grid import EMPTY, Grid, shown
-from rulemine.readers.header import Table
+from rulemine.readers.tables.grid import EMPTY, Grid, shown
+from rulemine.readers.tables.header import Table
 
 _TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\s*([:(].*)?$"
 

@@ -1,0 +1,136 @@
+"""Typed tables and Python objects: Parquet, DataFrames, networkx graphs and lists of triples."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rulemine.errors import InputError
+from rulemine.readers.files import File, refusing_damage
+from rulemine.readers.named_facts import Reading, no_facts
+from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.grid import Cleaner, Grid, encode, facts_in, grid_of
+from rulemine.readers.tables.header import Table
+from rulemine.readers.tables.negation import true_rows
+from rulemine.readers.tables.vocabulary import known_columns
+
+# One missing value turns a column of integers into floats, and dates are stored as midnight.
+_NEEDLESS_ENDINGS: list[tuple[str, list[type], str]] = [
+    ("f", [float, np.float32, np.float64], r"\.0$"),
+    ("M", [datetime, pd.Timestamp], r"( 00:00:00)?(\.0+)?$"),
+]
+
+
+def read_parquet(file: File, settings: ReadSettings) -> Grid:
+    with refusing_damage(file.name, pa.ArrowException):
+        parquet = pq.ParquetFile(pa.BufferReader(file.content()))
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        file.check_unpacked(sum(group.total_byte_size for group in groups))
+        file.check_unpacked(4 * parquet.metadata.num_rows * parquet.metadata.num_columns)
+        frame = parquet.read().to_pandas(integer_object_nulls=True)  # a float would round long ids
+    return read_frame(frame, file.name)
+
+
+def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
+    if frame.empty:
+        raise no_facts(origin)
+    if levels := [name for name in frame.index.names if name not in (None, *frame.columns)]:
+        frame = frame.reset_index(levels)
+    numbered = list(frame.columns) == list(range(frame.shape[1]))
+    grid = frame_grid(origin, frame, untouched, [] if numbered else [*map(str, frame.columns)])
+    nested = {p: name for p, (name, column) in enumerate(frame.items()) if _is_nested(column)}
+    return replace(grid, header=not numbered, nested=nested)
+
+
+def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Reading:
+    """Subject, relation and object, in that order unless the options say otherwise."""
+    origin = "the list"
+    kinds = set(map(type, triples))
+    if all(issubclass(kind, dict) for kind in kinds):
+        return read_frame(pd.DataFrame(triples), origin)
+    if not all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds):
+        raise InputError("A list must hold either paths or triples: (subject, relation, object).")
+    grid = frame_grid(origin, pd.DataFrame(map(tuple, triples), dtype=object), untouched)
+    has_header = settings.header or (len(grid) and known_columns(grid.row(0)))
+    if has_header or settings.columns or settings.key:
+        return replace(grid, header=False)
+    return Reading(origin, facts_in(grid, range(3), width=3), "triples")
+
+
+def read_network(network: Any, attribute: str) -> Reading:
+    """An undirected edge is a fact each way."""
+    origin = "the networkx graph"
+    frame = pd.DataFrame(list(network.edges(data=attribute)), columns=range(3), dtype=object)
+    frame[3] = pd.Series([mark for *_, mark in network.edges(data="negated")], dtype=object)
+    if len(bare := frame[frame[2].isna()]):
+        subject, object_, *_ = bare.iloc[0]
+        others = sorted({str(name) for *_, data in network.edges(data=True) for name in data})
+        raise InputError(
+            f"The edge from {subject!r} to {object_!r} has no attribute {attribute!r}. Give every "
+            f"edge one, or name another with edge_attribute. The edges have: {others}."
+        )
+    if not nx.is_directed(network):
+        mirrors = frame[frame[0] != frame[1]].rename(columns={0: 1, 1: 0})
+        frame = pd.concat([frame, mirrors])
+    grid = replace(frame_grid(origin, frame, untouched), unit="edge")
+    table = Table(["source", "target", attribute, "negated"], grid, width=4)
+    table, _ = true_rows(table, [3] if len(grid) else [], where=(), labelled=False)
+    facts = facts_in(table.body, (0, 2, 1), table.width)
+    return Reading(origin, facts, f"edge attribute {attribute!r}", table.notices)
+
+
+def _is_nested(column: pd.Series) -> bool:
+    """A tuple is one name, as it is for a networkx node."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return column.dtype.type in (list, dict)
+    return bool(column.map(type).isin([list, set, dict, np.ndarray]).any())
+
+
+def frame_grid(
+    origin: str, frame: pd.DataFrame, clean: Cleaner, header: Sequence[str] = ()
+) -> Grid:
+    """Rows count from 1, under the `header` if there is one."""
+    top = pd.Series(header, dtype=object)
+    try:
+        texts, codes = encode(map(_text, [top, *(column for _, column in frame.items())]), clean)
+    except UnicodeError as error:
+        raise InputError(f"{origin} holds a name that is not text ({error}).") from error
+    codes = np.append(codes[: len(top)], codes[len(top) :].reshape(frame.shape[::-1]).T)
+    lines = np.arange(0 if len(top) else 1, len(frame) + 1, dtype=np.int32)
+    grid = grid_of(origin, texts, codes, np.full(len(lines), frame.shape[1], np.int32), lines)
+    return replace(grid, unit="row")
+
+
+def untouched(texts: pa.Array) -> pa.Array:
+    """Names from programs are exact. Only blank ones count as missing."""
+    return pc.if_else(pc.utf8_is_space(texts), "", texts)
+
+
+def _text(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        categories = _text(column.cat.categories.to_series())
+        return categories.take(pa.array(codes, mask=codes < 0)).fill_null("")
+    if isinstance(column.dtype, pd.SparseDtype):
+        return _text(pd.Series(np.asarray(column)))
+    if pd.api.types.is_integer_dtype(column.dtype):
+        return _array(column).cast(pa.large_string()).fill_null("")
+    mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
+    text = _array(column.astype(str)).cast(pa.large_string())
+    for kind, types, ending in _NEEDLESS_ENDINGS:
+        if mixed or column.dtype.kind == kind:
+            shorter = pc.replace_substring_regex(text, ending, "")
+            of_kind = column.map(type).isin(types).to_numpy() if mixed else True
+            text = pc.if_else(of_kind, shorter, text)
+    return pc.if_else(column.isna().to_numpy(), "", text)
+
+
+def _array(column: pd.Series) -> pa.Array:
+    return pa.chunked_array(pa.array(column, from_pandas=True)).combine_chunks()
