@@ -65,7 +65,7 @@ def obtain_model(request: Request, split: Split) -> "Embedding | None":
     if request.training.model == "none":
         return None
     with log.stage("train", "Training"):
-        from rulemine.embedding.train import obtain_embedding
+        from rulemine.embedding.training.train import obtain_embedding
 
         model = obtain_embedding(
             graph,

@@ -10,13 +10,13 @@ import pandas as pd
 
 from rulemine.embedding.composition import Composition
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.scoring import Weights
 from rulemine.embedding.storage import read_tensors, write_tensors
-from rulemine.embedding.weights import Weights
+from rulemine.embedding.vectors.folder import Vectors
 from rulemine.errors import InputError, UnknownNameError
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.readers.vectors import Vectors
 
 FILE_NAME = "model.safetensors"
 HISTORY = {"epoch": "int64"} | dict.fromkeys(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from rulemine.embedding.vectors.folder import Vectors
 from rulemine.errors import OptionError
 from rulemine.exports import amie, anyburl, cypher, datalog, sparql, sql
 from rulemine.exports.rulebase import RuleBase, selected
@@ -14,7 +15,6 @@ from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.exports.vectors import write_vectors
 from rulemine.exports.xlsx import workbook
 from rulemine.options import flag
-from rulemine.readers.vectors import Vectors
 from rulemine.storage.guard import Guard
 
 

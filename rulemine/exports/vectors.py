@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rulemine.embedding.vectors.folder import MODEL_FILE, Vectors, as_key, as_listed
 from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
-from rulemine.readers.vectors import MODEL_FILE, Vectors, as_key, as_listed
 from rulemine.storage.guard import Guard
 
 

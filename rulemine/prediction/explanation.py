@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rulemine.embedding.arithmetic import arithmetic
+from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import among
 from rulemine.prediction.answers import probability_of
 from rulemine.prediction.evidence import Evidence, Fact, holds
@@ -89,7 +89,7 @@ def explain(
 ) -> Explanation:
     graph, (subject, relation, object_) = predictor.sources.graph, fact
     known = bool(among(np.array([fact]), graph.facts)[0])
-    with arithmetic(predictor.threads):
+    with torch_threads(predictor.threads):
         probability = (
             float(known) if known or graph.literals[subject] else probability_of(predictor, fact)
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from rulemine.embedding.arithmetic import arithmetic
+from rulemine.embedding.training.devices import torch_threads
 from rulemine.evaluation.ranks import rank_relations
 from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
@@ -40,10 +40,10 @@ def fit_predictor(
 
     progress("Fitting the predictors", 0.7, "reranker")
     steps, random = 2 * sources.graph.relations.seen + 1, torch.Generator().manual_seed(seed)
-    with arithmetic(threads):
+    with torch_threads(threads):
         reranking = fit_reranker(lists, steps, random)
     progress("Fitting the predictors", 0.9, "probabilities")
-    with arithmetic(1):  # its batches are too small to share
+    with torch_threads(1):  # its batches are too small to share
         calibration = fit_calibration(reranking, lists, torch.tensor(weights), steps, random)
     fitted = Fitted(sources.book, reranking.reranker, calibration, reranking.method)
     predictor = Predictor(sources, fitted, threads)

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from rulemine.embedding.arithmetic import arithmetic
 from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.prediction import firing
 from rulemine.prediction.calibration import summarise
@@ -34,7 +34,7 @@ def each_batch(
     def run(_: None, rows: Ints, halt: Flags) -> Result:
         return task(int(steps[rows[0]]), rows)
 
-    with arithmetic(1):
+    with torch_threads(1):
         yield from Threads(threads).map(run, None, sources.batches(steps))
 
 
@@ -46,11 +46,11 @@ class EmbeddingAlone:
     threads: int
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
-        with arithmetic(self.threads):
+        with torch_threads(self.threads):
             return {"embedding": self.model.score_answers(entities, steps)}
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
-        with arithmetic(self.threads):
+        with torch_threads(self.threads):
             return {"embedding": self.model.score_relations(subjects, objects)}
 
 
@@ -106,7 +106,7 @@ class Predictor:
         base = np.zeros((len(subjects), len(relations)), np.float32)
         seen = np.maximum(subjects, objects) < graph.entities.seen
         if sources.model is not None:
-            with arithmetic(self.threads):
+            with torch_threads(self.threads):
                 scores = sources.model.score_relations(subjects[seen], objects[seen])
             base[seen, : graph.relations.seen] = scores
         keys, strength = np.zeros((2, *base.shape))

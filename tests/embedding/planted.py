@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from rulemine.embedding.settings import TrainSettings
-from rulemine.embedding.train import obtain_embedding
+from rulemine.embedding.training.train import obtain_embedding
 from rulemine.graph.arrays import NO_FACTS
 from rulemine.graph.graph import Split
 from tests.graphs import graph_of

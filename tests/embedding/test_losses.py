@@ -8,14 +8,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.embedding import margin
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.negatives import Corrupter
-from rulemine.embedding.parameters import Parameters
-from rulemine.embedding.recipes import fast, yang2015
-from rulemine.embedding.rivals import Rivals
-from rulemine.embedding.softmax import SoftmaxLoss, cross_entropy
-from rulemine.embedding.table import Table
+from rulemine.embedding.training import margin
+from rulemine.embedding.training.negatives import Corrupter
+from rulemine.embedding.training.parameters import Parameters
+from rulemine.embedding.training.recipes import fast, yang2015
+from rulemine.embedding.training.softmax import Rivals, SoftmaxLoss, cross_entropy
+from rulemine.embedding.training.table import Table
 from rulemine.graph.arrays import as_set, both_ways
 from tests.graphs import fact_arrays
 
@@ -173,7 +172,7 @@ def test_bernoulli_corrupts_the_subject_of_a_one_to_many_relation_more_often():
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
 def test_a_table_descends_as_the_textbook_says(optimizer, monkeypatch):
-    monkeypatch.setattr("rulemine.embedding.table.NUMBERS_AT_ONCE", 6)
+    monkeypatch.setattr("rulemine.embedding.training.table.NUMBERS_AT_ONCE", 6)
     rng = seeded()
     expected, squares = rng.normal(size=(6, 3)), np.zeros((6, 3))
     table = Table(torch.tensor(expected), optimizer)

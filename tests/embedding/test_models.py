@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.scoring import Weights, with_inverses
 from rulemine.embedding.settings import MODEL_NAMES
-from rulemine.embedding.weights import Weights, with_inverses
 
 DIM, ENTITIES, RELATIONS = 6, 7, 3
 

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 import torch
 
-from rulemine.embedding import checkpoint
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.recipes import RECIPES, Recipe, fast
 from rulemine.embedding.settings import RECIPE_NAMES, TrainSettings
-from rulemine.embedding.steering import next_n3, still_rising
-from rulemine.embedding.validation import draw_validation
+from rulemine.embedding.training import checkpoint
+from rulemine.embedding.training.recipes import RECIPES, Recipe, fast
+from rulemine.embedding.training.validation import draw_validation, next_n3, still_rising
 from rulemine.errors import InputError, LimitError, OptionError, TrainingError, UnknownNameError
 from tests.embedding.planted import planted, planted_parts, same_weights, train
 from tests.graphs import graph_of

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rulemine.embedding.negatives import Corrupter, small_order
-from rulemine.embedding.parameters import Parameters
-from rulemine.embedding.recipes import Recipe
+from rulemine.embedding.training.negatives import Corrupter, small_order
+from rulemine.embedding.training.parameters import Parameters
+from rulemine.embedding.training.recipes import Recipe
 from rulemine.graph.arrays import Facts, Floats, Ints, run_starts
 
 CHUNK_NUMBERS, CHUNK_WEIGHTS = 1 << 18, 1 << 20

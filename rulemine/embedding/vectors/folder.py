@@ -8,10 +8,17 @@ from unicodedata import normalize
 
 import numpy as np
 
+from rulemine.embedding.vectors.word2vec import (
+    has_header,
+    is_raw,
+    opened,
+    read_raw,
+    read_rows,
+    read_word2vec,
+)
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
-from rulemine.readers.word2vec import has_header, is_raw, opened, read_raw, read_rows, read_word2vec
 
 MODEL_FILE = "model.json"
 

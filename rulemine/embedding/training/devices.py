@@ -28,7 +28,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def arithmetic(threads: int) -> Iterator[None]:
+def torch_threads(threads: int) -> Iterator[None]:
     """Limit torch to `threads` threads within, or to one in a forked process."""
     before = torch.get_num_threads()
     torch.set_num_threads(1 if _forked else threads)

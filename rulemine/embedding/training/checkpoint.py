@@ -8,9 +8,9 @@ from typing import Any
 
 from torch import Tensor
 
+from rulemine.embedding.scoring import Weights
 from rulemine.embedding.storage import read_tensors, write_tensors
-from rulemine.embedding.trainer import State
-from rulemine.embedding.weights import Weights
+from rulemine.embedding.training.trainer import State
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Ints
 

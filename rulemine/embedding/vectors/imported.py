@@ -7,12 +7,12 @@ import torch
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.pretrained import check_dim
+from rulemine.embedding.scoring import Weights, with_inverses
 from rulemine.embedding.settings import TrainSettings
-from rulemine.embedding.weights import Weights, with_inverses
+from rulemine.embedding.vectors.folder import MODEL_FILE, Vectors, read_vectors
+from rulemine.embedding.vectors.pretrained import check_dim
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.graph import Graph
-from rulemine.readers.vectors import MODEL_FILE, Vectors, read_vectors
 
 
 def import_embedding(graph: Graph, settings: TrainSettings, device: torch.device) -> Embedding:

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from rulemine.embedding.settings import TrainSettings
+from rulemine.embedding.vectors.folder import as_key
+from rulemine.embedding.vectors.word2vec import read_word2vec
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.names import Names
-from rulemine.readers.vectors import as_key
-from rulemine.readers.word2vec import read_word2vec
 
 WORD = re.compile(r"[^\W_]+")
 

@@ -7,13 +7,12 @@ from math import ceil, isfinite
 
 import numpy as np
 
-from rulemine.embedding.margin import MarginLoss
-from rulemine.embedding.parameters import Parameters
-from rulemine.embedding.recipes import Recipe
-from rulemine.embedding.softmax import SoftmaxLoss
-from rulemine.embedding.steering import next_n3, still_rising
-from rulemine.embedding.validation import Validation
-from rulemine.embedding.weights import Weights
+from rulemine.embedding.scoring import Weights
+from rulemine.embedding.training.margin import MarginLoss
+from rulemine.embedding.training.parameters import Parameters
+from rulemine.embedding.training.recipes import Recipe
+from rulemine.embedding.training.softmax import SoftmaxLoss
+from rulemine.embedding.training.validation import Validation, next_n3, still_rising
 from rulemine.errors import TrainingError
 from rulemine.graph.arrays import Facts
 from rulemine.progress import Progress

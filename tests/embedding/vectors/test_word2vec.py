@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
+from rulemine.embedding.vectors.word2vec import read_word2vec
 from rulemine.errors import InputError
-from rulemine.readers.word2vec import read_word2vec
 
 
 @pytest.mark.parametrize("name", ["words.txt", "words.bin", "words.txt.gz", "words.bin.gz"])

@@ -7,18 +7,17 @@ from typing import Any
 
 import torch
 
-from rulemine.embedding.arithmetic import arithmetic, choose_device, gpu_memory_errors
-from rulemine.embedding.checkpoint import Checkpoint
 from rulemine.embedding.embedding import Embedding
-from rulemine.embedding.imported import import_embedding
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.pretrained import Pretrained
-from rulemine.embedding.recipes import resolve
 from rulemine.embedding.settings import TrainSettings
-from rulemine.embedding.start import check_size, first_parameters
-from rulemine.embedding.steering import FIRST_N3
-from rulemine.embedding.trainer import State, Trainer
-from rulemine.embedding.validation import draw_validation
+from rulemine.embedding.training.checkpoint import Checkpoint
+from rulemine.embedding.training.devices import choose_device, gpu_memory_errors, torch_threads
+from rulemine.embedding.training.parameters import check_size, first_parameters
+from rulemine.embedding.training.recipes import resolve
+from rulemine.embedding.training.trainer import State, Trainer
+from rulemine.embedding.training.validation import FIRST_N3, draw_validation
+from rulemine.embedding.vectors.imported import import_embedding
+from rulemine.embedding.vectors.pretrained import Pretrained
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
 from rulemine.progress import Progress, silent
@@ -57,7 +56,7 @@ def obtain_embedding(
     saver = Checkpoint(checkpoint, job, split.train, split.valid) if checkpoint else None
 
     # The caller may have gradients switched off, or be in inference mode.
-    with arithmetic(threads), torch.inference_mode(False), torch.enable_grad():
+    with torch_threads(threads), torch.inference_mode(False), torch.enable_grad():
         parameters = first_parameters(model, recipe, sizes, pretrained, seed, device)
         state = State(parameters, FIRST_N3 if recipe.n3 is None else recipe.n3, recipe.epochs)
         if saver and resume:

@@ -1,0 +1,1 @@
+"""Training, which is all of the embedding that needs torch. Start with train.py."""

@@ -1,0 +1,1 @@
+"""Vectors in and out: the files that other tools write and read."""
