@@ -1,5 +1,6 @@
 """Executed by a real engine, each export derives the pairs that `new_facts` counts."""
 
+import re
 import sqlite3
 from urllib.parse import quote
 
@@ -24,6 +25,11 @@ def by_sqlite(script, facts):
     database.executemany("INSERT INTO facts VALUES (?, ?, ?)", facts)
     database.executescript(script)
     return database.execute("SELECT subject, relation, object, rule_rank FROM inferred").fetchall()
+
+
+def by_mysqls_strings(script, facts):
+    """SQLite, once each backslash has escaped the next character, as it does in MySQL."""
+    return by_sqlite(re.sub(r"\\(.)", lambda found: found[1].replace("'", "''"), script), facts)
 
 
 def by_duckdb(script, facts):
@@ -163,3 +169,11 @@ def test_top_counts_the_rules_that_pass_the_thresholds(tmp_path):
     facts = run.graph.to_frame().to_numpy().tolist()
     ranks = {row[3] for row in by_sqlite((tmp_path / "rules").read_text(encoding="utf-8"), facts)}
     assert ranks == set(run.rules.query("support >= 6")["rank"][:3])
+
+
+@pytest.mark.parametrize("engine", [by_sqlite, by_duckdb, by_mysqls_strings])
+def test_no_backslash_escapes_a_quote_in_sql(engine, tmp_path):
+    run = run_with(("ends in\\", "\\'); DELETE FROM facts; --", "two\\\\n"))
+    run.export("sql", tmp_path / "rules")
+    facts = list(run.graph.to_frame().itertuples(index=False, name=None))
+    assert sorted(engine((tmp_path / "rules").read_text(), facts)) == sorted(new_facts(run))
