@@ -1,17 +1,19 @@
 """Tables in text. The lines say what separates their cells; extensions too often lie."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError
-from rulemine.graph.arrays import Flags, Ints, spans
+from rulemine.errors import InputError, LimitError
+from rulemine.graph.arrays import Ints, spans
 from rulemine.readers.files import File
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import Cleaner, Grid, encode, grid_of, shown, tidy
@@ -22,7 +24,9 @@ _COMMENT = re.compile(r"^# .*", re.MULTILINE)
 _TAB_BETWEEN_CELLS = re.compile(r"[^\s,;|] *\t[ \t]*([^\s,;|]|$)")
 
 BLOCK = 2**22  # characters; also the longest row
-NEWLINE, SPACE, QUOTE, TAB = b'\n "\t'
+_BATCH = 2**11  # rows; larger batches keep Python's garbage collector busy
+Rows = tuple[pa.ListArray, Sequence[int] | Ints]
+"""The cells of some rows, and the line on which each row starts."""
 
 
 def text_grid(origin: str, text: str) -> Grid:
@@ -38,7 +42,7 @@ def text_grid(origin: str, text: str) -> Grid:
         separator = _separator(first_lines(text))
     if separator == " ":  # a comment's words would pass for cells
         text = _COMMENT.sub("", text)
-    grid = cut(origin, text, separator, unquote)
+    grid = split_cells(origin, text, separator)
     if '"' in text:
         grid = replace(grid, notices=_swallowed_rows(grid, separator))
     comments = grid.matching("^#")[grid.column(0)] & (grid.reaches == 1)
@@ -101,87 +105,102 @@ def read_sif(file: File, settings: ReadSettings) -> Grid:
     return replace(triples, header=header, notices=grid.notices)
 
 
-def cut(origin: str, text: str, separator: str, clean: Cleaner) -> Grid:
-    """A space as the separator stands for any run of spaces."""
+def split_cells(origin: str, text: str, separator: str, clean: Cleaner | None = None) -> Grid:
+    """A space as the separator stands for any run of spaces. A quote never hides a tab.
+
+    pyarrow's CSV reader needs rows of one width and gives no line numbers, while titles, trailing
+    separators and messages need both. So the standard reader takes text with quotes.
+    """
     widths, lines = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
 
-    def blocks() -> Iterator[pa.Array]:
-        for cells, row_widths, row_lines in _blocks(origin, text, ord(separator)):
-            widths.append(row_widths.astype(np.int32))
-            lines.append(row_lines.astype(np.int32))
-            yield cells
+    def cells(batches: Iterator[Rows]) -> Iterator[pa.Array]:
+        for rows, numbers in batches:
+            widths.append(rows.value_lengths().to_numpy())
+            lines.append(np.asarray(numbers, np.int32))
+            yield rows.flatten()
 
-    texts, codes = encode(blocks(), clean)
+    if separator == "\t" or '"' not in text:
+        texts, codes = encode(cells(_plain_rows(origin, text, separator)), clean or _unquoted)
+    else:
+        texts, codes = encode(cells(_quoted_rows(origin, text, separator)), tidy)
     return grid_of(origin, texts, codes, np.concatenate(widths), np.concatenate(lines))
 
 
-def unquote(texts: pa.Array) -> pa.Array:
+def _blocks(origin: str, text: str) -> Iterator[str]:
+    """The text in pieces of whole lines, without the last line end of each."""
+    start = 0
+    while len(text) - start > BLOCK:
+        if (stop := text.rfind("\n", start, start + BLOCK + 1)) < 0:
+            line = text.count("\n", 0, start) + 1
+            raise LimitError(
+                f"{origin}, line {line}: the row is longer than the limit of {BLOCK:,} characters."
+            )
+        yield text[start:stop]
+        start = stop + 1
+    yield text[start:]
+
+
+def _plain_rows(origin: str, text: str, separator: str) -> Iterator[Rows]:
+    first = 1
+    for block in _blocks(origin, text):
+        lines = pc.split_pattern(pa.array([block], pa.large_string()), "\n").flatten()
+        if separator == " ":
+            lines = pc.utf8_trim(lines, " ")
+            if "  " in block:
+                lines = pc.replace_substring_regex(lines, "  +", " ")
+        yield pc.split_pattern(lines, separator), np.arange(first, first + len(lines))
+        first += len(lines)
+
+
+def _quoted_rows(origin: str, text: str, separator: str) -> Iterator[Rows]:
+    blocks = _blocks(origin, _as_strict_csv(text, separator))
+    lines = chain.from_iterable(io.StringIO(block + "\n") for block in blocks)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    limit, starts = csv.field_size_limit(BLOCK), [1]
+    try:
+        while True:
+            rows, starts = [], starts[-1:]
+            for row in islice(reader, _BATCH):
+                rows.append(row)
+                starts.append(reader.line_num + 1)
+            if not rows:
+                return
+            yield pa.array(rows, pa.list_(pa.large_string())), starts[:-1]
+    except csv.Error as error:
+        raise InputError(
+            f"{origin}, line {starts[-1]}: a quote opens and doesn't close. Write a name with a "
+            'quote in it as "12"" vinyl".'
+        ) from error
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _as_strict_csv(text: str, separator: str) -> str:
+    """Remove the padding around quoted cells, and quote cells that only start with a quote.
+
+    >>> next(csv.reader([_as_strict_csv('"a" ,"Blue" Morning', ",")]))
+    ['a', '"Blue" Morning']
+    """
+    ends = re.escape(separator) + "\n"
+    padding = " \t\xa0\ufeff".replace(separator, "")
+    strict = f'(?: *"(?:[^"]|"")*"|[{padding}]*(?:[^"{padding}{ends}][^{ends}]*)?)'
+    whole = f"^(?:{strict}[{ends}])*{strict}$"
+    if pc.match_substring_regex(pa.scalar(text, pa.large_string()), whole).as_py():
+        return text
+
+    def repaired(cell: re.Match[str]) -> str:
+        quoted, rest = cell.groups()
+        if not rest.strip():
+            return quoted
+        # A stray quote that runs on to the next stray one would hide the rows between them.
+        return cell[0] if "\n" in quoted else '"' + (quoted + rest).replace('"', '""') + '"'
+
+    return re.sub(f'(?<![^{ends}])[{padding}]*+("(?:[^"]++|"")*+")([^{ends}]*)', repaired, text)
+
+
+def _unquoted(texts: pa.Array) -> pa.Array:
     """Tidy cells. Only one that is wholly in quotes, as spreadsheets write it, loses them."""
     texts = tidy(texts)
     quoted = pc.match_substring_regex(texts, '^"([^"]|"")*"$')
     inside = pc.replace_substring(pc.utf8_slice_codeunits(texts.filter(quoted), 1, -1), '""', '"')
     return pc.replace_with_mask(texts, quoted, tidy(inside))
-
-
-def _blocks(origin: str, text: str, separator: int) -> Iterator[tuple[pa.Array, Ints, Ints]]:
-    """Cells, and each row's width and first line. Every block starts outside quotes."""
-    start, line = 0, 1
-    while start < len(text):
-        stop = len(text) if start + BLOCK >= len(text) else text.rfind("\n", start, start + BLOCK)
-        data = np.frombuffer(bytearray(text[start : max(start, stop)] + "\n", "utf-8"), np.uint8)
-        newlines = np.flatnonzero(data == NEWLINE)
-        breaks = np.flatnonzero((data == separator) | (data == NEWLINE))
-        if separator != TAB and QUOTE in data:  # a quote never swallows a tab
-            edges, stray = _quote_edges(data, separator)
-            breaks = breaks[edges.searchsorted(breaks) % 2 == 0]
-            # A stray quote that runs on to the next stray one would hide the rows between them.
-            opened, closed = newlines.searchsorted(edges[0::2]), newlines.searchsorted(edges[1::2])
-            if len(lost := np.flatnonzero(stray[1::2] & (opened[: len(closed)] < closed))):
-                raise _endless(origin, line + opened[lost[0]])
-        ends = np.flatnonzero(data[breaks] == NEWLINE)
-        if stop < 0 or not len(ends):
-            raise _endless(origin, line)
-        breaks = breaks[: ends[-1] + 1]
-        last_lines = newlines.searchsorted(breaks[ends])
-        start += len(str(data[: breaks[-1] + 1].data, "utf-8"))
-        yield *_cells(data, breaks, ends, separator), line + np.append(0, last_lines[:-1] + 1)
-        line += last_lines[-1] + 1
-
-
-def _cells(data: Ints, breaks: Ints, ends: Ints, separator: int) -> tuple[pa.Array, Ints]:
-    data[breaks] = SPACE  # each cell keeps its break as padding, so that nothing is copied
-    offsets = np.append(0, breaks + 1).astype(np.int64)
-    cells = pa.LargeStringArray.from_buffers(len(breaks), *map(pa.py_buffer, (offsets, data)))
-    if separator == SPACE:
-        kept = np.diff(offsets) > 1
-        cells, ends = cells.filter(kept), np.cumsum(kept)[ends] - 1
-    return cells, np.diff(ends, prepend=-1)
-
-
-def _quote_edges(data: Ints, separator: int) -> tuple[Ints, Flags]:
-    """Where quoted stretches open and close, by turns, and which edges have text right after.
-
-    An even run of quotes changes nothing. An odd run at the start of a cell opens a stretch or
-    closes one; anywhere else it closes one or is a plain character, so we are outside after it.
-    """
-    quotes = np.flatnonzero(data == QUOTE)
-    firsts = np.flatnonzero(np.diff(quotes, prepend=-2) > 1)
-    sizes = np.diff(firsts, append=len(quotes))
-    firsts, lasts = firsts[sizes % 2 == 1], (firsts + sizes - 1)[sizes % 2 == 1]
-
-    solid = data if separator == SPACE else data[(data != SPACE) & (data != TAB)]
-    at = np.flatnonzero(solid == QUOTE)
-    starts_cell = np.isin(solid[at[firsts] - 1], (separator, NEWLINE))  # -1 is the final newline
-    ends_cell = np.isin(solid[at[lasts] + 1], (separator, NEWLINE))
-
-    runs = np.arange(len(firsts))
-    inside = (runs - np.maximum.accumulate(np.where(starts_cell, -1, runs))) % 2 == 1
-    edge = np.diff(inside, prepend=False)
-    return quotes[firsts[edge]], ~ends_cell[edge]
-
-
-def _endless(origin: str, line: int) -> InputError:
-    return InputError(
-        f"{origin}, line {line}: a quote opens and doesn't close, or the row is longer than the "
-        f'limit of {BLOCK:,} characters. Write a name with a quote in it as "12"" vinyl".'
-    )

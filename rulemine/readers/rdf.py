@@ -15,7 +15,7 @@ from pyoxigraph import Quad, RdfFormat
 
 from rulemine.errors import InputError, LimitError
 from rulemine.progress import counted
-from rulemine.readers.delimited import cut
+from rulemine.readers.delimited import split_cells
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
@@ -208,7 +208,7 @@ def is_amie(lines: list[str]) -> bool:
 
 
 def read_amie(origin: str, text: str) -> Reading:
-    grid = cut(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+    grid = split_cells(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
     if grid.matches(3, f"(?i)^({TRUE}|{FALSE})$").all():
         raise InputError(
             f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "

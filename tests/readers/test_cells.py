@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rulemine.errors import InputError
-from rulemine.readers import delimited as cells
+from rulemine.errors import InputError, LimitError
+from rulemine.readers import delimited
 
 
 def rows_of(text, separator=","):
-    grid = cells.cut("text", text, separator, cells.unquote)
+    grid = delimited.split_cells("text", text, separator)
     return [(grid.lines[row], grid.row(row)) for row in range(len(grid))]
 
 
@@ -34,12 +34,21 @@ tables = st.lists(st.lists(bare | quoted, max_size=4).map(",".join), max_size=8)
 @settings(max_examples=200)
 @given(tables, st.sampled_from([50, 64, 1000]))
 def test_cells_and_lines_are_those_of_the_csv_module_wherever_blocks_end(text, block):
-    with patch.object(cells, "BLOCK", block):
+    with patch.object(delimited, "BLOCK", block):
         assert rows_of(text) == rows_by_the_standard_library(text)
 
 
 def test_a_quote_never_swallows_a_tab():
     assert rows_of('"a\tb"\n"c ""d"""\t"e" f', "\t") == [(1, ['"a', 'b"']), (2, ['c "d"', '"e" f'])]
+
+
+def test_only_a_cell_that_is_wholly_in_quotes_loses_them():
+    text = '\t"a,b" ,"Blue" Morning,7"\n"c\nd","e,""f"""\xa0\ng'
+    assert rows_of(text) == [
+        (1, ["a,b", '"Blue" Morning', '7"']),
+        (2, ["c\nd", 'e,"f"']),
+        (4, ["g"]),
+    ]
 
 
 def test_a_run_of_spaces_is_one_separator():
@@ -53,5 +62,5 @@ def test_a_stray_quote_hides_no_rows(rest):
 
 
 def test_an_endless_line_is_refused():
-    with pytest.raises(InputError, match=r"line 2: .* longer than the limit"):
-        rows_of("a\tb\n" + "c" * (cells.BLOCK + 1) + "\n", "\t")
+    with pytest.raises(LimitError, match=r"line 2: .* longer than the limit"):
+        rows_of("a\tb\n" + "c" * (delimited.BLOCK + 1) + "\n", "\t")
