@@ -51,7 +51,7 @@ def find_conflicts(graph: Graph, counter: Counter, table: pd.DataFrame) -> pd.Da
 
 def _votes(counter: Counter, rules: Rules, table: pd.DataFrame) -> pd.DataFrame:
     """A row for each value that each rule gives each subject, the firmest first."""
-    rows = np.lexsort([-(table["support"] * table["score"]), rules.heads])
+    rows = np.lexsort([-(table["support"] * table["score"]).to_numpy(), rules.heads])
     heads = rules.heads[rows]
     rows = rows[(places(heads) < RULES_HEARD) & single_valued(counter)[heads]]
     parts = [np.empty((0, 7))]
