@@ -147,6 +147,12 @@ def test_an_exported_estimate_says_so(estimated, format, tmp_path):
     assert (tmp_path / "rules.txt").read_text().count("estimated from a sample") == written > 0
 
 
+@pytest.mark.parametrize("format", ["amie", "anyburl"])
+def test_a_format_with_no_place_for_a_mark_gets_a_notice(estimated, format, tmp_path):
+    written, notices = estimated.export(format, tmp_path / "rules.txt")
+    assert f"{written} of these rules are estimated" in notices[-1]
+
+
 @pytest.mark.parametrize("exceptions", [0, 1])
 def test_chaining_leaves_a_tie_or_a_near_tie_open_and_says_so(exceptions):
     extra = [("Ada", "Born", "town1"), ("Ada", "Lives", "town2")]

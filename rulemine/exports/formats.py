@@ -45,6 +45,7 @@ class Format(NamedTuple):
     """The setting that only this format takes."""
     variables: str = ""
     """How the system that reads the format counts, unless the file tells it."""
+    marks_estimates: bool = True
 
 
 def _language(lines: Callable[[RuleBase], Iterator[str]]) -> Writer:
@@ -77,8 +78,8 @@ FORMATS = {
     "sparql": Format(_language(sparql.lines), option="base"),
     "cypher": Format(_language(cypher.lines), option="node_property"),
     "datalog": Format(_language(datalog.lines)),
-    "amie": Format(_language(amie.lines), variables="free"),
-    "anyburl": Format(_language(anyburl.lines), variables="distinct"),
+    "amie": Format(_language(amie.lines), variables="free", marks_estimates=False),
+    "anyburl": Format(_language(anyburl.lines), variables="distinct", marks_estimates=False),
     "xlsx": Format(_xlsx),
     "html": Format(_html, selects=False),
     "vectors": Format(_vectors, selects=False),
@@ -104,5 +105,10 @@ def write_export(
         notices.append(
             f"These numbers were counted with --variables {mode}, and {settings.format} counts as "
             f"{chosen.variables}. To compare with them, give `check` --variables {mode}."
+        )
+    if not chosen.marks_estimates and (estimated := int((~rules["exact"]).sum())):
+        notices.append(
+            f"The counts of {estimated:,} of these rules are estimated from a sample, which "
+            f"{settings.format} has no way to mark. The column `exact` of rules.csv says which."
         )
     return Exported(len(rules) if chosen.selects else None, notices)
