@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 
 from rulemine.errors import InputError
+from rulemine.readers.amie import is_amie, read_amie
 from rulemine.readers.delimited import first_lines, read_sif, text_grid
 from rulemine.readers.excel import WORKBOOKS, read_sheets
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.frames import read_parquet
-from rulemine.readers.rdf import SYNTAXES, is_amie, parse_rdf, read_amie, read_rdf
+from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.interpret import Found
 

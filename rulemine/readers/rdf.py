@@ -1,6 +1,4 @@
-"""RDF, and AMIE's layout of it. An IRI is named without its angle brackets, a literal as
-N-Triples writes it.
-"""
+"""RDF. An IRI is named without its angle brackets, a literal as N-Triples writes it."""
 
 import hashlib
 import re
@@ -15,12 +13,10 @@ from pyoxigraph import Quad, RdfFormat
 
 from rulemine.errors import InputError, LimitError
 from rulemine.progress import counted
-from rulemine.readers.delimited import split_cells
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import Reading, fact_table
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import EMPTY, Grid, facts_in, tidy
-from rulemine.readers.tables.vocabulary import FALSE, TRUE
+from rulemine.readers.tables.grid import Grid
 
 SYNTAXES = {
     ".nt": RdfFormat.N_TRIPLES,
@@ -41,33 +37,28 @@ _ROOT, _LEVEL, _DEPTH = "relative://_root_/", "_level_/", 8
 _OBJECT = r'^(?P<term><[^>]*>|"(?:[^"\\]|\\.)*"(?:\^\^<[^>]*>|\S*)|\S+)'
 _IMPERFECT = r"(?i)invalid IRI|absolute IRI|parsing IRI|subtag|language tag|escape"
 _STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
-_FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
-_NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
-_CLOSING_DOT = re.compile(r"\.[ \t]*$", re.MULTILINE)
 
 
 def read_rdf(file: File, settings: ReadSettings) -> Reading:
     syntax = SYNTAXES[file.suffix]
-    text = _xml_text(file, settings) if syntax == RdfFormat.RDF_XML else None
-    return parse_rdf(file, text or file.text(settings.encoding), syntax, settings.lenient)
+    is_xml = syntax == RdfFormat.RDF_XML
+    text = _xml_text(file, settings) if is_xml else file.text(settings.encoding)
+    return parse_rdf(file, text, syntax, settings.lenient)
 
 
 def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> Reading:
     """The parser writes what it reads as N-Quads, whose regular lines are split as arrays."""
     written, notices = _as_quads(file, text, syntax, lenient)
     lines = pc.split_pattern(pa.array([written], pa.large_string()), "\n").flatten()[:-1]
-    if lenient and len(
-        broken := lines.filter(pc.invert(pc.match_substring_regex(lines, _STATEMENT)))
+    if (
+        lenient
+        and (bad := pc.index(pc.match_substring_regex(lines, _STATEMENT), False).as_py()) >= 0
     ):
-        raise InputError(
-            f"{file.name}: an IRI holds a line end or an angle bracket, in "
-            f"{broken[0].as_py()[:200]!r}. Correct it."
-        )
+        line = lines[bad].as_py()[:200]
+        raise InputError(f"{file.name}: an IRI holds a line end or an angle bracket, in {line!r}.")
     subjects, rests = _split_once(lines, " <")
     relations, rests = (part.dictionary_encode() for part in _split_once(rests, "> "))
-    relations = pc.replace_substring_regex(
-        relations.dictionary, ".*", r"<\0>", max_replacements=1
-    ).take(relations.indices)
+    relations = _replaced(relations, "^.*$", r"<\0>")
     if pc.any(pc.starts_with(rests.dictionary, "<<")).as_py():
         raise InputError(f"{file.name} has facts about facts (<< >>). Export it without them.")
     objects = pc.extract_regex(rests.dictionary, _OBJECT).field("term").take(rests.indices)
@@ -99,10 +90,8 @@ def with_own_blank_nodes(
     order = list(dict.fromkeys(scopes[position] for position in with_blanks))
     for position, table in with_blanks.items() if len(order) > 1 else ():
         prefix = f"_:{order.index(scopes[position]) + 1}-"
-        columns = (column.combine_chunks() for column in table.facts.columns)
         renamed = (
-            pc.replace_substring_regex(column.dictionary, "^_:", prefix).take(column.indices)
-            for column in columns
+            _replaced(column.combine_chunks(), "^_:", prefix) for column in table.facts.columns
         )
         result[position] = replace(table, facts=fact_table(*renamed))
     return result
@@ -149,14 +138,11 @@ def _as_quads(
             raise errors[0]
     except (SyntaxError, expat.ExpatError) as error:
         place = f"{file.name}, line {error.lineno}" if error.lineno else file.name
-        fix = (
-            "If it is in another syntax, name that with --input-format, such as --input-format ttl."
-        )
+        fix = "If it is in another syntax, name that, as in --input-format ttl."
         if not lenient and re.search(_IMPERFECT, error.args[0]):
             fix = "To accept imperfect IRIs and language tags, pass --lenient."
-        raise InputError(
-            f"{place}: this is not valid {syntax.name} ({error.args[0]}). {fix}"
-        ) from error
+        cause = f"this is not valid {syntax.name} ({error.args[0]})"
+        raise InputError(f"{place}: {cause}. {fix}") from error
     except MemoryError as error:  # how the parser says that one term overflows its buffer
         raise LimitError(f"{file.name} has a name far past the limit of length.") from error
     if not errors:
@@ -180,13 +166,16 @@ def _split_once(texts: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
     return pc.list_element(halves, 0), pc.list_element(halves, 1)
 
 
+def _replaced(terms: pa.DictionaryArray, pattern: str, replacement: str) -> pa.Array:
+    return pc.replace_substring_regex(terms.dictionary, pattern, replacement).take(terms.indices)
+
+
 def _names(names: pa.Array) -> pa.Array:
     if pc.match_substring(names, "<relative://").true_count:  # back to what the file says
         names = pc.replace_substring(names, f"<{_ROOT}{_LEVEL * _DEPTH}>", "<./>")
         for up in range(_DEPTH):
-            names = pc.replace_substring(
-                names, f"<{_ROOT}{_LEVEL * (_DEPTH - up)}", "<" + "../" * up
-            )
+            folder = _ROOT + _LEVEL * (_DEPTH - up)
+            names = pc.replace_substring(names, f"<{folder}", "<" + "../" * up)
         names = pc.replace_substring_regex(names, f"^<(?:{_ROOT[:-1]}|relative:)(/)", r"<\1")
     return pc.replace_substring_regex(names, "^<(.+)>$", r"\1")
 
@@ -200,26 +189,3 @@ def _with_steady_blanks(subjects: pa.Array, objects: pa.Array, file: File) -> li
     names = pc.replace_with_mask(terms.dictionary, random, pa.array(steady, pa.large_string()))
     renamed = names.take(terms.indices)
     return [renamed[: len(subjects)], renamed[len(subjects) :]]
-
-
-def is_amie(lines: list[str]) -> bool:
-    facts = [bool(_FACT.match(line)) for line in lines if not _NOT_A_FACT.match(line)]
-    return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
-
-
-def read_amie(origin: str, text: str) -> Reading:
-    grid = split_cells(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
-    if grid.matches(3, f"(?i)^({TRUE}|{FALSE})$").all():
-        raise InputError(
-            f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "
-            "such column. Remove the false rows and the column."
-        )
-    # As AMIE does, take each line by its own width.
-    skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
-    grid = replace(
-        grid,
-        starts=grid.starts + skipped,
-        widths=grid.widths - skipped,
-        reaches=grid.reaches - skipped,
-    )
-    return rdf_reading(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")

@@ -48,6 +48,7 @@ def test_frames_and_networks_mark_rows_too():
         ("label", "1", "0"),
         ("checked", "TRUE", "FALSE"),
         ("sign", "1", "-1"),
+        ("qualifier", "1", "0"),
         ("retracted", "", "yes"),
         ("negated", "", "perhaps"),
     ],
@@ -68,6 +69,10 @@ def test_held_out_parts_may_label_their_rows_without_a_header(write):
     write(lines([(*ROWS[0], "1"), (*FALSE_ROWS[0], "0"), (*ROWS[1], "1")]), "test.txt")
     assert "--where 4=VALUE" in refusal(test.parent)
     assert facts_of(test.parent, where="4=1") == FACTS
+
+
+def test_where_is_refused_if_there_is_nothing_to_select_by(write):
+    assert "further column" in refusal(write(lines()), where="checked=1")
 
 
 def test_a_label_is_not_the_object_in_amies_layout(write):

@@ -10,12 +10,11 @@ from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
 from rulemine.readers.tables.dialects import gephi_directions
 from rulemine.readers.tables.grid import Grid, check_widths, shown
-from rulemine.readers.tables.header import Table, position_of
+from rulemine.readers.tables.header import Table
 from rulemine.readers.tables.vocabulary import (
-    FALSE,
+    BOOLEAN,
     HINTS,
     PERHAPS_RELATIONS,
-    TRUE,
     Columns,
     known_columns,
     known_ends,
@@ -30,10 +29,7 @@ _PHRASE = r"^\p{Ll}.*[ :]|\pL[_/]\pL|\p{Ll}\p{Lu}"  # lives in, LIVES_IN, LivesI
 def chosen_columns(table: Table, chosen: list[str]) -> Columns:
     positions = []
     for name in chosen:
-        number = int(name) - 1 if name.isdecimal() else -1
-        by_number = 0 <= number < table.width
-        position = number if by_number else position_of(name, table.header, table.body.origin)
-        if position is None:
+        if (position := table.find(name)) is None:
             raise OptionError(
                 f"{table.body.origin} has no column {name!r} for --columns. Counting from 1, its "
                 f"columns are {listed(table)}.{did_you_mean(name, table.header)}"
@@ -114,7 +110,7 @@ def _by_values(body: Grid, used: list[int]) -> Columns | None:
 def _with_fewest_last(body: Grid, used: list[int], first: Flags, middle: Flags) -> Columns | None:
     """The last column may hold relations (`ivy max knows`) or values (`ivy smokes yes`)."""
     linked = (first & middle).any()
-    if body.matches(used[2], f"(?i)^({TRUE}|{FALSE})$").all():
+    if body.matches(used[2], BOOLEAN).all():
         return None if linked or not body.matches(used[1], r"\pL").all() else tuple(used)
     phrases = [body.matches(position, _PHRASE).mean() > 0.5 for position in used[1:]]
     return (used[0], used[2], used[1]) if linked or phrases == [False, True] else None

@@ -40,7 +40,7 @@ def without_comments(table: Table) -> Table:
     first = int(comments.argmax())
     count = counted(comments.sum(), "comment")
     notice = f"{body.place(first)}: skipped {count}, starting {shown(body.row(first))}."
-    return table._replace(body=body[~comments], notices=(*table.notices, notice))
+    return table.filtered(~comments, notice)
 
 
 def without_totals(table: Table) -> Table:
@@ -57,7 +57,7 @@ def without_totals(table: Table) -> Table:
     count = counted(len(rows), "row")
     notice = f"{body.place(rows[0])}: skipped {count} of totals, {shown(body.row(rows[0]))}."
     kept = np.delete(np.arange(len(body)), rows)
-    return table._replace(body=body[kept], notices=(*table.notices, notice))
+    return table.filtered(kept, notice)
 
 
 def _is_total(table: Table, row: int) -> bool:

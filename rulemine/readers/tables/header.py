@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.errors import InputError, OptionError
+from rulemine.graph.arrays import Flags, Ints
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import EMPTY, Grid, shown
 from rulemine.readers.tables.vocabulary import RELATIONS, Columns, known_columns, known_ends, plain
@@ -20,6 +21,16 @@ class Table(NamedTuple):
     body: Grid
     width: int
     notices: tuple[str, ...] = ()
+
+    def find(self, name: str) -> int | None:
+        """A column as an option gives it: by its position from 1, or by its name."""
+        if name.isdecimal() and 1 <= int(name) <= self.width:
+            return int(name) - 1
+        return position_of(name, self.header, self.body.origin)
+
+    def filtered(self, kept: Flags | Ints, notice: str) -> "Table":
+        """Only the `kept` rows, with a notice about the others."""
+        return self._replace(body=self.body[kept], notices=(*self.notices, notice))
 
     def title(self, position: int) -> str:
         """A column as messages show it: by its name, or else by its position."""

@@ -17,7 +17,7 @@ from rulemine.readers.tables.grid import Grid, check_widths, facts_in, shown
 from rulemine.readers.tables.header import Table, check_first_row, split_header
 from rulemine.readers.tables.negation import true_rows
 from rulemine.readers.tables.records import check_keys, key_column, read_records, record_notices
-from rulemine.readers.tables.vocabulary import FALSE, TRUE, Columns, known_columns, plain
+from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns, plain
 
 Found = Grid | Reading
 """What a format gives: a table that is still to be understood, or facts."""
@@ -32,6 +32,8 @@ def read_tables(
         for part in parts
     }
     check_keys(settings.key, reader.headers)
+    if settings.where and not reader.has_further_columns:
+        raise OptionError("--where is for a table of facts that has a further column to select by.")
     notices = record_notices([reading for reading in readings["train"] if reading.key])
     last = readings["train"][-1]
     readings["train"][-1] = replace(last, notices=(*last.notices, *notices))
@@ -45,6 +47,7 @@ class _Reader:
         self.settings = settings
         self.train_columns: Columns = ()
         self.headers: list[list[str]] = []
+        self.has_further_columns = False
 
     def read(self, grid: Found, held_out: bool) -> Reading:
         if isinstance(grid, Reading):
@@ -61,10 +64,9 @@ class _Reader:
             raise no_facts(grid.origin)
         self.headers.append(table.header)
         if (key := key_column(table, self.settings.key)) is not None:
-            if self.settings.where:
-                raise OptionError(f"--where is for tables of facts, and {grid.origin} has records.")
             return read_records(table, key)
 
+        self.has_further_columns |= table.width > 3
         known = known_columns(table.header)
         if held_out and not (known or self.settings.columns) and self._fits(table):
             return _read_facts(table, self.train_columns, self.settings.where, held_out)
@@ -81,7 +83,7 @@ class _Reader:
     def _fits(self, table: Table) -> bool:
         """Held-out parts often add a column that labels each row as true or false."""
         used = table.used_columns()
-        if len(used) == 4 and table.body.matches(used[3], f"(?i)^({TRUE}|{FALSE})$").all():
+        if len(used) == 4 and table.body.matches(used[3], BOOLEAN).all():
             del used[3]
         return bool(self.train_columns) and sorted(self.train_columns) == used
 

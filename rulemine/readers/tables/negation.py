@@ -9,8 +9,8 @@ from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
 from rulemine.progress import counted
 from rulemine.readers.tables.grid import EMPTY, Grid, shown
-from rulemine.readers.tables.header import Table, position_of
-from rulemine.readers.tables.vocabulary import FALSE, TRUE, plain
+from rulemine.readers.tables.header import Table
+from rulemine.readers.tables.vocabulary import FALSE, MINUS_ONE, TRUE, plain
 
 _NEGATIONS = {"negated", "isnegated", "negation", "not"}  # KGX has the first
 _LABELS = {"label", "truth", "istrue", "gold"}
@@ -38,23 +38,18 @@ def true_rows(
             raise InputError(f"{body.origin} has only rows {why}, and so no facts.")
         if false.any():
             notice = f"{body.origin}: left out {counted(false.sum(), 'row')} {why}."
-            table = table._replace(body=body[~false], notices=(*table.notices, notice))
+            table = table.filtered(~false, notice)
             ignored = [other for other in ignored if other != position]
     return table, ignored
 
 
 def _conditions(table: Table, where: Sequence[str]) -> dict[int, list[str]]:
-    """The values to keep, by the column's position."""
+    """The values to keep, by the column's position. A table of three columns may lack it."""
     chosen: dict[int, list[str]] = {}
     for name, _, value in (condition.partition("=") for condition in where):
-        position = (
-            int(name) - 1
-            if name.isdecimal()
-            else position_of(name, table.header, table.body.origin)
-        )
-        if position is not None and 0 <= position < table.width:
+        if (position := table.find(name)) is not None:
             chosen.setdefault(position, []).append(value.strip())
-        elif table.width > 3:  # a part of three columns has nothing to select by
+        elif table.width > 3:
             raise OptionError(
                 f"{table.body.origin} has no column {name!r} for --where."
                 f"{did_you_mean(name, table.header)}"
@@ -74,9 +69,9 @@ def _marked_false(table: Table, position: int, labelled: bool) -> Flags:
     name = plain(table.header[position].partition(":")[0]) if table.header else ""
     blank = cells == EMPTY
     true, false, minus, negated = (
-        body.matches(position, f"(?i)^({words})$") for words in (TRUE, FALSE, "[-−]1(\\.0)?", _NOT)
+        body.matches(position, f"(?i)^({words})$") for words in (TRUE, FALSE, MINUS_ONE, _NOT)
     )
-    if name in _MODIFIERS or (negated.any() and (negated | blank).all()):
+    if negated.any() and (name in _MODIFIERS or (negated | blank).all()):
         return negated
     if name in _NEGATIONS and (true | negated | false | blank).all():
         return true | negated

@@ -30,7 +30,9 @@ ENDINGS = ("id", "name", "node", "entity", "type", "label")
 
 # Patterns for the cells of a two-valued column, in any case.
 TRUE = r"true|t|yes|y|\+?1(\.0)?|wahr|vrai"
-FALSE = r"false|f|no|n|0(\.0)?|[-−]1(\.0)?|falsch|faux"
+MINUS_ONE = r"[-−]1(\.0)?"
+FALSE = rf"false|f|no|n|0(\.0)?|{MINUS_ONE}|falsch|faux"
+BOOLEAN = f"(?i)^({TRUE}|{FALSE})$"
 
 
 def plain(cell: str) -> str:

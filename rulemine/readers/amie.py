@@ -1,0 +1,38 @@
+"""AMIE's layout: `<s>`, `<r>` and `<o>.` between tabs, perhaps after the fact's own id."""
+
+import re
+from dataclasses import replace
+
+from rulemine.errors import InputError
+from rulemine.readers.delimited import split_cells
+from rulemine.readers.named_facts import Reading
+from rulemine.readers.rdf import rdf_reading
+from rulemine.readers.tables.grid import EMPTY, facts_in, tidy
+from rulemine.readers.tables.vocabulary import BOOLEAN
+
+_FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
+_NOT_A_FACT = re.compile(r"^(@prefix |@base |#[^\t\n]*$).*", re.MULTILINE)
+_CLOSING_DOT = re.compile(r"\.[ \t]*$", re.MULTILINE)
+
+
+def is_amie(lines: list[str]) -> bool:
+    facts = [bool(_FACT.match(line)) for line in lines if not _NOT_A_FACT.match(line)]
+    return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
+
+
+def read_amie(origin: str, text: str) -> Reading:
+    grid = split_cells(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+    if grid.matches(3, BOOLEAN).all():
+        raise InputError(
+            f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "
+            "such column. Remove the false rows and the column."
+        )
+    # As AMIE does, take each line by its own width.
+    skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
+    grid = replace(
+        grid,
+        starts=grid.starts + skipped,
+        widths=grid.widths - skipped,
+        reaches=grid.reaches - skipped,
+    )
+    return rdf_reading(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")
