@@ -49,7 +49,7 @@ class Person(NamedTuple):
     home: str
 
 
-class Dice(Random):
+class StableRandom(Random):
     """Uses `random()` alone, the one method whose sequence Python keeps between versions."""
 
     def chance(self, probability: float) -> bool:
@@ -66,55 +66,53 @@ class Dice(Random):
 
 
 def sample_facts(seed: int = 0) -> list[Fact]:
-    dice = Dice(seed)
-    employers = {city: [f"{city} {t}" for t in dice.shuffled(TRADES)[:2]] for city in CITIES}
+    rng = StableRandom(seed)
+    employers = {city: [f"{city} {t}" for t in rng.shuffled(TRADES)[:2]] for city in CITIES}
     employers["Paris"] = ["Paris Labs", "Paris Press"]
     places = [
         *((city, "CityOfCountry", country) for city, country in COUNTRY_OF.items()),
         *((country, "OfficialLanguage", language) for country, (language, _) in COUNTRIES.items()),
         *((firm, "LocatedIn", city) for city, firms in employers.items() for firm in firms),
     ]
-    surnames = dice.shuffled([stem + ending for stem, ending in product(STEMS, ENDINGS)])
-    people = [fact for name in surnames[:FAMILIES] for fact in _family(name, employers, dice)]
-    recorded = [
-        fact for fact in people if not dice.chance(MISSING_MORE_OFTEN.get(fact[1], MISSING))
-    ]
+    surnames = rng.shuffled([stem + ending for stem, ending in product(STEMS, ENDINGS)])
+    people = [fact for name in surnames[:FAMILIES] for fact in _family(name, employers, rng)]
+    recorded = [fact for fact in people if not rng.chance(MISSING_MORE_OFTEN.get(fact[1], MISSING))]
     return sorted({*places, *ADA, *recorded})
 
 
-def _family(surname: str, employers: dict[str, list[str]], dice: Dice) -> Iterator[Fact]:
-    home = dice.pick(CITIES)
-    names = [f"{first} {surname}" for first in dice.shuffled(FIRST_NAMES)]
-    parents = [Person(names.pop(), _near(home, 0.3, dice), home) for _ in range(2)]
+def _family(surname: str, employers: dict[str, list[str]], rng: StableRandom) -> Iterator[Fact]:
+    home = rng.pick(CITIES)
+    names = [f"{first} {surname}" for first in rng.shuffled(FIRST_NAMES)]
+    parents = [Person(names.pop(), _near(home, 0.3, rng), home) for _ in range(2)]
     children = [
-        Person(names.pop(), _near(home, 0.6, dice), _near(home, 0.3, dice))
-        for _ in range(dice.pick([1, 2, 2, 3, 3, 4]))
+        Person(names.pop(), _near(home, 0.6, rng), _near(home, 0.3, rng))
+        for _ in range(rng.pick([1, 2, 2, 3, 3, 4]))
     ]
     yield from ((a.name, "MarriedTo", b.name) for a, b in permutations(parents))
     yield from ((a.name, "Sibling", b.name) for a, b in permutations(children, 2))
     for parent, child in product(parents, children):
-        if dice.chance(0.85):  # the rest are stepchildren
+        if rng.chance(0.85):  # the rest are stepchildren
             yield parent.name, "HasChild", child.name
     for person in parents + children:
-        yield from _life(person, dice)
-        if dice.chance(0.75):  # some parents commute
-            workplace = _near(person.home, 0.92 if person in parents else 1, dice)
-            yield person.name, "WorksAt", dice.pick(employers[workplace])
+        yield from _life(person, rng)
+        if rng.chance(0.75):  # some parents commute
+            workplace = _near(person.home, 0.92 if person in parents else 1, rng)
+            yield person.name, "WorksAt", rng.pick(employers[workplace])
 
 
-def _life(person: Person, dice: Dice) -> Iterator[Fact]:
+def _life(person: Person, rng: StableRandom) -> Iterator[Fact]:
     # Some who moved abroad have taken the nationality of their new home.
-    nationality = COUNTRY_OF[person.home if dice.chance(0.12) else person.birthplace]
+    nationality = COUNTRY_OF[person.home if rng.chance(0.12) else person.birthplace]
     yield person.name, "BornInCity", person.birthplace
     yield person.name, "LivesIn", person.home
     yield person.name, "Nationality", nationality
-    yield person.name, "SpeaksLanguage", dice.mostly(COUNTRIES[nationality][0], 0.9, LANGUAGES)
-    if dice.chance(0.3):
+    yield person.name, "SpeaksLanguage", rng.mostly(COUNTRIES[nationality][0], 0.9, LANGUAGES)
+    if rng.chance(0.3):
         yield person.name, "SpeaksLanguage", COUNTRIES[COUNTRY_OF[person.home]][0]
-    if dice.chance(0.2):
+    if rng.chance(0.2):
         yield person.name, "SpeaksLanguage", "English"
 
 
-def _near(city: str, same: float, dice: Dice) -> str:
+def _near(city: str, same: float, rng: StableRandom) -> str:
     """The city itself with the probability `same`, else one in its country or anywhere."""
-    return dice.mostly(city, same, COUNTRIES[COUNTRY_OF[city]][1] if dice.chance(0.5) else CITIES)
+    return rng.mostly(city, same, COUNTRIES[COUNTRY_OF[city]][1] if rng.chance(0.5) else CITIES)

@@ -1,1 +1,1 @@
-"""One module a format, each giving a Graph."""
+"""Reading graphs: a module a format, `sources` to find files, `tables` to interpret columns."""

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from rulemine.errors import InputError
 from rulemine.readers.delimited import split_cells
-from rulemine.readers.named_facts import Reading
-from rulemine.readers.rdf import rdf_reading
-from rulemine.readers.tables.grid import EMPTY, facts_in, tidy
+from rulemine.readers.named_facts import NamedFacts
+from rulemine.readers.rdf import rdf_facts
+from rulemine.readers.tables.grid import EMPTY, facts_in, normalize_cells
 from rulemine.readers.tables.vocabulary import BOOLEAN
 
 _FACT = re.compile(r'([^\t]*\t)? *<[^\t]+> *\t( *<[^\t]+> *\t *\S|[^\t]+\t *[<"])')
@@ -20,19 +20,21 @@ def is_amie(lines: list[str]) -> bool:
     return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
 
 
-def read_amie(origin: str, text: str) -> Reading:
-    grid = split_cells(origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", tidy)
+def read_amie(origin: str, text: str) -> NamedFacts:
+    grid = split_cells(
+        origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", normalize_cells
+    )
     if grid.matches(3, BOOLEAN).all():
         raise InputError(
             f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "
             "such column. Remove the false rows and the column."
         )
     # As AMIE does, take each line by its own width.
-    skipped = (grid.reaches == 4) | (grid.column(0) == EMPTY)
+    skipped = (grid.filled_widths == 4) | (grid.column(0) == EMPTY)
     grid = replace(
         grid,
         starts=grid.starts + skipped,
         widths=grid.widths - skipped,
-        reaches=grid.reaches - skipped,
+        filled_widths=grid.filled_widths - skipped,
     )
-    return rdf_reading(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")
+    return rdf_facts(origin, facts_in(grid, range(3), width=3).columns, "AMIE's layout")

@@ -1,4 +1,4 @@
-"""Tables in text. The lines say what separates their cells; extensions too often lie."""
+"""CSV, TSV and SIF. The separator is detected from the text, as extensions are unreliable."""
 
 import csv
 import io
@@ -16,7 +16,14 @@ from rulemine.errors import InputError, LimitError
 from rulemine.graph.arrays import Ints, spans
 from rulemine.readers.files import File
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import Cleaner, Grid, encode, grid_of, shown, tidy
+from rulemine.readers.tables.grid import (
+    Grid,
+    Normalizer,
+    encode,
+    grid_of,
+    normalize_cells,
+    quote_list,
+)
 from rulemine.readers.tables.vocabulary import known_columns
 
 _DECLARED = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n')  # Excel's hint
@@ -40,50 +47,54 @@ def text_grid(origin: str, text: str) -> Grid:
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         separator = _separator(first_lines(text))
-    if separator == " ":  # a comment's words would pass for cells
+    if separator == " ":  # otherwise a comment's words would be read as cells
         text = _COMMENT.sub("", text)
     grid = split_cells(origin, text, separator)
     if '"' in text:
-        grid = replace(grid, notices=_swallowed_rows(grid, separator))
-    comments = grid.matching("^#")[grid.column(0)] & (grid.reaches == 1)
+        grid = replace(grid, notices=_stray_quote_notices(grid, separator))
+    comments = grid.matching("^#")[grid.column(0)] & (grid.filled_widths == 1)
     return grid[~comments] if comments.any() else grid
 
 
 def first_lines(text: str) -> list[str]:
-    """Enough lines to tell a format by, without blank ones, and without comments if possible."""
+    """Lines to detect the format from: no blank ones, and no comments if there are others."""
     lines = [line for line in text[: 2**16].split("\n") if line.strip()]
-    telling = [line for line in lines if line.strip(",;| \t") and not line.startswith("#")]
-    return (telling or lines)[:200]
+    informative = [line for line in lines if line.strip(",;| \t") and not line.startswith("#")]
+    return (informative or lines)[:200]
 
 
-def _swallowed_rows(grid: Grid, separator: str) -> tuple[str, ...]:
-    """Two stray quotes make valid CSV. Unlike a long note, what they enclose is cut like rows."""
+def _stray_quote_notices(grid: Grid, separator: str) -> tuple[str, ...]:
+    """A notice for a multi-line cell with as many separators as rows: two stray quotes make one."""
     breaks, marks = (pc.count_substring(grid.texts, mark).to_numpy() for mark in ("\n", separator))
-    like_rows = (breaks > 0) & (marks >= breaks * max(grid.usual_reach() - 1, 1))
+    like_rows = (breaks > 0) & (marks >= breaks * max(grid.modal_width() - 1, 1))
     if not len(cells := np.flatnonzero(like_rows[grid.codes])):
         return ()
     row, code = int(grid.starts.searchsorted(cells[0], "right")) - 1, grid.codes[cells[0]]
     return (
         f"{grid.place(row)}: a quote joins {breaks[code] + 1:,} lines into one name, "
-        f"{shown([grid.texts[code].as_py()])}. If they are rows, remove the quote.",
+        f"{quote_list([grid.texts[code].as_py()])}. If they are rows, remove the quote.",
     )
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that cuts most lines into the same number of cells."""
+    """The separator that splits most lines into the same number of cells.
+
+    >>> _separator(["Ek, Ivy;plays;oboe", "Ek, Max;plays;harp"])
+    ';'
+    """
     tabbed = sum(bool(_TAB_BETWEEN_CELLS.search(line.rstrip())) for line in lines)
     if 2 * tabbed >= len(lines):
         return "\t"
     # On a tie the rarer character wins: names have commas more often than semicolons.
-    fits = {mark: _fit(lines, mark) for mark in ";|,"} | {"\t": (3, tabbed / len(lines))}
+    fits = {mark: _modal_width(lines, mark) for mark in ";|,"} | {"\t": (3, tabbed / len(lines))}
     usual = [mark for mark, (_, share) in fits.items() if share >= 0.5]
     if usual:
         return max(usual, key=lambda mark: (fits[mark][0] >= 3, fits[mark][1]))
-    fits[" "] = _fit([line.strip() for line in lines], " ")
+    fits[" "] = _modal_width([line.strip() for line in lines], " ")
     return max(fits, key=lambda mark: fits[mark][1])
 
 
-def _fit(lines: list[str], separator: str) -> tuple[int, float]:
+def _modal_width(lines: list[str], separator: str) -> tuple[int, float]:
     """The commonest width above one, and the share of rows that have it."""
     rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -92,12 +103,13 @@ def _fit(lines: list[str], separator: str) -> tuple[int, float]:
 
 
 def read_sif(file: File, settings: ReadSettings) -> Grid:
+    """Cytoscape's SIF: a line has a subject, a relation and any number of objects, or one node."""
     grid = text_grid(file.name, file.text(settings.encoding))
-    grid = grid[grid.reaches > 1]
+    grid = grid[grid.filled_widths > 1]
     if not len(grid) or settings.header or settings.columns or known_columns(grid.row(0)):
         return grid
     # A line of two cells keeps an empty object, so that it is refused like any short row.
-    rows, places = spans(np.full(len(grid), 2), grid.reaches.clip(min=3))
+    rows, places = spans(np.full(len(grid), 2), grid.filled_widths.clip(min=3))
     lines = grid[rows]
     codes = np.stack([lines.column(0), lines.column(1), lines.column(places)], axis=1)
     triples = grid_of(file.name, grid.texts, codes.ravel(), np.full(len(rows), 3), lines.lines)
@@ -105,7 +117,9 @@ def read_sif(file: File, settings: ReadSettings) -> Grid:
     return replace(triples, header=header, notices=grid.notices)
 
 
-def split_cells(origin: str, text: str, separator: str, clean: Cleaner | None = None) -> Grid:
+def split_cells(
+    origin: str, text: str, separator: str, normalize: Normalizer | None = None
+) -> Grid:
     """A space as the separator stands for any run of spaces. A quote never hides a tab.
 
     pyarrow's CSV reader needs rows of one width and gives no line numbers, while titles, trailing
@@ -120,9 +134,9 @@ def split_cells(origin: str, text: str, separator: str, clean: Cleaner | None = 
             yield rows.flatten()
 
     if separator == "\t" or '"' not in text:
-        texts, codes = encode(cells(_plain_rows(origin, text, separator)), clean or _unquoted)
+        texts, codes = encode(cells(_plain_rows(origin, text, separator)), normalize or _unquoted)
     else:
-        texts, codes = encode(cells(_quoted_rows(origin, text, separator)), tidy)
+        texts, codes = encode(cells(_quoted_rows(origin, text, separator)), normalize_cells)
     return grid_of(origin, texts, codes, np.concatenate(widths), np.concatenate(lines))
 
 
@@ -192,15 +206,15 @@ def _as_strict_csv(text: str, separator: str) -> str:
         quoted, rest = cell.groups()
         if not rest.strip():
             return quoted
-        # A stray quote that runs on to the next stray one would hide the rows between them.
+        # Across lines these are two stray quotes, which the CSV reader must refuse.
         return cell[0] if "\n" in quoted else '"' + (quoted + rest).replace('"', '""') + '"'
 
     return re.sub(f'(?<![^{ends}])[{padding}]*+("(?:[^"]++|"")*+")([^{ends}]*)', repaired, text)
 
 
 def _unquoted(texts: pa.Array) -> pa.Array:
-    """Tidy cells. Only one that is wholly in quotes, as spreadsheets write it, loses them."""
-    texts = tidy(texts)
+    """Normalise cells, and remove the quotes of those that are wholly in quotes."""
+    texts = normalize_cells(texts)
     quoted = pc.match_substring_regex(texts, '^"([^"]|"")*"$')
     inside = pc.replace_substring(pc.utf8_slice_codeunits(texts.filter(quoted), 1, -1), '""', '"')
-    return pc.replace_with_mask(texts, quoted, tidy(inside))
+    return pc.replace_with_mask(texts, quoted, normalize_cells(inside))

@@ -1,4 +1,4 @@
-"""Workbooks: a table a sheet."""
+"""Excel and OpenDocument workbooks. Each sheet is a table."""
 
 import io
 import zipfile
@@ -16,13 +16,13 @@ from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.frames import frame_grid
 from rulemine.readers.named_facts import no_facts
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import Grid, shown, tidy
+from rulemine.readers.tables.grid import Grid, normalize_cells, quote_list
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
-    """The chosen sheets, or every visible one that is wide enough to be more than a note."""
+    """The chosen sheets, or every visible sheet that is wide enough to be a table."""
     content = io.BytesIO(file.content())
     with refusing_damage(file.name, CalamineError, zipfile.BadZipFile):
         if zipfile.is_zipfile(content):
@@ -41,10 +41,10 @@ def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
         grids = {name: grid for name, grid in grids.items() if _width(grid) >= least} or grids
     if not grids:
         raise no_facts(file.name)
-    advice = " To leave this sheet out, name the others with --sheet." if len(grids) > 1 else ""
-    grids = {name: replace(grid, advice=advice) for name, grid in grids.items()}
+    hint = " To leave this sheet out, name the others with --sheet." if len(grids) > 1 else ""
+    grids = {name: replace(grid, hint=hint) for name, grid in grids.items()}
     if not settings.sheet and (skipped := [name for name in others if name not in grids]):
-        notice = f"{file.name}: skipped the hidden, empty or narrow sheets {shown(skipped)}."
+        notice = f"{file.name}: skipped the hidden, empty or narrow sheets {quote_list(skipped)}."
         first = next(iter(grids))
         grids[first] = replace(grids[first], notices=(notice,))
     return grids
@@ -61,10 +61,12 @@ def _grid(book: CalamineWorkbook, name: str, file: File) -> Grid:
             "before 1900, which spreadsheet programs store in different ways. Store such dates as "
             "text (1850-03-04), or save the sheet as CSV."
         )
-    # A cell that is merged down over several rows is stored in the first, but speaks for them all.
+    # A merged cell is stored in its first row only. Copy it to the others.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
-    return frame_grid(f"{file.name}, sheet {name!r}", pd.DataFrame(cells, dtype=object), tidy)
+    return frame_grid(
+        f"{file.name}, sheet {name!r}", pd.DataFrame(cells, dtype=object), normalize_cells
+    )
 
 
 def _early_dates(cells: np.ndarray, sheet: str, file: File) -> Ints:
@@ -72,7 +74,7 @@ def _early_dates(cells: np.ndarray, sheet: str, file: File) -> Ints:
     times = np.frompyfunc(type, 1, 1)(cells) == time
     if file.suffix == ".ods" or not times.any():
         return np.empty((0, 2), int)
-    if file.suffix == ".xls":  # its numbers are out of reach, but such dates all give midnight
+    if file.suffix == ".xls":  # the raw numbers are unavailable, but such dates all give midnight
         midnight = cells == time()
         return np.argwhere(midnight & (midnight == times).all(axis=0))
     unstyled = io.BytesIO()  # without styles, a date is its number
@@ -96,5 +98,5 @@ def _sheet(wanted: str, book: CalamineWorkbook, file: File) -> str:
             return name
     raise OptionError(
         f"{file.name} has no sheet {wanted!r} for --sheet. Its sheets are "
-        f"{shown(book.sheet_names)}.{did_you_mean(wanted, book.sheet_names)}"
+        f"{quote_list(book.sheet_names)}.{did_you_mean(wanted, book.sheet_names)}"
     )

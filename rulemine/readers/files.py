@@ -1,4 +1,4 @@
-"""A file's bytes, wherever they came from, and the text that they hold."""
+"""A file in memory: decompression within a size limit, and decoding."""
 
 import bz2
 import gzip
@@ -15,9 +15,9 @@ from rulemine.errors import InputError, LimitError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-ALWAYS_UNPACKED = 2**28
-MOST_UNPACKED = 2**32
-MOST_GROWTH = 200  # real graphs grow about 30-fold, so a bomb shows long before it fills memory
+MIN_UNPACK_LIMIT = 2**28
+MAX_UNPACK_LIMIT = 2**32
+MAX_EXPANSION = 200  # real graphs expand about 30-fold; far more is a decompression bomb
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class File:
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
     def check_unpacked(self, size: int) -> None:
-        limit = min(max(MOST_GROWTH * len(self.stored), ALWAYS_UNPACKED), MOST_UNPACKED)
+        limit = min(max(MAX_EXPANSION * len(self.stored), MIN_UNPACK_LIMIT), MAX_UNPACK_LIMIT)
         if size > limit:
             raise LimitError(
                 f"{self.name} unpacks to more than {limit >> 20:,} MiB, the limit for a file of "
@@ -76,7 +76,11 @@ def load(path: Path) -> File:
 
 
 def name_parts(name: str) -> tuple[str, str]:
-    """The stem and the format: "data/train.TSV.gz" -> "train", ".tsv"."""
+    """The stem and the format's extension.
+
+    >>> name_parts("data/train.TSV.gz")
+    ('train', '.tsv')
+    """
     path = PurePath(name)
     if path.suffix.lower() == ".tgz":
         return path.stem, ".tar"
@@ -87,7 +91,7 @@ def name_parts(name: str) -> tuple[str, str]:
 
 @contextmanager
 def refusing_damage(name: str, *more: type[Exception]) -> Iterator[None]:
-    """Each format's library has its own errors for a broken file."""
+    """Turn a library's errors for a corrupt file into an InputError."""
     broken: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, *more)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Which reader takes which file."""
+"""The reader for each file extension."""
 
 import re
 from collections.abc import Callable
@@ -11,15 +11,15 @@ from rulemine.readers.files import File, name_parts
 from rulemine.readers.frames import read_parquet
 from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.interpret import Found
+from rulemine.readers.tables.interpret import Parsed
 
-# Structured text that would come apart into cells without any sense.
+# Unsupported formats, which the CSV reader would split into meaningless cells.
 _NOT_TABLES = (".json", ".jsonl", ".jsonld", ".graphml", ".gexf", ".gml", ".html", ".pdf")
 _TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
 
 
-def _read_text(file: File, settings: ReadSettings) -> Found:
-    """A table, unless its first lines show otherwise: standard input has no extension."""
+def _read_text(file: File, settings: ReadSettings) -> Parsed:
+    """A table, unless the first lines are RDF. Standard input has no extension to go by."""
     text = file.text(settings.encoding)
     lines = first_lines(text)
     if lines and not (settings.columns or settings.key):
@@ -32,7 +32,7 @@ def _read_text(file: File, settings: ReadSettings) -> Found:
     return text_grid(file.name, text)
 
 
-READERS: dict[str, Callable[[File, ReadSettings], Found]] = {
+READERS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _read_text),
     **dict.fromkeys(SYNTAXES, read_rdf),
     ".sif": read_sif,
@@ -44,7 +44,7 @@ def is_readable(name: str) -> bool:
     return name_parts(name)[1] in (*READERS, *WORKBOOKS)
 
 
-def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Found]]:
+def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Parsed]]:
     """Each table in the file, with its name: a sheet's, or the file's own."""
     if file.suffix in WORKBOOKS:
         return list(read_sheets(file, settings).items())

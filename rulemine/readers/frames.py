@@ -14,15 +14,15 @@ import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
 from rulemine.readers.files import File, refusing_damage
-from rulemine.readers.named_facts import Reading, no_facts
+from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import Cleaner, Grid, encode, facts_in, grid_of
+from rulemine.readers.tables.grid import Grid, Normalizer, encode, facts_in, grid_of
 from rulemine.readers.tables.header import Table
 from rulemine.readers.tables.negation import true_rows
 from rulemine.readers.tables.vocabulary import known_columns
 
 # One missing value turns a column of integers into floats, and dates are stored as midnight.
-_NEEDLESS_ENDINGS: list[tuple[str, list[type], str]] = [
+_REDUNDANT_SUFFIXES: list[tuple[str, list[type], str]] = [
     ("f", [float, np.float32, np.float64], r"\.0$"),
     ("M", [datetime, pd.Timestamp], r"( 00:00:00)?(\.0+)?$"),
 ]
@@ -44,12 +44,12 @@ def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
     if levels := [name for name in frame.index.names if name not in (None, *frame.columns)]:
         frame = frame.reset_index(levels)
     numbered = list(frame.columns) == list(range(frame.shape[1]))
-    grid = frame_grid(origin, frame, untouched, [] if numbered else [*map(str, frame.columns)])
+    grid = frame_grid(origin, frame, blank_to_empty, [] if numbered else [*map(str, frame.columns)])
     nested = {p: name for p, (name, column) in enumerate(frame.items()) if _is_nested(column)}
     return replace(grid, header=not numbered, nested=nested)
 
 
-def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Reading:
+def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | NamedFacts:
     """Subject, relation and object, in that order unless the options say otherwise."""
     origin = "the list"
     kinds = set(map(type, triples))
@@ -57,14 +57,14 @@ def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Readi
         return read_frame(pd.DataFrame(triples), origin)
     if not all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds):
         raise InputError("A list must hold either paths or triples: (subject, relation, object).")
-    grid = frame_grid(origin, pd.DataFrame(map(tuple, triples), dtype=object), untouched)
+    grid = frame_grid(origin, pd.DataFrame(map(tuple, triples), dtype=object), blank_to_empty)
     has_header = settings.header or (len(grid) and known_columns(grid.row(0)))
     if has_header or settings.columns or settings.key:
         return replace(grid, header=False)
-    return Reading(origin, facts_in(grid, range(3), width=3), "triples")
+    return NamedFacts(origin, facts_in(grid, range(3), width=3), "triples")
 
 
-def read_network(network: Any, attribute: str) -> Reading:
+def read_network(network: Any, attribute: str) -> NamedFacts:
     """An undirected edge is a fact each way."""
     origin = "the networkx graph"
     frame = pd.DataFrame(list(network.edges(data=attribute)), columns=range(3), dtype=object)
@@ -79,11 +79,11 @@ def read_network(network: Any, attribute: str) -> Reading:
     if not nx.is_directed(network):
         mirrors = frame[frame[0] != frame[1]].rename(columns={0: 1, 1: 0})
         frame = pd.concat([frame, mirrors])
-    grid = replace(frame_grid(origin, frame, untouched), unit="edge")
+    grid = replace(frame_grid(origin, frame, blank_to_empty), unit="edge")
     table = Table(["source", "target", attribute, "negated"], grid, width=4)
     table, _ = true_rows(table, [3] if len(grid) else [], where=(), labelled=False)
     facts = facts_in(table.body, (0, 2, 1), table.width)
-    return Reading(origin, facts, f"edge attribute {attribute!r}", table.notices)
+    return NamedFacts(origin, facts, f"edge attribute {attribute!r}", table.notices)
 
 
 def _is_nested(column: pd.Series) -> bool:
@@ -94,12 +94,14 @@ def _is_nested(column: pd.Series) -> bool:
 
 
 def frame_grid(
-    origin: str, frame: pd.DataFrame, clean: Cleaner, header: Sequence[str] = ()
+    origin: str, frame: pd.DataFrame, normalize: Normalizer, header: Sequence[str] = ()
 ) -> Grid:
     """Rows count from 1, under the `header` if there is one."""
     top = pd.Series(header, dtype=object)
     try:
-        texts, codes = encode(map(_text, [top, *(column for _, column in frame.items())]), clean)
+        texts, codes = encode(
+            map(_text, [top, *(column for _, column in frame.items())]), normalize
+        )
     except UnicodeError as error:
         raise InputError(f"{origin} holds a name that is not text ({error}).") from error
     codes = np.append(codes[: len(top)], codes[len(top) :].reshape(frame.shape[::-1]).T)
@@ -108,8 +110,8 @@ def frame_grid(
     return replace(grid, unit="row")
 
 
-def untouched(texts: pa.Array) -> pa.Array:
-    """Names from programs are exact. Only blank ones count as missing."""
+def blank_to_empty(texts: pa.Array) -> pa.Array:
+    """Names from Python and Parquet are kept exactly, except that whitespace alone is missing."""
     return pc.if_else(pc.utf8_is_space(texts), "", texts)
 
 
@@ -124,7 +126,7 @@ def _text(column: pd.Series) -> pa.Array:
         return _array(column).cast(pa.large_string()).fill_null("")
     mixed = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
     text = _array(column.astype(str)).cast(pa.large_string())
-    for kind, types, ending in _NEEDLESS_ENDINGS:
+    for kind, types, ending in _REDUNDANT_SUFFIXES:
         if mixed or column.dtype.kind == kind:
             shorter = pc.replace_substring_regex(text, ending, "")
             of_kind = column.map(type).isin(types).to_numpy() if mixed else True

@@ -1,4 +1,4 @@
-"""Display names. Ids stay the identity; these are what people read."""
+"""Display names for entities and relations. Ids still identify them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,8 +18,8 @@ from rulemine.readers.files import load
 from rulemine.readers.formats import read_file
 from rulemine.readers.frames import read_frame
 from rulemine.readers.settings import NamesInMemory, ReadSettings
-from rulemine.readers.tables.grid import EMPTY, Grid, check_widths, shown
-from rulemine.readers.tables.vocabulary import plain
+from rulemine.readers.tables.grid import EMPTY, Grid, check_widths, quote_list
+from rulemine.readers.tables.vocabulary import name_key
 
 RDFS_LABEL = ["http://www.w3.org/2000/01/rdf-schema#label", "rdfs:label"]
 _LITERAL = r'^"(?P<text>.+)"(?:@(?P<language>[\w-]+)|\^\^.+)?$'
@@ -27,7 +27,7 @@ _IRI = r"^[a-zA-Z][\w+.-]*://[^/]+/(.*[/#])?([^/#]+)/?$"
 
 
 def relabelled(graph: Graph, labels: Mapping[str, str]) -> Graph:
-    """Two people may share a name. Relations may not, or two rules would read the same."""
+    """Apply display names. Relations that share one get their id too, so that rules differ."""
     entities, relations = (_labelled(names, labels) for names in (graph.entities, graph.relations))
     shared = pd.Series(relations.labels).duplicated(keep=False) & (
         relations.labels != relations.ids
@@ -63,10 +63,11 @@ def rdfs_labels(graph: Graph) -> dict[str, str]:
 def read_labels(path: str, encoding: str, graph: Graph) -> dict[str, str]:
     """The first two columns, or those headed id and name. An id's first name counts."""
     grids = _grids(path, encoding)
-    labels = dict(pair for grid in grids[::-1] for pair in _pairs(grid[grid.reaches > 1]))
+    labels = dict(pair for grid in grids[::-1] for pair in _pairs(grid[grid.filled_widths > 1]))
     if not any(names.index.isin(labels).any() for names in (graph.entities, graph.relations)):
+        examples = quote_list([*graph.entities.ids[:3]])
         raise InputError(
-            f"{path} names none of the graph's ids, such as {shown([*graph.entities.ids[:3]])}. "
+            f"{path} names none of the graph's ids, such as {examples}. "
             "--names takes a table with ids in its first column and names in its second."
         )
     return labels
@@ -88,13 +89,13 @@ def _pairs(grid: Grid) -> list[tuple[str, str]]:
     """Last row first, so that the first wins in a dict."""
     if not len(grid):
         return []
-    words = [plain(cell).removeprefix("node") for cell in grid.row(0)]
+    words = [name_key(cell).removeprefix("node") for cell in grid.row(0)]
     columns = [
         next((words.index(word) for word in wanted if word in words), default)
         for default, wanted in enumerate([("index", "id"), ("name", "label")])
     ]
-    width = max(len(words), grid.usual_reach())
-    check_widths(grid[grid.reaches > width], width)
+    width = max(len(words), grid.modal_width())
+    check_widths(grid[grid.filled_widths > width], width)
     named = grid[grid.column(columns[1]) != EMPTY][::-1]
     return list(zip(*(grid.texts.take(named.column(p)).to_pylist() for p in columns), strict=True))
 

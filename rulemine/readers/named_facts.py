@@ -1,4 +1,4 @@
-"""What every reader hands back: facts that still have their names."""
+"""A reader's result: facts as names, before they are numbered."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,10 +12,10 @@ _NAMES = pa.dictionary(pa.int32(), pa.large_string())
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class NamedFacts:
     origin: str
     facts: pa.Table
-    how: str
+    description: str
     """For the summary: the format, or the columns used."""
     notices: tuple[str, ...] = ()
     literals: pa.Array | None = None

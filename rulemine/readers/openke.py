@@ -10,23 +10,23 @@ from rulemine.errors import InputError
 from rulemine.graph.build import PARTS
 from rulemine.readers.delimited import text_grid
 from rulemine.readers.files import File
-from rulemine.readers.named_facts import Reading, fact_table
+from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.tables.grid import Grid, check_widths
 
-NEEDED = ("train2id.txt", "entity2id.txt", "relation2id.txt")
+REQUIRED_FILES = ("train2id.txt", "entity2id.txt", "relation2id.txt")
 
 
 def read_openke(
     names: Collection[str], load: Callable[[str], File], encoding: str
-) -> dict[str, Reading]:
+) -> dict[str, NamedFacts]:
     """The parts among `names`, the files of a folder."""
-    entities, relations = (_rows(load(name), encoding, width=2) for name in NEEDED[1:])
-    readings = {}
+    entities, relations = (_rows(load(name), encoding, width=2) for name in REQUIRED_FILES[1:])
+    results = {}
     for part in (part for part in PARTS if f"{part}2id.txt" in names):
         rows = _rows(load(f"{part}2id.txt"), encoding, width=3)
         columns = _named(rows, 0, entities), _named(rows, 2, relations), _named(rows, 1, entities)
-        readings[part] = Reading(rows.origin, fact_table(*columns), "OpenKE's layout")
-    return readings
+        results[part] = NamedFacts(rows.origin, fact_table(*columns), "OpenKE's layout")
+    return results
 
 
 def _rows(file: File, encoding: str, width: int) -> Grid:
@@ -35,8 +35,8 @@ def _rows(file: File, encoding: str, width: int) -> Grid:
     if len(grid) and (count := " ".join(grid.row(0))).isdecimal():
         if int(count) != len(grid) - 1:
             raise InputError(
-                f"{grid.place(0)}: it promises {int(count):,} rows, but {len(grid) - 1:,} follow. "
-                "If the file isn't cut off, correct the number."
+                f"{grid.place(0)}: expected {int(count):,} rows, found {len(grid) - 1:,}. "
+                "If the file isn't cut off, correct the number on this line."
             )
         grid = grid[1:]
     check_widths(grid, width)

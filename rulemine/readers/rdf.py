@@ -14,7 +14,7 @@ from pyoxigraph import Quad, RdfFormat
 from rulemine.errors import InputError, LimitError
 from rulemine.progress import counted
 from rulemine.readers.files import File
-from rulemine.readers.named_facts import Reading, fact_table
+from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import Grid
 
@@ -39,14 +39,14 @@ _IMPERFECT = r"(?i)invalid IRI|absolute IRI|parsing IRI|subtag|language tag|esca
 _STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
 
 
-def read_rdf(file: File, settings: ReadSettings) -> Reading:
+def read_rdf(file: File, settings: ReadSettings) -> NamedFacts:
     syntax = SYNTAXES[file.suffix]
     is_xml = syntax == RdfFormat.RDF_XML
     text = _xml_text(file, settings) if is_xml else file.text(settings.encoding)
     return parse_rdf(file, text, syntax, settings.lenient)
 
 
-def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> Reading:
+def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> NamedFacts:
     """The parser writes what it reads as N-Quads, whose regular lines are split as arrays."""
     written, notices = _as_quads(file, text, syntax, lenient)
     lines = pc.split_pattern(pa.array([written], pa.large_string()), "\n").flatten()[:-1]
@@ -60,32 +60,32 @@ def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> Readin
     relations, rests = (part.dictionary_encode() for part in _split_once(rests, "> "))
     relations = _replaced(relations, "^.*$", r"<\0>")
     if pc.any(pc.starts_with(rests.dictionary, "<<")).as_py():
-        raise InputError(f"{file.name} has facts about facts (<< >>). Export it without them.")
+        raise InputError(f"{file.name} has RDF-star triple terms (<< >>). Export it without them.")
     objects = pc.extract_regex(rests.dictionary, _OBJECT).field("term").take(rests.indices)
     if syntax not in _LINE_BASED:
-        subjects, objects = _with_steady_blanks(subjects, objects, file)
+        subjects, objects = _with_stable_blank_nodes(subjects, objects, file)
     terms = fact_table(subjects, relations, objects).columns
-    return replace(rdf_reading(file.name, terms, syntax.name), notices=notices)
+    return replace(rdf_facts(file.name, terms, syntax.name), notices=notices)
 
 
-def rdf_reading(origin: str, terms: Sequence[pa.ChunkedArray], how: str) -> Reading:
+def rdf_facts(origin: str, terms: Sequence[pa.ChunkedArray], description: str) -> NamedFacts:
     """From the columns of a fact table whose IRIs still have their brackets."""
     columns = [column.combine_chunks() for column in terms]
     names = [_names(column.dictionary) for column in columns]
     literals = names[2].filter(pc.starts_with(columns[2].dictionary, '"'))
     named = (n.dictionary_encode().take(c.indices) for n, c in zip(names, columns, strict=True))
-    return Reading(origin, fact_table(*named), how, literals=literals)
+    return NamedFacts(origin, fact_table(*named), description, literals=literals)
 
 
 def with_own_blank_nodes(
-    tables: Sequence[Grid | Reading], scopes: Sequence[int]
-) -> list[Grid | Reading]:
+    tables: Sequence[Grid | NamedFacts], scopes: Sequence[int]
+) -> list[Grid | NamedFacts]:
     """Where several scopes have blank nodes, `_:b` becomes `_:1-b`, `_:2-b` and so on."""
     result = list(tables)
     with_blanks = {
         position: table
         for position, table in enumerate(tables)
-        if len(tables) > 1 and isinstance(table, Reading) and _has_blank_nodes(table)
+        if len(tables) > 1 and isinstance(table, NamedFacts) and _has_blank_nodes(table)
     }
     order = list(dict.fromkeys(scopes[position] for position in with_blanks))
     for position, table in with_blanks.items() if len(order) > 1 else ():
@@ -97,9 +97,9 @@ def with_own_blank_nodes(
     return result
 
 
-def _has_blank_nodes(reading: Reading) -> bool:
-    names = (chunk.dictionary for column in reading.facts.columns for chunk in column.chunks)
-    return reading.literals is not None and any(pc.starts_with(n, "_:").true_count for n in names)
+def _has_blank_nodes(result: NamedFacts) -> bool:
+    names = (chunk.dictionary for column in result.facts.columns for chunk in column.chunks)
+    return result.literals is not None and any(pc.starts_with(n, "_:").true_count for n in names)
 
 
 def _xml_text(file: File, settings: ReadSettings) -> str:
@@ -127,12 +127,12 @@ def _as_quads(
 ) -> tuple[bytes | None, tuple[str, ...]]:
     errors: list[SyntaxError] = []
     try:
-        if syntax == RdfFormat.RDF_XML:  # the RDF parser misses a cut, and expands entity bombs
+        if syntax == RdfFormat.RDF_XML:  # the RDF parser accepts truncation and entity bombs
             expat.ParserCreate().Parse(text, True)
         quads: Iterator[Quad]
         quads = pyoxigraph.parse(text, syntax, base_iri=_ROOT + _LEVEL * _DEPTH, lenient=lenient)
         if lenient and syntax in _LINE_BASED:
-            quads = _past_errors(quads, errors)
+            quads = _skipping_errors(quads, errors)
         written = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
         if errors and not written:
             raise errors[0]
@@ -151,7 +151,7 @@ def _as_quads(
     return written, (f"{file.name}: skipped {skipped} that can't be parsed ({errors[0].args[0]}).",)
 
 
-def _past_errors(quads: Iterator[Quad], errors: list[SyntaxError]) -> Iterator[Quad]:
+def _skipping_errors(quads: Iterator[Quad], errors: list[SyntaxError]) -> Iterator[Quad]:
     """After an error, the parser of a line-based syntax resumes at the next line."""
     while True:
         try:
@@ -171,7 +171,7 @@ def _replaced(terms: pa.DictionaryArray, pattern: str, replacement: str) -> pa.A
 
 
 def _names(names: pa.Array) -> pa.Array:
-    if pc.match_substring(names, "<relative://").true_count:  # back to what the file says
+    if pc.match_substring(names, "<relative://").true_count:  # undo the resolution against our base
         names = pc.replace_substring(names, f"<{_ROOT}{_LEVEL * _DEPTH}>", "<./>")
         for up in range(_DEPTH):
             folder = _ROOT + _LEVEL * (_DEPTH - up)
@@ -180,12 +180,12 @@ def _names(names: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(names, "^<(.+)>$", r"\1")
 
 
-def _with_steady_blanks(subjects: pa.Array, objects: pa.Array, file: File) -> list[pa.Array]:
+def _with_stable_blank_nodes(subjects: pa.Array, objects: pa.Array, file: File) -> list[pa.Array]:
     """The parser gives each `[]` a random label, but the same file must give the same names."""
     terms = pa.concat_arrays([subjects, objects]).dictionary_encode()
     random = pc.match_substring_regex(terms.dictionary, "^_:[0-9a-f]{24,32}$")
     prefix = hashlib.sha256(file.stored).hexdigest()[:6]
-    steady = [f"_:{prefix}-{number}" for number in range(random.true_count)]
-    names = pc.replace_with_mask(terms.dictionary, random, pa.array(steady, pa.large_string()))
+    stable = [f"_:{prefix}-{number}" for number in range(random.true_count)]
+    names = pc.replace_with_mask(terms.dictionary, random, pa.array(stable, pa.large_string()))
     renamed = names.take(terms.indices)
     return [renamed[: len(subjects)], renamed[len(subjects) :]]

@@ -1,4 +1,4 @@
-"""The one way in: every command and `rulemine.read_graph` read through here."""
+"""`read_graph`, the entry point that every command reads its input through."""
 
 import io
 import os
@@ -23,11 +23,11 @@ from rulemine.options import refuse_unknown
 from rulemine.progress import counted
 from rulemine.readers.frames import read_frame, read_network, read_triples
 from rulemine.readers.labels import rdfs_labels, read_labels, relabelled, shortened
-from rulemine.readers.named_facts import Reading
+from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources.folders import into_parts
 from rulemine.readers.sources.paths import Tables, graph_name, read_paths
-from rulemine.readers.tables.grid import tidy
+from rulemine.readers.tables.grid import normalize_cells
 from rulemine.readers.tables.interpret import read_tables
 
 
@@ -37,13 +37,16 @@ def read_graph(source: Any = None, **options: Any) -> Graph:
     `source` is a file, a folder, an archive, a data set's name, "-" for standard input, or a list
     of these; a DataFrame or a list of them; a networkx graph; a list of triples; or a Graph. The
     options are the fields of `ReadSettings`.
+
+    >>> read_graph([("Ada", "BornIn", "Paris"), ("Paris", "CityOf", "France")])
+    <Graph graph: 2 facts, 3 entities, 2 relations>
     """
     refuse_unknown(options, ReadSettings)
     settings = ReadSettings(**options)
     graph = source
     if not isinstance(graph, Graph):
         tables, origin = _tables(source, settings)
-        graph = assemble(read_tables(into_parts(tables), settings), origin)
+        graph = _assemble(read_tables(into_parts(tables), settings), origin)
     if settings.names is not None:
         graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
@@ -76,40 +79,40 @@ def _tables(source: Any, settings: ReadSettings) -> tuple[Tables, Source]:
     return [("", read_triples(items, settings))], Source()
 
 
-def assemble(parts: Mapping[str, Sequence[Reading]], source: Source) -> Graph:
-    readings = [reading for part in parts.values() for reading in part]
+def _assemble(parts: Mapping[str, Sequence[NamedFacts]], source: Source) -> Graph:
+    results = [result for part in parts.values() for result in part]
     graph = build_graph({p: pa.concat_tables([r.facts for r in parts[p]]) for p in parts})
-    if literals := [reading.literals for reading in readings if reading.literals is not None]:
+    if literals := [result.literals for result in results if result.literals is not None]:
         graph = replace(graph, literals=_literal_flags(graph, pa.concat_arrays(literals)))
 
     graph = replace(graph, entities=shortened(graph.entities), relations=shortened(graph.relations))
     labels = rdfs_labels(graph)
-    for reading in readings:
-        labels |= reading.labels
+    for result in results:
+        labels |= result.labels
     if labels:
         graph = relabelled(graph, labels)
 
-    notices = [notice for reading in readings for notice in reading.notices]
-    notices += _lookalikes(graph.entities.ids[~graph.literals], "entities")
-    notices += _lookalikes(graph.relations.ids, "relations")
-    source = replace(source, summary=_summary(graph, readings), notices=tuple(notices))
-    columns = {name for r in readings if r.key for name in r.facts["relation"].unique().to_pylist()}
+    notices = [notice for result in results for notice in result.notices]
+    notices += _near_duplicates(graph.entities.ids[~graph.literals], "entities")
+    notices += _near_duplicates(graph.relations.ids, "relations")
+    source = replace(source, summary=_summary(graph, results), notices=tuple(notices))
+    columns = {name for r in results if r.key for name in r.facts["relation"].unique().to_pylist()}
     return replace(
         graph, source=source, record_columns=frozenset(map(graph.relations.number, columns))
     )
 
 
 def _literal_flags(graph: Graph, literals: pa.Array) -> Flags:
-    """A name that some table uses as a subject is no literal, however it is spelled."""
+    """Which entities are RDF literals. A name that is a subject in some table is not one."""
     quoted = pc.is_in(pa.array(graph.entities.ids, pa.large_string()), literals)
     is_subject = np.bincount(graph.facts[:, 0], minlength=len(graph.entities)) > 0
     return quoted.to_numpy(zero_copy_only=False) & ~is_subject
 
 
-def _lookalikes(names: Texts, kind: str) -> list[str]:
-    """Such names stay apart, but are more often a slip of the hand than two things."""
+def _near_duplicates(names: Texts, kind: str) -> list[str]:
+    """A notice for names that differ only in case, padding or zeros, which are usually typos."""
     ids = pa.array(names, pa.large_string())
-    alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(tidy(ids), "NFKC")), ".")
+    alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(normalize_cells(ids), "NFKC")), ".")
     alike = pc.replace_substring_regex(alike, r"^0*(\d+)(\.0+)?$", r"\1")  # 7, 007 and 7.0
     kinds = alike.dictionary_encode().indices.to_numpy()
     if not len(shared := np.flatnonzero(np.bincount(kinds) > 1)):
@@ -119,10 +122,10 @@ def _lookalikes(names: Texts, kind: str) -> list[str]:
     return [f"The {kind} {first!r} and {second!r} look alike but are kept apart{more}."]
 
 
-def _summary(graph: Graph, readings: Sequence[Reading]) -> str:
+def _summary(graph: Graph, results: Sequence[NamedFacts]) -> str:
     sizes = {part: len(facts) for part, facts in vars(graph.parts).items()} if graph.parts else {}
-    repeats = sum(len(reading.facts) for reading in readings) - (sum(sizes.values()) or len(graph))
-    unit = "fact" if any(reading.key for reading in readings) else "line"
+    repeats = sum(len(result.facts) for result in results) - (sum(sizes.values()) or len(graph))
+    unit = "fact" if any(result.key for result in results) else "line"
     counts = [
         counted(len(graph), "fact"),
         counted(len(graph.entities), "entity"),
@@ -131,7 +134,7 @@ def _summary(graph: Graph, readings: Sequence[Reading]) -> str:
     ]
     if sizes:
         parts = ", ".join(f"{part} {size:,}" for part, size in sizes.items() if size)
-        origins = f"{readings[0].origin} ({readings[0].how}) and its other parts: {parts}"
+        origins = f"{results[0].origin} ({results[0].description}) and its other parts: {parts}"
     else:
-        origins = "; ".join(f"{reading.origin} ({reading.how})" for reading in readings)
+        origins = "; ".join(f"{result.origin} ({result.description})" for result in results)
     return f"Read {', '.join(counts)} from {origins}."

@@ -14,7 +14,7 @@ from rulemine.errors import InputError
 from rulemine.readers.excel import WORKBOOKS, read_sheets
 from rulemine.readers.files import File, load, refusing_damage
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.vocabulary import plain
+from rulemine.readers.tables.vocabulary import name_key as plain
 from rulemine.rules.notation import ARROW, is_amie
 from rulemine.rules.rule import Rule, Step
 from rulemine.rules.settings import MAX_LENGTH

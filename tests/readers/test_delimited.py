@@ -128,7 +128,7 @@ def test_compressed_files_are_read_unless_cut_off(write, module, suffix):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(files, "ALWAYS_UNPACKED", 2**20)
+    monkeypatch.setattr(files, "MIN_UNPACK_LIMIT", 2**20)
     assert "unpack it first" in refusal(write(gzip.compress(b"a,b,c\n" * 2**20), "facts.csv.gz"))
 
 

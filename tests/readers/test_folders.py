@@ -76,7 +76,7 @@ def test_openke_numbers_become_names(folder):
     ("change", "cause"),
     [
         ({"test2id.txt": "1\n30 4 1\n"}, "test2id.txt, line 2: the id 4 is not in"),
-        ({"train2id.txt": "2\n7 2 1\n"}, "promises 2 rows"),
+        ({"train2id.txt": "2\n7 2 1\n"}, "expected 2 rows"),
         ({"relation2id.txt": "2\nplays 1\nteaches 1\n"}, "used twice"),
     ],
 )
@@ -100,7 +100,9 @@ def test_other_files_join_into_one_graph(write):
     assert facts_of(paths) == {*ROWS, *TEST}
 
 
-@pytest.mark.parametrize("name", ["train_routes.csv", "train.csv", "test_results.csv", "a.csv"])
+@pytest.mark.parametrize(
+    "name", ["train_routes.csv", "train.csv", "test_results.csv", "licenses.csv"]
+)
 def test_without_a_split_every_table_of_a_folder_is_read(folder, name):
     graph = read_graph(folder({name: lines(), "stations.csv": lines(TEST)}))
     assert graph.parts is None and facts_of(graph) == {*ROWS, *TEST}

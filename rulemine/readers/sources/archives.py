@@ -46,7 +46,7 @@ def _list_tar(file: File) -> Listing:
         tarfile.TarFile(fileobj=io.BytesIO(content)) as tar,
     ):
         entries = [entry for entry in tar if entry.isfile() and not entry.issparse()]
-        if not content.endswith(bytes(tarfile.BLOCKSIZE)):  # tarfile misses a cut between files
+        if not content.endswith(bytes(tarfile.BLOCKSIZE)):  # tarfile accepts truncation here
             raise EOFError("the archive has no end")
     return _visible({entry.name: partial(member, entry) for entry in entries})
 
@@ -55,10 +55,10 @@ ARCHIVES: dict[str, Callable[[File], Listing]] = {".zip": _list_zip, ".tar": _li
 
 
 def _visible(listing: Listing) -> Listing:
-    """Without what macOS, Office and editors leave behind."""
-    litter = (".", "~$", "__MACOSX")
+    """Without hidden files, Office lock files and macOS metadata."""
+    hidden = (".", "~$", "__MACOSX")
     return {
         name: listing[name]
         for name in sorted(listing)
-        if not any(step.startswith(litter) for step in PurePosixPath(name).parts)
+        if not any(step.startswith(hidden) for step in PurePosixPath(name).parts)
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rulemine.errors import InputError
 
-_HOME = "https://raw.githubusercontent.com"
+_BASE_URL = "https://raw.githubusercontent.com"
 _CONVE = "TimDettmers/ConvE/f3c0eb286025410fa5b4c04696c918264163d0ca"
 _CODEX = "tsafavi/codex/3132e426c2a6b643b70bad679905a3a6270be440/data/triples"
 
@@ -48,17 +48,17 @@ def fetch(name: str) -> list[Path]:
 
     place, hashes = DATASETS[name]
     cache = Path(os.environ.get("RULEMINE_CACHE") or pooch.os_cache("rulemine")).expanduser()
-    home = (os.environ.get("RULEMINE_DATA_URL") or _HOME).rstrip("/")
+    base_url = (os.environ.get("RULEMINE_DATA_URL") or _BASE_URL).rstrip("/")
     logger = pooch.get_logger()
     level = logger.level
     logger.setLevel(logging.ERROR)
     try:
         for file, digest in hashes.items():
-            url, path = f"{home}/{place}/{file}", cache / file
+            url, path = f"{base_url}/{place}/{file}", cache / file
             pooch.retrieve(url, f"sha256:{digest}", fname=path.name, path=path.parent)
     except (OSError, ValueError) as error:
         cause = "its SHA-256 is wrong" if "SHA256" in str(error) else type(error).__name__
-        wanted = "".join(f"\n  {home}/{place}/{file}\n    as {cache / file}" for file in hashes)
+        wanted = "".join(f"\n  {base_url}/{place}/{file}\n    as {cache / file}" for file in hashes)
         raise InputError(f"Can't download {name} ({cause}). Save it yourself:{wanted}") from error
     finally:
         logger.setLevel(level)

@@ -12,11 +12,11 @@ from rulemine.progress import counted
 from rulemine.readers import openke
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.formats import is_readable, read_file
-from rulemine.readers.named_facts import Reading
+from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.rdf import with_own_blank_nodes
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import Grid, shown
-from rulemine.readers.tables.interpret import Found
+from rulemine.readers.tables.grid import Grid, quote_list
+from rulemine.readers.tables.interpret import Parsed
 
 _SHARD = r"[-_. ]?(?:part|shard)?[-_. ]?\d+(?:-of-\d+(?:-[0-9a-f]+)?)?"
 _PART = re.compile(
@@ -25,21 +25,21 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _NEGATIVES = re.compile(r"(?i)(^|[-_. ])(neg|negs|negatives?|false)($|[-_. \d])")
-_DOCUMENTS = ("readme", "license", "licence")
+_DOCUMENT = re.compile(r"(?i)(.*/)?(readme|licen[cs]e)(\.(txt|md|rst))?")
 
 
 def read_folder(
     origin: str, paths: Sequence[str], load: Callable[[str], File], settings: ReadSettings
-) -> list[tuple[str, Found]]:
+) -> list[tuple[str, Parsed]]:
     """Its tables, each with its name. The first has a notice of the files that were skipped."""
-    data = [path for path in paths if not _stem(path).lower().startswith(_DOCUMENTS)]
+    data = [path for path in paths if not _DOCUMENT.fullmatch(path)]
     by_name = {PurePosixPath(path).name: path for path in paths}
-    tables: list[tuple[str, Found]]
-    if all(name in by_name for name in openke.NEEDED):
-        _refuse_copies(origin, "train", [path for path in paths if path.endswith(openke.NEEDED[0])])
-        readings = openke.read_openke(by_name, lambda name: load(by_name[name]), settings.encoding)
-        used = [by_name[name] for name in (*openke.NEEDED, *(f"{p}2id.txt" for p in readings))]
-        tables = list(readings.items())
+    tables: list[tuple[str, Parsed]]
+    if all(name in by_name for name in openke.REQUIRED_FILES):
+        _refuse_copies(origin, "train", [path for path in paths if path.endswith("train2id.txt")])
+        results = openke.read_openke(by_name, lambda name: load(by_name[name]), settings.encoding)
+        used = [by_name[f"{kind}2id.txt"] for kind in ("entity", "relation", *results)]
+        tables = list(results.items())
     elif split := _split_files(origin, data):
         used = split
         tables = [(_stem(p), found) for p in used for _, found in read_file(load(p), settings)]
@@ -47,18 +47,18 @@ def read_folder(
         used = _joined_files(origin, data, settings)
         tables = [table for path in used for table in read_file(load(path), settings)]
         if len(used) > 1:
-            tables = [(name, _advised(found)) for name, found in tables]
+            tables = [(name, _with_hint(found)) for name, found in tables]
     if skipped := [path for path in data if path not in used]:
-        notice = f"{origin}: skipped {counted(len(skipped), 'file')}: {shown(skipped)}."
+        notice = f"{origin}: skipped {counted(len(skipped), 'file')}: {quote_list(skipped)}."
         tables[0] = tables[0][0], with_notice(tables[0][1], notice)
     return tables
 
 
-def into_parts(tables: Sequence[tuple[str, Found]]) -> dict[str, list[Found]]:
+def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
     """Tables that are named for the parts of a split are those parts. Others join train."""
     names = [name for name, _ in tables]
     split = find_split(names)
-    parts: dict[str, list[Found]] = {part: [] for part in PARTS}
+    parts: dict[str, list[Parsed]] = {part: [] for part in PARTS}
     seen: Counter[str] = Counter()
     scopes = []  # blank nodes are shared within a split; a name that comes again starts another
     for number, name in enumerate(names):
@@ -78,7 +78,7 @@ def into_parts(tables: Sequence[tuple[str, Found]]) -> dict[str, list[Found]]:
     return {part: found for part, found in parts.items() if found}
 
 
-def with_notice(found: Found, notice: str) -> Found:
+def with_notice(found: Parsed, notice: str) -> Parsed:
     return replace(found, notices=(*found.notices, notice))
 
 
@@ -102,8 +102,8 @@ def find_split(names: Sequence[str]) -> dict[str, str]:
     shards = any(re.search(r"(?i)part|shard|-of-", name) for name in splits[0])
     if 1 < counts["train"] == max(counts["valid"], counts["test"]) and not shards:
         raise InputError(
-            f"{shown([*splits[0]])} may be several splits, or one split in several files. Name "
-            "the files of one split, or name each like train-part1."
+            f"{quote_list([*splits[0]])} may be several splits, or one split in several files. "
+            "Name the files of one split, or name each like train-part1."
         )
     return splits[0]
 
@@ -115,17 +115,22 @@ def _split_files(origin: str, paths: Sequence[str]) -> list[str]:
     for name, part in split.items():
         _refuse_copies(origin, part, [path for path in tables if _stem(path) == name])
     used = [path for path in tables if _stem(path) in split]
-    if used and (more := [path for path in tables if path not in used and _is(path, "train")]):
+    if used and (
+        more := [path for path in tables if path not in used and _names_part(path, "train")]
+    ):
         raise InputError(
-            f"{origin}: it is unclear whether {shown(more)} belongs with {shown(used)}. Name the "
-            "files to read. A further file of train is named like train2."
+            f"{origin}: it is unclear whether {quote_list(more)} belongs with the split "
+            f"{quote_list(used)}. Name the files to read. "
+            "A further file of train is named like train2."
         )
     return used
 
 
 def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> list[str]:
     """Without a split, every table is part of one graph."""
-    tables = [p for p in paths if is_readable(p) or (_is(p, "train") and not name_parts(p)[1])]
+    tables = [
+        p for p in paths if is_readable(p) or (_names_part(p, "train") and not name_parts(p)[1])
+    ]
     if len(tables) > 1 and not settings.key:
         tables = [path for path in tables if not _NEGATIVES.search(_stem(path))]
         _refuse_copies(origin, "train", [path for path in tables if _stem(path).lower() == "train"])
@@ -133,18 +138,18 @@ def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> 
         if held_out or len({PurePosixPath(path).parent for path in tables}) > 1:
             tables = []
     if not tables:
-        holds = f"It holds {shown(paths, most=10)}." if paths else "It holds no files."
+        holds = f"It holds {quote_list(paths, limit=10)}." if paths else "It holds no files."
         raise InputError(
             f"{origin} has no train file (such as train.txt), nor OpenKE's "
-            f"{', '.join(openke.NEEDED)}. {holds} Name the files to read, or join tables of "
-            "records with --key."
+            f"{', '.join(openke.REQUIRED_FILES)}. {holds} Name the files to read, or join tables "
+            "of records with --key."
         )
     return tables
 
 
-def _advised(found: Found) -> Grid | Reading:
-    if isinstance(found, Grid) and not found.advice:
-        return replace(found, advice=" To leave this file out, name the others.")
+def _with_hint(found: Parsed) -> Grid | NamedFacts:
+    if isinstance(found, Grid) and not found.hint:
+        return replace(found, hint=" To leave this file out, name the others.")
     return found
 
 
@@ -152,11 +157,13 @@ def _stem(path: str) -> str:
     return name_parts(path)[0]
 
 
-def _is(path: str, part: str) -> bool:
+def _names_part(path: str, part: str) -> bool:
     match = _PART.fullmatch(_stem(path))
     return bool(match and match[part])
 
 
 def _refuse_copies(origin: str, part: str, paths: Sequence[str]) -> None:
     if len(paths) > 1:
-        raise InputError(f"{origin} has {len(paths)} {part} files: {shown(paths)}. Keep one there.")
+        raise InputError(
+            f"{origin} has {len(paths)} {part} files: {quote_list(paths)}. Keep one there."
+        )

@@ -1,4 +1,4 @@
-"""From what the user typed (files, folders, archives, "-", data sets) to the tables in it."""
+"""Resolves GRAPH arguments (files, folders, archives, "-", data sets) to their tables."""
 
 import hashlib
 import json
@@ -18,19 +18,19 @@ from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources import datasets
 from rulemine.readers.sources.archives import ARCHIVES, Listing, list_folder
 from rulemine.readers.sources.folders import find_split, read_folder, with_notice
-from rulemine.readers.tables.grid import shown
-from rulemine.readers.tables.interpret import Found
+from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.tables.interpret import Parsed
 from rulemine.storage.guard import is_own_output
 from rulemine.storage.manifests import RUN_FORMAT, RUN_MANIFEST
 
-Tables = list[tuple[str, Found]]
+Tables = list[tuple[str, Parsed]]
 
 
 def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, dict[str, str]]:
     """Every table with its name, and the SHA-256 of every file that was read."""
     hashes: dict[str, str] = {}
 
-    def noted(file: File) -> File:
+    def hashed(file: File) -> File:
         name = Path(file.name).name
         hashes[file.name if name in hashes else name] = hashlib.sha256(file.stored).hexdigest()
         return replace(file, format=settings.input_format)
@@ -42,14 +42,16 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
                 f"{origin} holds only a run or other outputs of rulemine. Name the files that were "
                 "mined, or an output itself to read that."
             )
-        (name, first), *rest = read_folder(origin, paths, lambda p: noted(listing[p]()), settings)
+        (name, first), *rest = read_folder(origin, paths, lambda p: hashed(listing[p]()), settings)
         if outputs:
-            first = with_notice(first, f"{origin}: skipped rulemine's own output {shown(outputs)}.")
+            first = with_notice(
+                first, f"{origin}: skipped rulemine's own output {quote_list(outputs)}."
+            )
         return [(name, first), *rest]
 
     def in_file(file: File) -> Tables:
         stem, suffix = name_parts(file.name)
-        file = noted(file)
+        file = hashed(file)
         if suffix in ARCHIVES:
             listing = ARCHIVES[suffix](file)
             return in_folder(file.name, listing, _archived_runs(listing))
@@ -76,7 +78,11 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
 
 
 def graph_name(typed: str) -> str:
-    """Short, and safe as a folder's name."""
+    """A short name that is safe for a folder.
+
+    >>> graph_name("my band.csv.gz")
+    'my-band'
+    """
     path = Path(os.path.normpath(Path.cwd() / typed))
     name = "stdin" if typed == "-" else path.name if path.is_dir() else name_parts(typed)[0]
     return re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "graph"

@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
 from rulemine.readers.tables.dialects import gephi_directions
-from rulemine.readers.tables.grid import Grid, check_widths, shown
+from rulemine.readers.tables.grid import Grid, check_widths, quote_list
 from rulemine.readers.tables.header import Table
 from rulemine.readers.tables.vocabulary import (
+    AMBIGUOUS_RELATIONS,
     BOOLEAN,
-    HINTS,
-    PERHAPS_RELATIONS,
+    WEAK_RELATIONS,
     Columns,
     known_columns,
-    known_ends,
+    known_endpoints,
     known_relation,
-    plain,
+    name_key,
 )
 
 _PLACEHOLDER = re.compile(r"[a-z]|(col|column|field|var|unnamed|[a-z])?\d+")
@@ -36,12 +36,12 @@ def chosen_columns(table: Table, chosen: list[str]) -> Columns:
             )
         positions.append(position)
     if len(set(positions)) < 3:
-        raise OptionError(f"--columns must name three different columns, not {shown(chosen)}.")
+        raise OptionError(f"--columns must name three different columns, not {quote_list(chosen)}.")
     return tuple(positions)
 
 
-def evident_columns(table: Table) -> Columns:
-    """By the header's words, or else by what three columns hold."""
+def infer_columns(table: Table) -> Columns:
+    """From the header's names, or else from the values of a table of three columns."""
     header = table.header
     if directions := gephi_directions(table):
         kept = set(table.used_columns()) - set(directions)
@@ -50,23 +50,25 @@ def evident_columns(table: Table) -> Columns:
         return columns
     check_widths(table.body, table.width)
     used = [position for position in table.used_columns() if position not in directions]
-    if ends := known_ends(header):
-        return _between(table, ends, [position for position in used if position not in ends])
+    if ends := known_endpoints(header):
+        return _edge_list_columns(
+            table, ends, [position for position in used if position not in ends]
+        )
     if len(used) == 3:
         if columns := _by_relation_word(table, used):
             return columns
-        if (columns := _by_values(table.body, used)) and _unlike_records(table, columns):
+        if (columns := _by_values(table.body, used)) and _holds_facts(table, columns):
             return columns
     raise _unclear(table)
 
 
 def listed(table: Table) -> str:
-    rows = table.body[table.body.reaches == table.width]
-    return shown(table.header or rows.row(0))
+    rows = table.body[table.body.filled_widths == table.width]
+    return quote_list(table.header or rows.row(0))
 
 
-def _between(table: Table, ends: Columns, others: list[int]) -> Columns:
-    """The header names the two ends, and not the relation."""
+def _edge_list_columns(table: Table, ends: Columns, others: list[int]) -> Columns:
+    """For an edge list, whose header names the source and target but not the relation."""
     body, lettered = table.body, table.body.matching(r"\pL")
     if any(lettered[body.column(position)].any() for position in others):  # not weights or dates
         if len(others) > 1:
@@ -86,14 +88,14 @@ def _by_relation_word(table: Table, used: list[int]) -> Columns | None:
     if link is None or link not in used:
         return None
     # A lone "type" or "label" in the first or last place is as likely a field of a record.
-    if link != used[1] and plain(table.header[link]) in PERHAPS_RELATIONS:
+    if link != used[1] and name_key(table.header[link]) in AMBIGUOUS_RELATIONS:
         raise _unclear(table)
     subject, object_ = (position for position in used if position != link)
     return subject, link, object_
 
 
 def _by_values(body: Grid, used: list[int]) -> Columns | None:
-    """Relations are few, and are not the names of entities."""
+    """Assumes that the relation column has few distinct values, and that none is an entity."""
     first, middle, last = (
         np.bincount(body.column(position), minlength=len(body.texts)) > 0 for position in used
     )
@@ -102,12 +104,12 @@ def _by_values(body: Grid, used: list[int]) -> Columns | None:
         numbered = pc.utf8_is_decimal(body.texts.filter(first | middle | last)).false_count == 0
         return None if numbered and 2 * last.sum() < middle.sum() else tuple(used)
     if last.sum() < min(first.sum(), middle.sum()):
-        return None if (middle & last).any() else _with_fewest_last(body, used, first, middle)
+        return None if (middle & last).any() else _by_last_column(body, used, first, middle)
     tied_with_an_entity = middle.sum() == last.sum() and (first & middle).any()
     return tuple(used) if middle.sum() <= first.sum() and not tied_with_an_entity else None
 
 
-def _with_fewest_last(body: Grid, used: list[int], first: Flags, middle: Flags) -> Columns | None:
+def _by_last_column(body: Grid, used: list[int], first: Flags, middle: Flags) -> Columns | None:
     """The last column may hold relations (`ivy max knows`) or values (`ivy smokes yes`)."""
     linked = (first & middle).any()
     if body.matches(used[2], BOOLEAN).all():
@@ -116,10 +118,10 @@ def _with_fewest_last(body: Grid, used: list[int], first: Flags, middle: Flags) 
     return (used[0], used[2], used[1]) if linked or phrases == [False, True] else None
 
 
-def _unlike_records(table: Table, columns: Columns) -> bool:
-    """A field of a record has few values too, so under the user's own words that is no proof."""
-    words, body = [plain(cell) for cell in table.header], table.body
-    if not words or words[columns[1]] in HINTS:
+def _holds_facts(table: Table, columns: Columns) -> bool:
+    """Whether the rows are facts rather than records, whose fields also have few values."""
+    words, body = [name_key(cell) for cell in table.header], table.body
+    if not words or words[columns[1]] in WEAK_RELATIONS:
         return True
     if all(_PLACEHOLDER.fullmatch(words[position]) for position in columns):
         return True

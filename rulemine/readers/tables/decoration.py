@@ -1,4 +1,4 @@
-"""Rows that were written for the eye, and have as many cells as a fact by chance."""
+"""Rows that are not data: horizontal rules, comments and totals."""
 
 import re
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import spans
 from rulemine.progress import counted
-from rulemine.readers.tables.grid import EMPTY, Grid, shown
+from rulemine.readers.tables.grid import EMPTY, Grid, quote_list
 from rulemine.readers.tables.header import Table
 
 _TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\s*([:(].*)?$"
@@ -19,14 +19,14 @@ def without_rulers(grid: Grid) -> Grid:
     long = strokes & grid.matching("---|===|:-|-:")
     if not long.any():
         return grid
-    rows, places = spans(grid.starts, grid.starts + grid.reaches)
+    rows, places = spans(grid.starts, grid.starts + grid.filled_widths)
     cells = grid.codes[places]
     drawn, written = (np.bincount(rows, kind[cells], len(grid)) > 0 for kind in (long, ~strokes))
     return grid[written | ~drawn]
 
 
 def without_comments(table: Table) -> Table:
-    """A name may start with # too, but then the rest of its row is like other rows."""
+    """Skip rows that start with #, unless their other cells also occur in rows of facts."""
     body = table.body
     hashed = body.matching("^#.* ")[body.column(0)]
     if body.unit != "line" or not 0 < 2 * hashed.sum() <= len(body):
@@ -39,7 +39,7 @@ def without_comments(table: Table) -> Table:
         return table
     first = int(comments.argmax())
     count = counted(comments.sum(), "comment")
-    notice = f"{body.place(first)}: skipped {count}, starting {shown(body.row(first))}."
+    notice = f"{body.place(first)}: skipped {count}, starting {quote_list(body.row(first))}."
     return table.filtered(~comments, notice)
 
 
@@ -55,7 +55,7 @@ def without_totals(table: Table) -> Table:
     if not rows:
         return table
     count = counted(len(rows), "row")
-    notice = f"{body.place(rows[0])}: skipped {count} of totals, {shown(body.row(rows[0]))}."
+    notice = f"{body.place(rows[0])}: skipped {count} of totals, {quote_list(body.row(rows[0]))}."
     kept = np.delete(np.arange(len(body)), rows)
     return table.filtered(kept, notice)
 

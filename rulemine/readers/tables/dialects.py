@@ -1,18 +1,18 @@
-"""What the headers of particular programs say beyond which column is which."""
+"""Conventions of PrimeKG's, Gephi's and Neo4j's edge files."""
 
 import re
 import shlex
 
 import numpy as np
 
-from rulemine.readers.tables.grid import shown
+from rulemine.readers.tables.grid import quote_list
 from rulemine.readers.tables.header import Table
-from rulemine.readers.tables.vocabulary import Columns, plain
+from rulemine.readers.tables.vocabulary import Columns, name_key
 
 
 def primekg_labels(table: Table, columns: Columns) -> dict[str, str]:
     """PrimeKG numbers its entities in x_index and y_index, and names them in x_name and y_name."""
-    words, body = [plain(cell) for cell in table.header], table.body
+    words, body = [name_key(cell) for cell in table.header], table.body
     labels: dict[str, str] = {}
     for side, position in zip("xy", columns[::2], strict=True):
         if f"{side}name" in words and words[position] == f"{side}index":
@@ -26,7 +26,7 @@ def primekg_labels(table: Table, columns: Columns) -> dict[str, str]:
 def gephi_directions(table: Table) -> list[int]:
     """Gephi's column Type says whether an edge has a direction, not what it means."""
     body = table.body
-    typed = [position for position, cell in enumerate(table.header) if plain(cell) == "type"]
+    typed = [position for position, cell in enumerate(table.header) if name_key(cell) == "type"]
     return [p for p in typed if body.matching("(?i)^((un)?directed|)$")[body.column(p)].all()]
 
 
@@ -50,6 +50,6 @@ def neo4j_notices(table: Table, columns: Columns) -> list[str]:
     if len(spaces) < 2 or not np.isin(body.column(columns[0]), body.column(columns[2])).any():
         return []
     return [
-        f"{body.origin}: some ids are in both {shown(ends)}. Each is one entity; if they are "
+        f"{body.origin}: some ids are in both {quote_list(ends)}. Each is one entity; if they are "
         "different things, give one column's ids a prefix."
     ]

@@ -1,7 +1,7 @@
-"""Any table, as rows of cells, before anyone knows which row is the header or what it means.
+"""A table as rows of cells, before its header and columns are interpreted.
 
-Each distinct text is kept once and cells are its number, so that cleaning costs a call for each
-name rather than each cell, and everything after it is arithmetic.
+Cells are dictionary-encoded: each distinct text is stored and normalised once, and the later steps
+work on integer codes.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.build import COLUMNS
 from rulemine.readers.named_facts import fact_table
 
-Cleaner = Callable[[pa.Array], pa.Array]
+Normalizer = Callable[[pa.Array], pa.Array]
 EMPTY = 0
 
 
@@ -31,13 +31,13 @@ class Grid:
     codes: Ints
     starts: Ints
     widths: Ints
-    reaches: Ints
+    filled_widths: Ints
     """Each row's width without its trailing empty cells."""
     lines: Ints
     unit: str = "line"
     header: bool | None = None
     """Whether the first row names the columns, where the format itself knows."""
-    advice: str = ""
+    hint: str = ""
     """What to add to any message that refuses this table."""
     notices: tuple[str, ...] = ()
     nested: Mapping[int, Hashable] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Grid:
         return len(self.starts)
 
     def __getitem__(self, rows: slice | Flags | Ints) -> Self:
-        per_row = ("starts", "widths", "reaches", "lines")
+        per_row = ("starts", "widths", "filled_widths", "lines")
         return replace(self, **{name: getattr(self, name)[rows] for name in per_row})
 
     def column(self, position: int | Ints) -> Ints:
@@ -55,13 +55,13 @@ class Grid:
         return np.where(position < self.widths, codes, EMPTY)
 
     def row(self, row: int) -> list[str]:
-        return self.decoded(self.codes[self.starts[row] :][: self.reaches[row]])
+        return self.decoded(self.codes[self.starts[row] :][: self.filled_widths[row]])
 
-    def usual_reach(self) -> int:
-        """The commonest among rows of several cells; the first row's, if that is as common."""
-        reaches = self.reaches[self.reaches > 1]
-        counts = np.bincount(reaches)
-        return int(reaches[counts[reaches].argmax()]) if len(reaches) else 1
+    def modal_width(self) -> int:
+        """The commonest filled width among rows of several cells. The earliest wins a tie."""
+        filled_widths = self.filled_widths[self.filled_widths > 1]
+        counts = np.bincount(filled_widths)
+        return int(filled_widths[counts[filled_widths].argmax()]) if len(filled_widths) else 1
 
     def matching(self, pattern: str) -> Flags:
         """For each of the texts, whether it has the pattern."""
@@ -85,28 +85,28 @@ class Grid:
 
 
 def grid_of(origin: str, texts: pa.Array, codes: Ints, widths: Ints, lines: Ints) -> Grid:
-    """From all the cells, row after row."""
+    """Build a grid from the codes of all cells, in row order."""
     starts = np.cumsum(widths, dtype=np.int64) - widths
     filled_before = np.concatenate([[-1], np.flatnonzero(codes != EMPTY)])
     last = filled_before[filled_before.searchsorted(starts + widths) - 1]
-    reaches = (last + 1 - starts).clip(min=0).astype(np.int32)
-    return Grid(origin, texts, codes, starts, widths, reaches, lines)[reaches > 0]
+    filled_widths = (last + 1 - starts).clip(min=0).astype(np.int32)
+    return Grid(origin, texts, codes, starts, widths, filled_widths, lines)[filled_widths > 0]
 
 
-def encode(blocks: Iterable[pa.Array], clean: Cleaner) -> tuple[pa.Array, Ints]:
+def encode(blocks: Iterable[pa.Array], normalize: Normalizer) -> tuple[pa.Array, Ints]:
     """The distinct clean texts of all the blocks' cells, and the number of each cell."""
     encoded = [pc.dictionary_encode(block) for block in blocks]
     spellings = [pa.array([""], pa.large_string()), *(block.dictionary for block in encoded)]
     raw = pc.dictionary_encode(pa.concat_arrays(spellings))
-    cleaned = pc.dictionary_encode(clean(raw.dictionary))
-    numbers = cleaned.indices.take(raw.indices).to_numpy()
+    normalized = pc.dictionary_encode(normalize(raw.dictionary))
+    numbers = normalized.indices.take(raw.indices).to_numpy()
     firsts = np.cumsum([len(dictionary) for dictionary in spellings])
     codes = [numbers[at:][b.indices.to_numpy()] for at, b in zip(firsts, encoded, strict=False)]
-    return cleaned.dictionary, np.concatenate([numbers[:0], *codes])
+    return normalized.dictionary, np.concatenate([numbers[:0], *codes])
 
 
-def tidy(texts: pa.Array) -> pa.Array:
-    """Without what nobody can see: padding, no-break spaces, accents as separate characters."""
+def normalize_cells(texts: pa.Array) -> pa.Array:
+    """Trim padding, replace no-break spaces, and compose accents (Unicode NFC)."""
     texts = pc.utf8_trim_whitespace(texts)
     if pc.string_is_ascii(texts).false_count:
         texts = pc.utf8_trim_whitespace(pc.utf8_trim(texts, "\ufeff\u200b"))
@@ -114,16 +114,20 @@ def tidy(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def shown(cells: Sequence[str], most: int = 30) -> str:
-    """Cells as a message lists them."""
-    listed = [repr(cell if len(cell) <= 60 else cell[:60] + "…") for cell in cells[:most]]
-    return ", ".join(listed) + (", …" if len(cells) > most else "")
+def quote_list(cells: Sequence[str], limit: int = 30) -> str:
+    """Cells as a message lists them.
+
+    >>> quote_list(["a", "b", "c"], limit=2)
+    "'a', 'b', …"
+    """
+    listed = [repr(cell if len(cell) <= 60 else cell[:60] + "…") for cell in cells[:limit]]
+    return ", ".join(listed) + (", …" if len(cells) > limit else "")
 
 
 def facts_in(grid: Grid, columns: Sequence[int], width: int) -> pa.Table:
     """The facts of a grid that has one in every row."""
     check_widths(grid, width)
-    check_single(grid, columns)
+    check_scalar(grid, columns)
     codes = [grid.column(position) for position in columns]
     empty = (codes[0] == EMPTY) | (codes[1] == EMPTY) | (codes[2] == EMPTY)
     if empty.any():
@@ -132,15 +136,15 @@ def facts_in(grid: Grid, columns: Sequence[int], width: int) -> pa.Table:
         cells = grid.row(row)
         lone = " if it is a title or a note" if sum(map(bool, cells)) == 1 else ""
         raise InputError(
-            f"{grid.place(row)}: the {role} is missing ({shown(cells)}). "
+            f"{grid.place(row)}: the {role} is missing ({quote_list(cells)}). "
             f"Fill it in, or remove the {grid.unit}{lone}."
         )
     return fact_table(*map(grid.named, codes))
 
 
 def check_widths(grid: Grid, width: int) -> None:
-    """With a cell too few or too many, the rest of a row may have slid into other columns."""
-    wrong = (grid.widths < width) | (grid.reaches > width)
+    """Refuse a row with too few or too many cells, whose values may be in the wrong columns."""
+    wrong = (grid.widths < width) | (grid.filled_widths > width)
     if wrong.any():
         row = int(wrong.argmax())
         cells = grid.row(row)
@@ -148,12 +152,12 @@ def check_widths(grid: Grid, width: int) -> None:
             fix = "Remove the extra cells. In CSV, a name that holds the separator goes in quotes"
         else:
             fix = "Fill in what is missing, or remove the line if it is a title or a note"
-        found = f"found {len(cells)} ({shown(cells)})"
+        found = f"found {len(cells)} ({quote_list(cells)})"
         raise InputError(f"{grid.place(row)}: expected {width} cells, {found}. {fix}.")
 
 
-def check_single(grid: Grid, columns: Sequence[int]) -> None:
-    """A list would become one name, brackets and all."""
+def check_scalar(grid: Grid, columns: Sequence[int]) -> None:
+    """Refuse a column of lists, each of which would become a single name."""
     if names := [grid.nested[position] for position in columns if position in grid.nested]:
         raise InputError(
             f"{grid.origin}: column {names[0]!r} has several values in one cell. Give each a row "

@@ -1,4 +1,4 @@
-"""Grids become facts: one a row, or one a cell where rows are records."""
+"""Turns grids into facts: one per row, or one per cell where the rows are records."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,36 +8,36 @@ import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.progress import counted
-from rulemine.readers.named_facts import Reading, no_facts
+from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.columns import chosen_columns, evident_columns, listed
+from rulemine.readers.tables.columns import chosen_columns, infer_columns, listed
 from rulemine.readers.tables.decoration import without_comments, without_rulers, without_totals
 from rulemine.readers.tables.dialects import gephi_notices, neo4j_notices, primekg_labels
-from rulemine.readers.tables.grid import Grid, check_widths, facts_in, shown
+from rulemine.readers.tables.grid import Grid, check_widths, facts_in, quote_list
 from rulemine.readers.tables.header import Table, check_first_row, split_header
 from rulemine.readers.tables.negation import true_rows
 from rulemine.readers.tables.records import check_keys, key_column, read_records, record_notices
-from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns, plain
+from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns, name_key
 
-Found = Grid | Reading
-"""What a format gives: a table that is still to be understood, or facts."""
+Parsed = Grid | NamedFacts
+"""A reader's result: a table still to be interpreted, or facts."""
 
 
 def read_tables(
-    parts: Mapping[str, Sequence[Found]], settings: ReadSettings
-) -> dict[str, list[Reading]]:
+    parts: Mapping[str, Sequence[Parsed]], settings: ReadSettings
+) -> dict[str, list[NamedFacts]]:
     reader = _Reader(settings)
-    readings = {
+    results = {
         part: [reader.read(found, held_out=part != "train") for found in parts[part]]
         for part in parts
     }
     check_keys(settings.key, reader.headers)
     if settings.where and not reader.has_further_columns:
         raise OptionError("--where is for a table of facts that has a further column to select by.")
-    notices = record_notices([reading for reading in readings["train"] if reading.key])
-    last = readings["train"][-1]
-    readings["train"][-1] = replace(last, notices=(*last.notices, *notices))
-    return readings
+    notices = record_notices([result for result in results["train"] if result.key])
+    last = results["train"][-1]
+    results["train"][-1] = replace(last, notices=(*last.notices, *notices))
+    return results
 
 
 class _Reader:
@@ -49,15 +49,17 @@ class _Reader:
         self.headers: list[list[str]] = []
         self.has_further_columns = False
 
-    def read(self, grid: Found, held_out: bool) -> Reading:
-        if isinstance(grid, Reading):
-            return _without(grid, self.settings.missing)
+    def read(self, grid: Parsed, held_out: bool) -> NamedFacts:
+        if isinstance(grid, NamedFacts):
+            return _without_missing(grid, self.settings.missing)
         try:
-            return _without(self._read(without_rulers(grid), held_out), self.settings.missing)
+            return _without_missing(
+                self._read(without_rulers(grid), held_out), self.settings.missing
+            )
         except (InputError, OptionError) as error:
-            raise type(error)(f"{error}{grid.advice}") from None
+            raise type(error)(f"{error}{grid.hint}") from None
 
-    def _read(self, grid: Grid, held_out: bool) -> Reading:
+    def _read(self, grid: Grid, held_out: bool) -> NamedFacts:
         table = without_totals(without_comments(split_header(grid, self.settings)))
         table = table._replace(notices=(*grid.notices, *table.notices))
         if not len(table.body):
@@ -68,19 +70,19 @@ class _Reader:
 
         self.has_further_columns |= table.width > 3
         known = known_columns(table.header)
-        if held_out and not (known or self.settings.columns) and self._fits(table):
+        if held_out and not (known or self.settings.columns) and self._has_train_columns(table):
             return _read_facts(table, self.train_columns, self.settings.where, held_out)
         columns = self._columns(table)
         if not held_out:
             self.train_columns = columns
-        reading = _read_facts(table, columns, self.settings.where, held_out)
-        # A header that the user named, or one beside other columns, is beyond doubt.
+        result = _read_facts(table, columns, self.settings.where, held_out)
+        # A header that the user named, or one beside other columns, needs no check.
         named = table.header and (self.settings.columns or table.width > 3)
         if self.settings.header is None and not named and (table.header or not held_out):
             check_first_row(grid, table, columns)
-        return reading
+        return result
 
-    def _fits(self, table: Table) -> bool:
+    def _has_train_columns(self, table: Table) -> bool:
         """Held-out parts often add a column that labels each row as true or false."""
         used = table.used_columns()
         if len(used) == 4 and table.body.matches(used[3], BOOLEAN).all():
@@ -93,35 +95,39 @@ class _Reader:
         if self.settings.key and not known_columns(table.header):
             hint = did_you_mean(self.settings.key[0], table.header)
             raise OptionError(
-                f"{table.body.origin} has no column {shown(self.settings.key)} for --key. Its "
+                f"{table.body.origin} has no column {quote_list(self.settings.key)} for --key. Its "
                 f"columns are {listed(table)}.{hint} Add its own --key, or leave it out."
             )
-        return evident_columns(table)
+        return infer_columns(table)
 
 
-def _read_facts(table: Table, columns: Columns, where: Sequence[str], held_out: bool) -> Reading:
+def _read_facts(table: Table, columns: Columns, where: Sequence[str], held_out: bool) -> NamedFacts:
     check_widths(table.body, table.width)
     others = [p for p in table.used_columns() if p not in columns] if table.width > 3 else []
     table, ignored = true_rows(table, others, where, labelled=held_out)
     facts = facts_in(table.body, columns, table.width)
     labels = primekg_labels(table, columns)
-    ignored = [p for p in ignored if not (labels and plain(table.header[p]) in ("xname", "yname"))]
+    ignored = [
+        p for p in ignored if not (labels and name_key(table.header[p]) in ("xname", "yname"))
+    ]
     names = [table.header[p] if table.header else str(p + 1) for p in columns]
     notices = (*table.notices, *neo4j_notices(table, columns), *gephi_notices(table, columns))
     if ignored:
         titles = ", ".join(map(table.title, ignored))
         notices += (f"{table.body.origin}: ignored {counted(len(ignored), 'column')}: {titles}.",)
-    how = f"columns {', '.join(names)}"
-    return Reading(table.body.origin, facts, how, notices, labels=labels)
+    description = f"columns {', '.join(names)}"
+    return NamedFacts(table.body.origin, facts, description, notices, labels=labels)
 
 
-def _without(reading: Reading, missing: Sequence[str]) -> Reading:
-    """Less the facts whose subject or object only stands for no value."""
+def _without_missing(result: NamedFacts, missing: Sequence[str]) -> NamedFacts:
+    """Drop the facts whose subject or object is one of the --missing texts."""
     if not missing:
-        return reading
-    texts, facts = pa.array(missing, pa.large_string()), reading.facts
+        return result
+    texts, facts = pa.array(missing, pa.large_string()), result.facts
     kept = facts.filter(pc.invert(pc.or_(pc.is_in(facts[0], texts), pc.is_in(facts[2], texts))))
     if len(kept) == len(facts):
-        return reading
-    how = f"{reading.how}; --missing left out {counted(len(facts) - len(kept), 'fact')}"
-    return replace(reading, facts=kept, how=how)
+        return result
+    description = (
+        f"{result.description}; --missing left out {counted(len(facts) - len(kept), 'fact')}"
+    )
+    return replace(result, facts=kept, description=description)

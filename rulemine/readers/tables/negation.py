@@ -8,9 +8,9 @@ import numpy as np
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Flags
 from rulemine.progress import counted
-from rulemine.readers.tables.grid import EMPTY, Grid, shown
+from rulemine.readers.tables.grid import EMPTY, Grid, quote_list
 from rulemine.readers.tables.header import Table
-from rulemine.readers.tables.vocabulary import FALSE, MINUS_ONE, TRUE, plain
+from rulemine.readers.tables.vocabulary import FALSE, MINUS_ONE, TRUE, name_key
 
 _NEGATIONS = {"negated", "isnegated", "negation", "not"}  # KGX has the first
 _LABELS = {"label", "truth", "istrue", "gold"}
@@ -30,7 +30,7 @@ def true_rows(
     for position in sorted({*others, *chosen}):
         body = table.body
         if position in chosen:
-            false, why = ~_holding(body, position, chosen[position]), "that --where excludes"
+            false, why = ~_has_value(body, position, chosen[position]), "that --where excludes"
         else:
             false = _marked_false(table, position, labelled)
             why = f"that column {table.title(position)} marks as false"
@@ -57,7 +57,7 @@ def _conditions(table: Table, where: Sequence[str]) -> dict[int, list[str]]:
     return chosen
 
 
-def _holding(body: Grid, position: int, values: Sequence[str]) -> Flags:
+def _has_value(body: Grid, position: int, values: Sequence[str]) -> Flags:
     codes, rows = np.unique(body.column(position), return_inverse=True)
     wanted = {value.casefold() for value in values}
     found = ["*" in wanted or text.casefold() in wanted for text in body.decoded(codes)]
@@ -66,7 +66,7 @@ def _holding(body: Grid, position: int, values: Sequence[str]) -> Flags:
 
 def _marked_false(table: Table, position: int, labelled: bool) -> Flags:
     body, cells = table.body, table.body.column(position)
-    name = plain(table.header[position].partition(":")[0]) if table.header else ""
+    name = name_key(table.header[position].partition(":")[0]) if table.header else ""
     blank = cells == EMPTY
     true, false, minus, negated = (
         body.matches(position, f"(?i)^({words})$") for words in (TRUE, FALSE, MINUS_ONE, _NOT)
@@ -89,8 +89,8 @@ def _ambiguous(table: Table, position: int) -> InputError:
     name = table.header[position] if table.header else ""
     column = name if name and "=" not in name else position + 1
     return InputError(
-        f"{table.body.origin}: column {table.title(position)} holds only {shown(values, most=5)}, "
-        "so it may say which rows are true. If it does, keep the true rows with "
-        f"--where {shlex.quote(f'{column}=VALUE')}. If every row is a fact, pass "
-        f"--where {shlex.quote(f'{column}=*')}."
+        f"{table.body.origin}: column {table.title(position)} holds only "
+        f"{quote_list(values, limit=5)}, so it may say which rows are true. If it does, keep the "
+        f"true rows with --where {shlex.quote(f'{column}=VALUE')}. If every row is a fact, "
+        f"pass --where {shlex.quote(f'{column}=*')}."
     )

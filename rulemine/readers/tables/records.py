@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.readers.named_facts import Reading, fact_table, no_facts
-from rulemine.readers.tables.grid import EMPTY, check_single, check_widths, shown
+from rulemine.readers.named_facts import NamedFacts, fact_table, no_facts
+from rulemine.readers.tables.grid import EMPTY, check_scalar, check_widths, quote_list
 from rulemine.readers.tables.header import Table, position_of
-from rulemine.readers.tables.vocabulary import plain
+from rulemine.readers.tables.vocabulary import name_key
 
-_NO_VALUE = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
+_NULL_PLACEHOLDER = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
 
 
 def key_column(table: Table, keys: Sequence[str]) -> int | None:
@@ -23,14 +23,14 @@ def key_column(table: Table, keys: Sequence[str]) -> int | None:
     return next((position for position in found if position is not None), None)
 
 
-def read_records(table: Table, key: int) -> Reading:
+def read_records(table: Table, key: int) -> NamedFacts:
     header, body = table.header, table.body
     check_widths(body, table.width)
     subjects = body.column(key)
     if EMPTY in subjects:
         row = int(subjects.argmin())
         raise InputError(
-            f"{body.place(row)}: the key {header[key]!r} is empty ({shown(body.row(row))}). "
+            f"{body.place(row)}: the key {header[key]!r} is empty ({quote_list(body.row(row))}). "
             f"Fill it in or remove the {body.unit}."
         )
     fields = [position for position in table.used_columns() if position != key]
@@ -38,7 +38,7 @@ def read_records(table: Table, key: int) -> Reading:
         raise no_facts(body.origin)
     if unnamed := [position + 1 for position in fields if not header[position]]:
         raise InputError(f"{body.origin}: column {unnamed[0]} has values but no name. Give it one.")
-    check_single(body, [key, *fields])
+    check_scalar(body, [key, *fields])
 
     values = np.stack([body.column(position) for position in fields])
     field, row_numbers = np.nonzero(values != EMPTY)
@@ -46,20 +46,22 @@ def read_records(table: Table, key: int) -> Reading:
     facts = fact_table(
         body.named(subjects[row_numbers]), relations, body.named(values[field, row_numbers])
     )
-    return Reading(
+    return NamedFacts(
         body.origin, facts, f"records by {header[key]!r}", table.notices, key=header[key]
     )
 
 
 def check_keys(keys: Sequence[str], headers: Sequence[list[str]]) -> None:
-    """A key that no table took is a slip, or stands behind one that took its table."""
-    tables = [set(map(plain, header)) for header in headers]
-    taken = {next((plain(key) for key in keys if plain(key) in table), None) for table in tables}
+    """Refuse a key that no table uses: it is misspelled, or an earlier key takes precedence."""
+    tables = [set(map(name_key, header)) for header in headers]
+    taken = {
+        next((name_key(key) for key in keys if name_key(key) in table), None) for table in tables
+    }
     for key in keys:
-        if not any(plain(key) in table for table in tables):
+        if not any(name_key(key) in table for table in tables):
             hint = did_you_mean(key, [name for header in headers for name in header])
             raise OptionError(f"No table has a column {key!r} for --key.{hint}")
-    if unused := [key for key in keys if plain(key) not in taken]:
+    if unused := [key for key in keys if name_key(key) not in taken]:
         better = " ".join(f"--key {shlex.quote(key)}" for key in _specific_first(keys, tables))
         raise OptionError(
             f"No table is read by --key {unused[0]!r}, since each takes only the first key that it "
@@ -68,20 +70,20 @@ def check_keys(keys: Sequence[str], headers: Sequence[list[str]]) -> None:
 
 
 def _specific_first(keys: Sequence[str], tables: list[set[str]]) -> list[str]:
-    """Each time, the key that the fewest of the remaining tables have."""
-    counts = {key: count for key in keys if (count := sum(plain(key) in t for t in tables))}
+    """Order the keys greedily, next the one that the fewest remaining tables have."""
+    counts = {key: count for key in keys if (count := sum(name_key(key) in t for t in tables))}
     if not counts:
         return []
     first = min(counts, key=counts.__getitem__)
-    return [first, *_specific_first(keys, [t for t in tables if plain(first) not in t])]
+    return [first, *_specific_first(keys, [t for t in tables if name_key(first) not in t])]
 
 
-def record_notices(records: Sequence[Reading]) -> list[str]:
-    return [*_shared_keys(records), *_broken_links(records), *_fillers(records)]
+def record_notices(records: Sequence[NamedFacts]) -> list[str]:
+    return [*_shared_keys(records), *_unmatched_foreign_keys(records), *_null_placeholders(records)]
 
 
-def _shared_keys(records: Sequence[Reading]) -> list[str]:
-    """Order 17 and customer 17 become one entity, which the user should know."""
+def _shared_keys(records: Sequence[NamedFacts]) -> list[str]:
+    """Notices for keys that two tables share: order 17 and customer 17 become one entity."""
     ids = [(r.key, _distinct(r.facts["subject"]), r) for r in records]
     return [
         f"{first.origin} ({key!r}) and {second.origin} ({other!r}) have {len(both):,} keys in "
@@ -89,17 +91,17 @@ def _shared_keys(records: Sequence[Reading]) -> list[str]:
         "give one table's ids a prefix wherever they occur."
         for (key, ours, first), (other, theirs, second) in combinations(ids, 2)
         # Two tables keyed by "Customer" mean the same customers; two keyed by "id" may not.
-        if (plain(key) != plain(other) or plain(key) == "id")
+        if (name_key(key) != name_key(other) or name_key(key) == "id")
         and len(both := ours.filter(pc.is_in(ours, theirs)))
     ]
 
 
-def _broken_links(records: Sequence[Reading]) -> list[str]:
-    """A column named like another table's key is meant to join it: 1001.0 never meets 1001."""
+def _unmatched_foreign_keys(records: Sequence[NamedFacts]) -> list[str]:
+    """Notices for a foreign key that matches no key, as when 1001.0 is written for 1001."""
     notices = []
     for ours, theirs in permutations(records, 2):
         for name in _distinct(ours.facts["relation"]).to_pylist():
-            if plain(name) != plain(theirs.key):
+            if name_key(name) != name_key(theirs.key):
                 continue
             values = _distinct(ours.facts["object"].filter(pc.equal(ours.facts["relation"], name)))
             keys = _distinct(theirs.facts["subject"])
@@ -112,16 +114,16 @@ def _broken_links(records: Sequence[Reading]) -> list[str]:
     return notices
 
 
-def _fillers(records: Sequence[Reading]) -> list[str]:
-    """NULL may be a name. If it isn't, it links every record that lacks a value."""
+def _null_placeholders(records: Sequence[NamedFacts]) -> list[str]:
+    """Notices for placeholders such as NULL, which would link every record that lacks a value."""
     notices = []
-    for reading in records:
-        names, counts = pc.value_counts(reading.facts["object"]).flatten()
+    for result in records:
+        names, counts = pc.value_counts(result.facts["object"]).flatten()
         names = names.dictionary_decode()
-        suspect = pc.and_(pc.match_substring_regex(names, _NO_VALUE), pc.greater(counts, 1))
+        suspect = pc.and_(pc.match_substring_regex(names, _NULL_PLACEHOLDER), pc.greater(counts, 1))
         found = (column.filter(suspect).to_pylist() for column in (names, counts))
         notices += [
-            f"{reading.origin}: {count:,} cells hold {shlex.quote(name)}, which is read as a name. "
+            f"{result.origin}: {count:,} cells hold {shlex.quote(name)}, which is read as a name. "
             f"If it stands for no value, pass --missing {shlex.quote(name)}."
             for name, count in zip(*found, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""The words that people and programs put above a table of facts."""
+"""The column names that identify the subject, relation and object."""
 
 import re
 import unicodedata
@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 Columns = tuple[int, ...]
 
-# These settle the matter whatever else the table has: Neo4j, its APOC export, KGTK, PrimeKG.
+# These take precedence over other columns: Neo4j, its APOC export, KGTK, PrimeKG.
 LAYOUTS = [
     (":startid", ":type", ":endid"),
     ("_start", "_type", "_end"),
     ("node1", "label", "node2"),
     ("xindex", "relation", "yindex"),
 ]
-ENDS = [
+ENDPOINTS = [
     *(("subject", "object"), ("subj", "obj"), ("s", "o"), ("head", "tail"), ("h", "t")),
     *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "tgt")),
     *(("from", "to"), ("node1", "node2"), ("entity1", "entity2")),
@@ -23,10 +23,10 @@ RELATIONS = {
     *("relation", "relationship", "rel", "r", "predicate", "pred", "p", "property"),
     *("edge", "metaedge", "interaction"),
 }
-PERHAPS_RELATIONS = {"type", "label", "kind"}  # also common as names of relations and of notes
-# Too vague to find a header by, but telling above a column that holds what relations would.
-HINTS = {"link", "verb", "does", "action", "connection", "how"}
-ENDINGS = ("id", "name", "node", "entity", "type", "label")
+AMBIGUOUS_RELATIONS = {"type", "label", "kind"}  # also common as names of relations and of notes
+# Too vague to identify a header, but they confirm a column whose values look like relations.
+WEAK_RELATIONS = {"link", "verb", "does", "action", "connection", "how"}
+SUFFIXES = ("id", "name", "node", "entity", "type", "label")
 
 # Patterns for the cells of a two-valued column, in any case.
 TRUE = r"true|t|yes|y|\+?1(\.0)?|wahr|vrai"
@@ -35,42 +35,50 @@ FALSE = rf"false|f|no|n|0(\.0)?|{MINUS_ONE}|falsch|faux"
 BOOLEAN = f"(?i)^({TRUE}|{FALSE})$"
 
 
-def plain(cell: str) -> str:
-    """A column's name without case, spacing and punctuation."""
+def name_key(cell: str) -> str:
+    """A column's name without case, spacing and punctuation.
+
+    >>> name_key(" Edge_Type ")
+    'edgetype'
+    """
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold()) or cell
 
 
 def known_columns(header: Sequence[str]) -> Columns | None:
-    """The subject's, relation's and object's positions, if the header leaves no doubt."""
+    """The subject's, relation's and object's positions, if the header is unambiguous.
+
+    >>> known_columns(["From", "To", "Type", "Weight"])
+    (0, 2, 1)
+    """
     words = [_word(cell) for cell in header]
     for layout in LAYOUTS:
         if all(words.count(word) == 1 for word in layout):
             return tuple(map(words.index, layout))
-    ends, relation = known_ends(header), known_relation(header)
+    ends, relation = known_endpoints(header), known_relation(header)
     return None if ends is None or relation is None else (ends[0], relation, ends[1])
 
 
-def known_ends(header: Sequence[str]) -> Columns | None:
+def known_endpoints(header: Sequence[str]) -> Columns | None:
     words = [_word(cell) for cell in header]
     # "from" and "to" go before "from_id" and "to_id"; beside "from_name", those are unclear.
-    for endings in ([""], ENDINGS[:4]):
+    for endings in ([""], SUFFIXES[:4]):
         pairs = [
             (first, second)
-            for subject, object_ in ENDS
+            for subject, object_ in ENDPOINTS
             for ending in endings
             for first in _where(words, {subject + ending})
             for second in _where(words, {object_ + ending})
         ]
         if pairs:
             return pairs[0] if len(pairs) == 1 else None
-    mixed = [_where(words, set(side)) for side in zip(*ENDS, strict=True)]
+    mixed = [_where(words, set(side)) for side in zip(*ENDPOINTS, strict=True)]
     return (*mixed[0], *mixed[1]) if len(mixed[0]) == len(mixed[1]) == 1 else None
 
 
 def known_relation(header: Sequence[str]) -> int | None:
-    words = [plain(cell) for cell in header]
-    longer = {word + ending for word in RELATIONS if len(word) > 1 for ending in ENDINGS}
-    for wanted in (RELATIONS, longer, PERHAPS_RELATIONS):
+    words = [name_key(cell) for cell in header]
+    longer = {word + ending for word in RELATIONS if len(word) > 1 for ending in SUFFIXES}
+    for wanted in (RELATIONS, longer, AMBIGUOUS_RELATIONS):
         if found := _where(words, wanted):
             return found[0] if len(found) == 1 else None
     return None
@@ -79,8 +87,8 @@ def known_relation(header: Sequence[str]) -> int | None:
 def _word(cell: str) -> str:
     """Neo4j's marks are kept, to tell "since:START_ID(Person)" and ":TYPE" from a property."""
     if marked := re.fullmatch(r"[^:]*:\s*(start_id|end_id|type)\s*(\(.*\))?", cell.lower()):
-        return ":" + plain(marked[1])
-    return cell.lower() if cell.lower() in LAYOUTS[1] else plain(cell)
+        return ":" + name_key(marked[1])
+    return cell.lower() if cell.lower() in LAYOUTS[1] else name_key(cell)
 
 
 def _where(words: Sequence[str], wanted: set[str]) -> list[int]:
