@@ -1,10 +1,17 @@
-"""Graphs with skewed degrees and planted rules."""
+"""Graphs with skewed degrees and planted rules, and graphs of noise."""
 
 import numpy as np
 import pandas as pd
 
 PLANTED = ["p0(a, b) ∧ p1(b, c) ⇒ h0(a, c)", "p2(b, a) ∧ p3(b, c) ⇒ h1(a, c)"]
 PLANTED_LONG = "p0(a, b) ∧ p1(b, c) ∧ p3(c, d) ⇒ h2(a, d)"
+
+
+def random_graph(facts: int, entities: int, relations: int, seed: int = 0) -> pd.DataFrame:
+    """Uniform subjects and objects. The relations share the facts evenly."""
+    ends = np.random.default_rng(seed).integers(entities, size=(2, facts))
+    columns = {"subject": ends[0], "relation": np.arange(facts) % relations, "object": ends[1]}
+    return pd.DataFrame(columns).astype("str").radd(["e", "r", "e"])
 
 
 def skewed_graph(facts: int, entities: int, hub: int = 0, seed: int = 0) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row
-from generated import PLANTED, PLANTED_LONG, skewed_graph
+from generated import PLANTED, PLANTED_LONG, random_graph, skewed_graph
 
 import rulemine
 
@@ -64,6 +64,11 @@ def hub() -> None:
     show("hub-1-3", path, f"--length 1-3 {RULES_ONLY}", (*PLANTED, PLANTED_LONG))
 
 
+def relations() -> None:
+    random_graph(38_000, 5000, 19_000).to_parquet(path := RUNS / "relations.parquet")
+    show("relations-19k", path, "--length 1-2")
+
+
 def growth() -> None:
     for millions in (1, 10):
         path = RUNS / f"skewed-{millions}m.parquet"
@@ -119,4 +124,6 @@ def decagon() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, exact, recall, hub, growth, parallel, wordnet, freebase, fb15k, decagon)
+    main(
+        __doc__, exact, recall, hub, relations, growth, parallel, wordnet, freebase, fb15k, decagon
+    )

@@ -11,7 +11,7 @@ from rulemine.graph.arrays import Floats, Ints, places
 from rulemine.graph.names import Names
 from rulemine.rules.counting import Counter
 from rulemine.rules.measures import sampled_share, score, worth
-from rulemine.rules.rule import Rules, reversed_bodies
+from rulemine.rules.rule import NO_STEP, Rules, reversed_bodies
 from rulemine.rules.search import Found
 from rulemine.rules.settings import Thresholds
 from rulemine.rules.walk import BATCH
@@ -72,6 +72,7 @@ class RuleBook:
         return cls.of(Found(rules, counts.mul(sampled_share(table), axis=0)), counter)
 
     def page(self, step: int) -> Page:
+        step = step if step >> 1 in self._heads else NO_STEP  # the rest share one empty page
         if step not in self._pages:
             rows = slice(*np.searchsorted(self.rules.heads, [step >> 1, (step >> 1) + 1]))
             bodies, counts = self.rules.bodies[rows], self.counts.iloc[rows]
@@ -84,6 +85,10 @@ class RuleBook:
                 counts["price"].to_numpy(),
             )
         return self._pages[step]
+
+    @cached_property
+    def _heads(self) -> set[int]:
+        return set(self.rules.heads.tolist())
 
     @cached_property
     def _pages(self) -> dict[int, Page]:

@@ -8,6 +8,7 @@ import numpy as np
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.prediction.firing import best_news
 from rulemine.prediction.shortlist import Sources
+from rulemine.prediction.surroundings import all_affinities
 from rulemine.rules.workers import Workers
 
 STRONG = 0.05
@@ -39,47 +40,51 @@ def draw_queries(
     """The most promising queries, or with a seed a sample that favours them in proportion."""
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
-        promises = _promises(sources, step, max(LEAST_WORK, WORK_A_QUERY * count))
+        entities, promises = _promises(sources, step, max(LEAST_WORK, WORK_A_QUERY * count))
         if is_open is not None:
-            promises *= is_open(step)
-        entities = np.flatnonzero(promises)
-        priorities = promises[entities]
+            kept = is_open(step)[entities]
+            entities, promises = entities[kept], promises[kept]
+        priorities = promises
         if seed is not None:
             priorities = priorities / (
                 1 - np.random.default_rng([seed, step]).random(len(entities))
             )
-        rows = np.column_stack(
-            [np.full(len(entities), step), entities, promises[entities], priorities]
-        )
+        rows = np.column_stack([np.full(len(entities), step), entities, promises, priorities])
         return _highest(rows, count + 1)
 
-    drawn: Floats = np.empty((0, 4))
+    parts: list[Floats] = [np.empty((0, 4))]
+    size, least = 0, 0.0
     for rows in workers.map(draw, None, steps.tolist()):
-        drawn = np.concatenate([drawn, rows])
-        if len(drawn) > 8 * count:
-            drawn = _highest(drawn, count + 1)
-    drawn = _highest(drawn, count + 1)
+        parts.append(rows[rows[:, 3] > least])
+        if (size := size + len(parts[-1])) > 8 * count:
+            parts = [_highest(np.concatenate(parts), count + 1)]
+            size, least = len(parts[0]), parts[0][:, 3].min()
+    drawn = _highest(np.concatenate(parts), count + 1)
     # In priority sampling, the first priority left out sets everyone's chance.
     bar = drawn[:, 3].min() if len(drawn) > count else 1e-30
     step, entity, promise, _ = _highest(drawn, count).T
     return Queries(step.astype(np.int32), entity.astype(np.int32), np.minimum(1, promise / bar))
 
 
-def _promises(sources: Sources, step: int, work: float) -> Floats:
-    """For every entity: how likely it seems that it lacks a fact of this step."""
-    edges, page = sources.edges, sources.book.page(step)
-    everyone = np.arange(edges.entity_count, dtype=np.int32)
-    likely = sources.affinity(everyone, step)
-    holders = sources.counter.relations.holders[step]
+def _promises(sources: Sources, step: int, work: float) -> tuple[Ints, Floats]:
+    """The entities that may lack a fact of this step, sorted, and how likely that seems."""
+    edges, page, relations = sources.edges, sources.book.page(step), sources.counter.relations
+    likely, holders = (
+        all_affinities(relations, sources.overlap(step), step),
+        relations.holders[step],
+    )
     likely[holders] = 1
-    starts = np.concatenate([holders, np.setdiff1d(everyone[likely > 0], holders, True)])
+    entities = np.flatnonzero(likely > 0)
+    starts = np.concatenate([holders, entities[likely[entities] < 1]], dtype=np.int32)
+    likely[entities] *= PLAUSIBLE
     strong = (page.score >= STRONG) & (np.cumsum(page.price) - page.price <= work)
-    best, scratch = np.zeros(len(starts)), np.zeros(len(everyone), np.uint64)
-    bodies, scores = page.bodies[strong], page.score[strong]
-    best_news(sources.new_walk(), edges, bodies, scores, step, starts, scratch, best)
-    promises = PLAUSIBLE * likely
-    promises[starts] += best
-    return promises if step & 1 else promises * ~sources.is_literal
+    if strong.any():
+        best, scratch = np.zeros(len(starts)), np.zeros(edges.entity_count, np.uint64)
+        bodies, scores = page.bodies[strong], page.score[strong]
+        best_news(sources.new_walk(), edges, bodies, scores, step, starts, scratch, best)
+        likely[starts] += best
+    entities = entities if step & 1 else entities[~sources.is_literal[entities]]
+    return entities, likely[entities]
 
 
 def _highest(rows: Floats, count: int) -> Floats:

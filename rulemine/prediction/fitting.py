@@ -13,6 +13,7 @@ from rulemine.prediction.calibration import fit_calibration
 from rulemine.prediction.drawing import draw_queries
 from rulemine.prediction.features import describe
 from rulemine.prediction.fitted import Fitted
+from rulemine.prediction.network import for_all_steps
 from rulemine.prediction.predictor import Predictor, each_batch
 from rulemine.prediction.reranker import Lists, fit_reranker
 from rulemine.prediction.shortlist import LISTED, Sources
@@ -39,12 +40,17 @@ def fit_predictor(
     lists = _lists(sources, queries, answers, threads, progress)
 
     progress("Fitting the predictors", 0.7, "reranker")
-    steps, random = 2 * sources.graph.relations.seen + 1, torch.Generator().manual_seed(seed)
+    asked, renumbered = lists.steps.unique(return_inverse=True)  # only these have terms to fit
+    lists = lists._replace(steps=renumbered)
+    steps, random = len(asked), torch.Generator().manual_seed(seed)
     with torch_threads(threads):
         reranking = fit_reranker(lists, steps, random)
     progress("Fitting the predictors", 0.9, "probabilities")
     with torch_threads(1):  # its batches are too small to share
         calibration = fit_calibration(reranking, lists, torch.tensor(weights), steps, random)
+    step_count = 2 * sources.graph.relations.seen + 1
+    for part in filter(None, (reranking.reranker, calibration)):
+        part.networks[:] = [for_all_steps(layers, asked, step_count) for layers in part.networks]
     fitted = Fitted(sources.book, reranking.reranker, calibration, reranking.method)
     predictor = Predictor(sources, fitted, threads)
     mix = _relation_mix(predictor, valid[:: len(valid) // RELATION_FACTS + 1], split)

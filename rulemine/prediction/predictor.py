@@ -125,7 +125,7 @@ class Predictor:
             keys[rows, relation] = digits @ 2.0 ** (firing.DIGIT * np.arange(firing.DEPTH)[::-1])
             strength[rows, relation] = np.sqrt(scores[:, 0]) + scores[:, 1:].sum(axis=1) / 10
 
-        list(Threads(self.threads).map(fire, None, relations))
+        list(Threads(self.threads).map(fire, None, sources.heads_between(subjects, objects)))
         return base, keys, strength
 
     def _by_predictor(self, base: Floats, keys: Floats, combined: Floats) -> dict[str, Floats]:

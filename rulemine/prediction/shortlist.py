@@ -1,7 +1,7 @@
 """The candidates of a batch of queries that are worth a closer look, and what is known of them."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from rulemine.prediction import firing, surroundings
 from rulemine.prediction.book import RuleBook
 from rulemine.prediction.conflicts import single_valued
 from rulemine.rules.counting import Counter, pieces
+from rulemine.rules.rule import reversed_bodies
 from rulemine.rules.walk import BATCH, Walk, new_walk
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 LISTED, FROM_RULES = 100, 50
 """A list has the rules' best answers, and then the embedding's until it is full."""
 CELLS_A_BATCH = 2**23
+CACHED_OVERLAPS = 2**23
+"""Pairs of steps whose overlap is kept: all of them, up to 1,448 relations."""
 
 
 class Shortlist(NamedTuple):
@@ -45,7 +48,8 @@ class Sources:
 
     def __post_init__(self) -> None:
         self.edges = self.counter.ground.graph
-        self.overlap = cache(self.counter.relations.overlap)
+        relations = self.counter.relations
+        self.overlap = lru_cache(CACHED_OVERLAPS // relations.step_count)(relations.overlap)
         self.is_literal = self.graph.literals[: self.edges.entity_count]
         self.is_single_valued = single_valued(self.counter)
         owners = np.repeat(self.edges.fan_owners(), self.edges.fan_sizes())
@@ -72,6 +76,13 @@ class Sources:
     def may_have(self, entities: Ints, step: int) -> Flags:
         """False where no rule for the step can start: nothing like the entity has such a fact."""
         return (self.affinity(entities, step) > 0) | (self.answer_counts(entities, step) > 0)
+
+    def heads_between(self, subjects: Ints, objects: Ints) -> list[int]:
+        """The relations with a rule that starts at one of the subjects and ends at an object."""
+        rules, relations = self.book.rules, self.counter.relations
+        starts = relations.step_counts(subjects)[rules.bodies[:, 0]] > 0
+        ends = relations.step_counts(objects)[reversed_bodies(rules.bodies)[:, 0]] > 0
+        return np.unique(rules.heads[starts & ends]).tolist()
 
     def fired(self, bodies: Ints, pairs: Ints, most: int) -> Ints:
         """(pairs, most): the first bodies that join each pair, then -1."""

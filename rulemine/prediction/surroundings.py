@@ -16,12 +16,21 @@ THINNEST = 5e-5
 
 def affinity(relations: RelationGraph, overlap: Ints, entities: Ints, step: int) -> Floats:
     """How likely an entity is to have a step, going by the best of its other steps."""
-    odds = overlap / (relations.holder_counts + 1.0)
-    odds[step] = 0
     distinct, places = np.unique(entities, return_inverse=True)
     best = np.zeros(len(distinct))
-    _best_of_steps(relations.graph, odds, distinct.astype(np.int32), best)
+    counts = overlap, relations.holder_counts
+    _best_of_steps(relations.graph, *counts, step, distinct.astype(np.int32), best)
     return best[places].reshape(entities.shape)
+
+
+def all_affinities(relations: RelationGraph, overlap: Ints, step: int) -> Floats:
+    """`affinity` for every entity. It visits only those for which that isn't 0."""
+    others = np.flatnonzero(overlap > 0)
+    others = others[others != step]
+    odds = overlap[others] / (relations.holder_counts[others] + 1.0)
+    best = np.zeros(relations.graph.entity_count)
+    _spread(relations.first_holder, relations.all_holders, others, odds, best)
+    return best
 
 
 def flow(graph: Adjacency, bodies: Ints, starts: Ints, candidates: Ints) -> Floats:
@@ -37,10 +46,20 @@ def flow(graph: Adjacency, bodies: Ints, starts: Ints, candidates: Ints) -> Floa
 
 
 @kernel
-def _best_of_steps(graph: Adjacency, odds: Floats, entities: Ints, best: Floats) -> None:
+def _best_of_steps(
+    graph: Adjacency, overlap: Ints, holder_counts: Ints, step: int, entities: Ints, best: Floats
+) -> None:
     for i, entity in enumerate(entities):
-        for step in graph.step[graph.first_fan[entity] : graph.first_fan[entity + 1]]:
-            best[i] = max(best[i], odds[np.uint32(step)])
+        for other in graph.step[graph.first_fan[entity] : graph.first_fan[entity + 1]]:
+            if other != step and overlap[other]:
+                best[i] = max(best[i], overlap[other] / (holder_counts[other] + 1.0))
+
+
+@kernel
+def _spread(first_holder: Ints, holders: Ints, steps: Ints, odds: Floats, best: Floats) -> None:
+    for i, step in enumerate(steps):
+        for entity in holders[first_holder[step] : first_holder[step + 1]]:
+            best[entity] = max(best[entity], odds[i])
 
 
 @kernel

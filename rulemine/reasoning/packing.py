@@ -52,6 +52,7 @@ class Packing:
 
 def pack(facts: Facts, threads: int, progress: Progress) -> Packing:
     counter = Counter.of(facts, workers=Threads(threads))
+    counter.relations.check_size()
     heads = np.flatnonzero(counter.head_sizes)
     found = Search(counter, heads, None, SEARCH, Sieve(PROMISING), SEED, threads, progress).rules()
     rules, kept = _choose(facts, found, counter, progress)

@@ -37,7 +37,8 @@ class Counter:
         edges = np.bincount(ground.graph.step, ground.graph.fan_sizes(), 2 * relation_count)
         self.head_sizes = edges[::2].astype(np.int64)
         """For each relation, how many facts it has."""
-        self._dearness = np.argsort(np.argsort(self.relations.holder_counts, kind="stable"))
+        dearness = np.argsort(np.argsort(self.relations.holder_counts, kind="stable"))
+        self._dearness = np.append(dearness, NO_STEP).astype(np.int32)
 
     @classmethod
     def of(cls, facts: Ints, *, distinct: bool = True, workers: Workers | None = None) -> Self:
@@ -54,7 +55,7 @@ class Counter:
 
     def is_cheaper_backwards(self, bodies: Ints) -> Flags:
         """A body joins the same pairs from either end, so walk from the end with fewer starts."""
-        dearness = np.append(self._dearness, NO_STEP).astype(np.int32)
+        dearness = self._dearness
         forwards, backwards = row_keys(dearness[bodies], dearness[reversed_bodies(bodies)])
         return backwards < forwards
 

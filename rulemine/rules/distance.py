@@ -159,9 +159,11 @@ def _list(
         rows, steps = relations.next_steps(paths[:, -1])
         if size == length:
             rows, steps = rows[can_close[steps]], steps[can_close[steps]]
-        is_used = np.bincount(steps, minlength=relations.step_count) > 0
-        table = space.extended(paths, np.flatnonzero(is_used), head)
-        distances = table[rows, (np.cumsum(is_used) - 1)[steps]]
+        is_used, column = np.zeros_like(can_close), np.empty(relations.step_count, np.int32)
+        is_used[steps] = True
+        used = np.flatnonzero(is_used)
+        column[used] = np.arange(len(used))
+        distances = space.extended(paths, used, head)[rows, column[steps]]
         if width and len(rows) > keep:
             best, complete = np.sort(_nearest(distances, keep)), False
             rows, steps, distances = rows[best], steps[best], distances[best]

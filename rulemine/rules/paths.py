@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, repeat
 
 import networkx as nx
 import numpy as np
 
 from rulemine.compiled import kernel
+from rulemine.errors import LimitError
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints, spans
 from rulemine.rules.rule import Rules
+
+MOST_EDGES, MORE_EDGES_PER_FACT = 10_000_000, 10
+"""Of the relation graph. networkx takes up to 110 bytes for each."""
 
 
 class Network(nx.Graph):
@@ -32,21 +36,42 @@ class RelationGraph:
         busiest = np.maximum.reduceat(busyness[graph.neighbour], graph.first_edge[:-1])
         fans = np.argsort(graph.step.astype(np.int64) << 32 | busiest, kind="stable")
         self.holder_counts = np.bincount(graph.step, minlength=self.step_count)
-        self.holders = np.split(graph.fan_owners()[fans], np.cumsum(self.holder_counts)[:-1])
+        self.first_holder = np.append(0, np.cumsum(self.holder_counts))
+        self.all_holders = graph.fan_owners()[fans]
+        self.holders = np.split(self.all_holders, self.first_holder[1:-1])
         """For each step, the entities that have it."""
 
     def overlap(self, step: int) -> Ints:
         """For every step, how many entities have both it and `step`."""
-        counts = np.zeros(self.step_count, np.int64)
-        _count_steps(self.graph, self.holders[step], counts)
+        return self.step_counts(self.holders[step])
+
+    def step_counts(self, entities: Ints) -> Ints:
+        """For every step, how many of the entities have it."""
+        counts = np.zeros(self.step_count, np.int32)
+        _count_steps(self.graph, np.asarray(entities, np.int32), counts)
         return counts
+
+    def check_size(self) -> None:
+        """Refuse a network that memory can't hold, by counting its edges up to the limit."""
+        limit = MOST_EDGES + MORE_EDGES_PER_FACT * len(self.graph.neighbour) // 2
+        widths = np.diff(self.graph.first_fan).astype(float)
+        if min(self.step_count**2, widths @ widths) <= limit:
+            return
+        edges = accumulate(np.count_nonzero(self.overlap(s)[s:]) for s in range(self.step_count))
+        if any(count > limit for count in edges):
+            raise LimitError(
+                "Too many pairs of relations share an entity: the limit for this graph is "
+                f"{limit:,}, and one entity alone has {widths.max():,.0f} relations. Check that "
+                "the right column is read as the relation, or leave out rare relations or the "
+                "entities that have the most."
+            )
 
     def network(self) -> Network:
         steps = list(range(self.step_count))
         network = Network()
         network.add_nodes_from(steps)
         for step in steps:
-            later = step + np.flatnonzero(self.overlap(step)[step:])
+            later = step + np.flatnonzero(self.overlap(step)[step:] > 0)
             network.add_edges_from(zip(repeat(step), map(steps.__getitem__, later.tolist())))
         return network
 
@@ -69,7 +94,7 @@ class RelationGraph:
     def closers(self, head_steps: Ints) -> Flags:
         """For every step, whether it can end where one of `head_steps` ends."""
         can_close = np.zeros(self.step_count, bool)
-        can_close[self.next_steps(head_steps)[1] ^ 1] = True
+        _mark_closers(*self._successors, head_steps, can_close)
         return can_close
 
     def paths(self, first_steps: Ints, length: int) -> Ints:
@@ -101,3 +126,10 @@ def _count_steps(graph: Adjacency, entities: Ints, counts: Ints) -> None:
     for entity in entities:
         for step in graph.step[graph.first_fan[entity] : graph.first_fan[entity + 1]]:
             counts[np.uint32(step)] += 1
+
+
+@kernel
+def _mark_closers(first: Ints, successors: Ints, head_steps: Ints, can_close: Flags) -> None:
+    for head in head_steps:
+        for step in successors[first[head] : first[head + 1]]:
+            can_close[np.uint32(step ^ 1)] = True

@@ -122,8 +122,7 @@ class Guide:
         """
         counter, (graph, _, distinct) = self.counter, self.counter.ground
         bodies, heads, _ = counter.oriented(rules)
-        starts = np.concatenate(counter.relations.holders)
-        first_start = np.cumsum([0, *counter.relations.holder_counts])
+        starts, first_start = counter.relations.all_holders, counter.relations.first_holder
 
         def walk_along(_: None, rows: Ints, halt: Flags) -> Ints:
             counts, trail = np.zeros((len(rows), 2), np.int64), np.empty(self.length + 1, np.int64)

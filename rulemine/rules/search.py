@@ -1,6 +1,7 @@
 """Plans the search for rules, one length at a time, and carries it out."""
 
 from dataclasses import dataclass, field
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ MOST_PATHS, MOST_RULES = 1e8, 1e7
 WORK_A_PATH = 60
 FLOPS_A_SECOND = 1e10
 """Of the budget, for listing candidates by distance: about a quarter of the time."""
+FULLY_LISTED_HEADS = 2000
+"""More heads than this share the rows that so many would get in the table of candidates."""
 LEAST_EVIDENCE = 5
 """Supporting pairs that a sample must hold for its estimate to be reported as a rule."""
 
@@ -99,10 +102,11 @@ class Search:
         if self.space is None:
             return Found(none := Rules.join([]), self.counter.count(none))
         found = []
+        per_head = ceil(
+            self.settings.nearest * min(1, FULLY_LISTED_HEADS / max(1, len(self.heads)))
+        )
         for searched in self.coverage:
-            rules = proposals.take_turns(
-                self.ranking(searched.length).nearest(self.settings.nearest)
-            )
+            rules = proposals.take_turns(self.ranking(searched.length).nearest(per_head))
             work = work_in(self.settings.budget, self.counter) / len(self.coverage)
             report = self._reporter("Counting the nearest paths", searched.length)
             if searched.complete:
@@ -131,7 +135,8 @@ class Search:
         return [searched.notice() for searched in self.coverage if not searched.complete]
 
     def check_limits(self) -> None:
-        """Refuse a `--search all` that memory can't hold, before anything long has begun."""
+        """Refuse a search that memory can't hold, before anything long has begun."""
+        self.counter.relations.check_size()
         if self.settings.search == "all":
             self._plan(self.settings.lengths[-1], np.inf)
 
