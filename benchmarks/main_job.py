@@ -5,9 +5,9 @@ from common import DATA, FB, RUNS, filtered_mrr, main, mine, row, timed
 from sparse_counter import count_rules
 
 import rulemine
+from rulemine.api.settings import WorkSettings
 from rulemine.evaluation.ranks import rank_facts
 from rulemine.prediction.predictor import EmbeddingAlone
-from rulemine.settings import WorkSettings
 
 
 def sample() -> None:

@@ -10,10 +10,10 @@ from common import DATA, RUNS, row
 
 import rulemine
 from rulemine.graph.arrays import among, as_set
-from rulemine.rules.counting import Counter
-from rulemine.rules.pairs import body_pairs
+from rulemine.matching.counting import Counter
+from rulemine.matching.pairs import body_pairs
+from rulemine.matching.reach import new_walk
 from rulemine.rules.rule import Rules
-from rulemine.rules.walk import new_walk
 
 MODELS = {"distmult": {}, "transe": {"epochs": 4}, "bilinear": {"epochs": 2}}
 MARKS = np.unique(np.geomspace(100, 100_000, 31).round().astype(int))

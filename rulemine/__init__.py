@@ -12,12 +12,12 @@ from rulemine.errors import RulemineError
 from rulemine.version import __version__
 
 if TYPE_CHECKING:
-    from rulemine.checking import check
-    from rulemine.compressing import compress, expand
+    from rulemine.api.checking import check
+    from rulemine.api.compressing import compress, expand
+    from rulemine.api.pipeline import mine, train
+    from rulemine.api.run import Run, load
     from rulemine.graph.graph import Graph
-    from rulemine.pipeline import mine, train
     from rulemine.readers.read import read_graph
-    from rulemine.run import Run, load
 
 __all__ = [
     "Graph",
@@ -36,14 +36,14 @@ __all__ = [
 # Imported on first use, so that `rulemine --help` loads neither torch nor numba.
 _HOMES = {
     "Graph": "graph.graph",
-    "Run": "run",
-    "check": "checking",
-    "compress": "compressing",
-    "expand": "compressing",
-    "load": "run",
-    "mine": "pipeline",
+    "Run": "api.run",
+    "check": "api.checking",
+    "compress": "api.compressing",
+    "expand": "api.compressing",
+    "load": "api.run",
+    "mine": "api.pipeline",
     "read_graph": "readers.read",
-    "train": "pipeline",
+    "train": "api.pipeline",
 }
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulemine
-from rulemine.rules import search
+from rulemine.mining import search
 from tests.report.runs import data_of, page_of, text_of
 
 FACT = ["subject", "relation", "object"]

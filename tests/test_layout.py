@@ -4,9 +4,9 @@ from pathlib import Path
 import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
-LAYERS = """version errors options progress storage compiled graph readers evaluation embedding
-    rules prediction reasoning exports report settings saving run request stages pipeline
-    checking compressing __init__ cli __main__"""
+LAYERS = """version errors options progress compiled storage graph readers
+    rules+matching+evaluation+embedding+mining prediction+reasoning exports report api __init__ cli
+    __main__"""
 
 
 def imported_layers(path):
@@ -16,11 +16,11 @@ def imported_layers(path):
 
 
 def test_imports_point_one_way():
-    place = LAYERS.split().index
+    place = {name: n for n, layer in enumerate(LAYERS.split()) for name in layer.split("+")}
     backwards = [
         (str(path.relative_to(PACKAGE)), layer)
         for path in PACKAGE.rglob("*.py")
         for layer in imported_layers(path)
-        if place(layer) > place(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+        if place[layer] > place[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
     ]
     assert backwards == []

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import typer
 
 import rulemine
+from rulemine.api.settings import WorkSettings
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
 from rulemine.cli.printing import say, show_answers, show_facts
 from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
 from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
-from rulemine.settings import WorkSettings
 from rulemine.storage.guard import OutputSettings
 
 FactsFile = Annotated[

@@ -18,7 +18,7 @@ from rulemine.rules.settings import MAX_LENGTH
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rulemine.run import Run
+    from rulemine.api.run import Run
 
 ASCII_SYMBOLS = str.maketrans(
     {"∧": "&", "⇒": "=>", "≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "…": "..."}
@@ -54,7 +54,7 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 
 def show_run(run: "Run", rows: int) -> None:
     # Not at the top: `--help` imports this module, and must not wait for numba.
-    from rulemine.report.findings import Findings
+    from rulemine.reasoning.findings import Findings
     from rulemine.report.sections import overall
     from rulemine.report.wording import lengths_searched
 

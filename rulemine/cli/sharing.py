@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import rulemine
+from rulemine.api.settings import WorkSettings
 from rulemine.cli.asking import FactsFile
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_options
@@ -13,7 +14,6 @@ from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
 from rulemine.rules.check_settings import CheckSettings
-from rulemine.settings import WorkSettings
 from rulemine.storage.guard import OutputSettings
 
 RULES_HELP = "A run, a rules.csv, typed rules, or the output of AMIE or AnyBURL."

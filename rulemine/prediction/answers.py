@@ -7,13 +7,13 @@ from rulemine.embedding.training.devices import torch_threads
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
 from rulemine.graph.graph import Graph
-from rulemine.prediction.drawing import draw_queries
-from rulemine.prediction.evidence import Evidence, Fact
+from rulemine.matching.workers import Threads
 from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.settings import PredictSettings
 from rulemine.prediction.twins import with_twin_scores
 from rulemine.progress import Progress, silent
-from rulemine.rules.workers import Threads
+from rulemine.reasoning.evidence import Evidence, Fact
 
 QUERIES, CELLS = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from rulemine.prediction import network
+from rulemine.prediction.candidates import LISTED
 from rulemine.prediction.network import Layers
 from rulemine.prediction.reranker import ABSENT, Lists, Reranker, Reranking
-from rulemine.prediction.shortlist import LISTED
 
 HIDDEN, FOLDS, NETWORKS = 32, 6, 2
 FEWEST_ANSWERS, AMPLE_ANSWERS = 20, 2500

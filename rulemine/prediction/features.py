@@ -4,8 +4,8 @@ import numpy as np
 
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.prediction import surroundings
+from rulemine.prediction.candidates import LISTED, Shortlist, Sources
 from rulemine.prediction.firing import scores_in
-from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
 from rulemine.prediction.surroundings import ANY_STEP
 from rulemine.prediction.votes import SUMS, count_votes
 from rulemine.rules.rule import NO_STEP

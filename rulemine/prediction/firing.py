@@ -5,7 +5,7 @@ import numpy as np
 from rulemine.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.rules.walk import BATCH, Masks, Walk, begin, edges_of, follow
+from rulemine.matching.reach import BATCH, Masks, Walk, begin, edges_of, follow
 
 DEPTH, DIGIT = 4, 13
 """A candidate's key holds the grades of its best DEPTH rules as digits of DIGIT bits, best first,

@@ -9,16 +9,16 @@ from rulemine.embedding.training.devices import torch_threads
 from rulemine.evaluation.ranks import rank_relations
 from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
+from rulemine.matching.workers import Threads
 from rulemine.prediction.calibration import fit_calibration
-from rulemine.prediction.drawing import draw_queries
+from rulemine.prediction.candidates import LISTED, Sources
 from rulemine.prediction.features import describe
-from rulemine.prediction.fitted import Fitted
 from rulemine.prediction.network import for_all_steps
 from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.reranker import Lists, fit_reranker
-from rulemine.prediction.shortlist import LISTED, Sources
+from rulemine.prediction.weights import Fitted
 from rulemine.progress import Progress
-from rulemine.rules.workers import Threads
 
 QUERIES, RULES_A_QUERY = (7000, 30_000), 3
 """Valid queries to fit on: more where there are more rules, whose votes are to be weighed."""

@@ -10,13 +10,13 @@ import torch
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.matching.workers import Threads
 from rulemine.prediction import firing
 from rulemine.prediction.calibration import summarise
+from rulemine.prediction.candidates import LISTED, Shortlist, Sources
 from rulemine.prediction.features import BEST_RULE, describe
-from rulemine.prediction.fitted import Fitted
 from rulemine.prediction.reranker import ABSENT, BLENDS
-from rulemine.prediction.shortlist import LISTED, Shortlist, Sources
-from rulemine.rules.workers import Threads
+from rulemine.prediction.weights import Fitted
 
 Result = TypeVar("Result")
 WITHOUT_A_RULE = 0.02

@@ -5,9 +5,9 @@ import numpy as np
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.rules.paths import RelationGraph
+from rulemine.matching.reach import edges_of
+from rulemine.mining.relation_graph import RelationGraph
 from rulemine.rules.rule import NO_STEP
-from rulemine.rules.walk import edges_of
 
 ANY_STEP = -2
 THINNEST = 5e-5

@@ -6,9 +6,9 @@ such a candidate is never right. The rule of length 1 that copies it is the only
 
 import numpy as np
 
+from rulemine.evaluation.heldout import copies_twins
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.prediction.shortlist import Sources
-from rulemine.rules.heldout import copies_twins
+from rulemine.prediction.candidates import Sources
 from rulemine.rules.rule import Rules
 
 

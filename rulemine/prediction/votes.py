@@ -7,9 +7,9 @@ import numpy as np
 from rulemine.compiled import NONE, ONE, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.prediction.book import Page
+from rulemine.matching.reach import BATCH, Masks, Walk, begin, follow
 from rulemine.prediction.firing import toggle_answers
-from rulemine.rules.walk import BATCH, Masks, Walk, begin, follow
+from rulemine.prediction.rules import Page
 
 RULES, SCORE_SUM, SHARE_SUM, LOCAL_SUM, SHARP_SUM = range(5)
 BEST_PCA, BEST_SHARE, BEST_LOCAL, BEST_OF_LENGTH = range(5, 9)

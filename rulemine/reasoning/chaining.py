@@ -9,11 +9,11 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
-from rulemine.prediction.conflicts import single_valued
+from rulemine.matching.counting import Counter
 from rulemine.progress import counted
 from rulemine.reasoning.closure import NO_PREMISE, NO_RIVAL, Closure, Program
+from rulemine.reasoning.conflicts import single_valued
 from rulemine.reasoning.settings import ChainSettings
-from rulemine.rules.counting import Counter
 from rulemine.rules.rule import NO_STEP, Rules
 
 MOST_PATHS = 3e8

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.prediction.answers import other_links
-from rulemine.prediction.evidence import holds, reason
 from rulemine.progress import Log
 from rulemine.reasoning.chaining import Chain
+from rulemine.reasoning.evidence import holds, reason
 from rulemine.reasoning.settings import ChainSettings
 
 

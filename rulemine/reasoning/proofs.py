@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulemine.prediction.evidence import Fact
-from rulemine.prediction.explanation import Explanation, NamedFact
 from rulemine.reasoning.chaining import Chain
+from rulemine.reasoning.evidence import Fact
+from rulemine.reasoning.explanation import Explanation, NamedFact
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,9 +9,9 @@ import pandas as pd
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Graph
+from rulemine.matching.pairs import path_facts
 from rulemine.prediction.answers import new_answers
 from rulemine.prediction.predictor import Predictor, each_batch
-from rulemine.rules.pairs import path_facts
 
 BEAM = 64
 """At each hop, missing edges are predicted from so many of the best entities."""

@@ -8,9 +8,9 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
+from rulemine.reasoning.examples import Examples
+from rulemine.reasoning.findings import Findings
 from rulemine.report.contents import Contents
-from rulemine.report.examples import Examples
-from rulemine.report.findings import Findings
 from rulemine.report.names import clipped
 from rulemine.rules.rule import NO_STEP, Rules
 

@@ -8,11 +8,11 @@ from importlib.resources import files
 import jinja2
 
 from rulemine.progress import counted
+from rulemine.reasoning.examples import find_examples
+from rulemine.reasoning.findings import Findings
 from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import page_data
-from rulemine.report.examples import find_examples
-from rulemine.report.findings import Findings
 from rulemine.report.selection import headlines, listed_rows
 
 STYLES = ("page.css", "rules.css", "charts.css")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulemine.graph.arrays import Ints, places
-from rulemine.report.findings import Findings
+from rulemine.reasoning.findings import Findings
 
 HEADLINES = 4
 MOST_RULES, MOST_FINDINGS = 6000, 2500

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, Ints, places
+from rulemine.matching.counting import Counter
 from rulemine.options import flag
-from rulemine.rules.counting import Counter
 from rulemine.rules.rule import Rules
 from rulemine.rules.settings import Thresholds
 

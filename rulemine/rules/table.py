@@ -8,10 +8,10 @@ import pandas as pd
 from rulemine.graph.arrays import Floats
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.rules.counting import Counter
+from rulemine.matching.counting import Counter
+from rulemine.mining.search import Coverage, Found, Search
 from rulemine.rules.measures import measure
 from rulemine.rules.rule import NO_STEP, VARIABLES, Rules
-from rulemine.rules.search import Coverage, Found, Search
 
 COLUMNS = [
     "rank",

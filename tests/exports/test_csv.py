@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulemine.exports.csv import write_csv
-from rulemine.rules.listing import unguarded
+from rulemine.rules.files import unguarded
 
 
 def test_each_kind_of_cell_is_written_as_a_spreadsheet_needs_it(tmp_path):

@@ -13,8 +13,8 @@ import pytest
 import rulemine
 from rulemine.errors import OptionError, OutputError
 from rulemine.rules.rule import NO_STEP, Rules
+from tests import slow
 from tests.exports.awkward import run_with
-from tests.rules import slow
 
 RELATIONS = ("=it's; DROP--", 'says "hi" \\ // % #', "住所 {x} ?y")
 

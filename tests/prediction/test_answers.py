@@ -6,7 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import OptionError, UnknownNameError
-from rulemine.prediction.shortlist import LISTED
+from rulemine.prediction.candidates import LISTED
 from tests.graphs import planted
 
 FACT = ["subject", "relation", "object"]

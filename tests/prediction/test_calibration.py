@@ -1,8 +1,8 @@
 import torch
 
 from rulemine.prediction.calibration import fit_calibration, summarise
+from rulemine.prediction.candidates import LISTED
 from rulemine.prediction.reranker import Lists, fit_reranker
-from rulemine.prediction.shortlist import LISTED
 
 QUERIES, FEATURES, STEPS = 1000, 60, 20
 

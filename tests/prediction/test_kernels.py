@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulemine
+from rulemine.matching.counting import Counter
+from rulemine.matching.workers import Threads
 from rulemine.prediction import firing, surroundings
 from rulemine.prediction import votes as kinds
-from rulemine.prediction.drawing import draw_queries
-from rulemine.prediction.shortlist import _best
+from rulemine.prediction.candidates import _best
+from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.surroundings import ANY_STEP
 from rulemine.prediction.votes import count_votes
-from rulemine.rules.counting import Counter
-from rulemine.rules.workers import Threads
+from tests import slow
 from tests.graphs import small_graphs
-from tests.rules import slow
 
 WEAK = {"min_support": 1, "min_confidence": 0, "model": "none", "no_metrics": True}
 

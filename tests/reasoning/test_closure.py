@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from rulemine.reasoning import joins
 from rulemine.reasoning.closure import NO_PREMISE, Closure, Program
 from rulemine.rules.rule import NO_STEP, Rules
+from tests import slow
 from tests.graphs import fact_arrays
-from tests.rules import slow
 
 rule_lists = st.lists(
     st.tuples(st.lists(st.integers(0, 5), min_size=1, max_size=3), st.integers(0, 2)), max_size=4

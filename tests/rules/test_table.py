@@ -4,8 +4,8 @@ import pytest
 import rulemine
 from rulemine.rules.rule import Rule, Rules, Step, rules_of
 from rulemine.rules.settings import ORDERS
+from tests import slow
 from tests.graphs import graph_of
-from tests.rules import slow
 
 
 def test_an_inverse_step_swaps_its_variables():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rulemine
-from rulemine import stages
+from rulemine.api import stages
 from rulemine.errors import InputError, OutputError
 from rulemine.storage.folder import TABLES
 from tests.graphs import planted

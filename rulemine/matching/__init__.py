@@ -1,0 +1,1 @@
+"""Following a rule's body over the index, and counting, on threads or a cluster."""

@@ -1,0 +1,191 @@
+"""The two counts that a worker makes of bodies that share their first step.
+
+Both add up over start entities, so a job may hold any share of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulemine.compiled import NONE, ONE, kernel, popcount
+from rulemine.graph.adjacency import Adjacency
+from rulemine.graph.arrays import Flags, Ints
+from rulemine.matching.reach import BATCH, Masks, Walk, begin, edges_of, follow, new_walk
+
+SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK = range(5)
+"""Columns of `tally_rules`. FROM_KNOWN counts the pairs whose start has some fact of the head,
+TO_KNOWN those whose end has."""
+
+
+class Ground(NamedTuple):
+    """What every job needs, and a cluster sends to each worker once."""
+
+    graph: Adjacency
+    truth: Adjacency
+    """The facts that count as support. Usually the graph itself."""
+    distinct: bool
+
+
+class Job(NamedTuple):
+    starts: Ints
+    bodies: Ints
+    heads: Ints
+    """As steps. For `tally_rules`, one for each body; for `tally_bodies`, all that are wanted."""
+
+
+class Targets(NamedTuple):
+    """For each entity, a linked list of the heads by which starts reach it, and which starts."""
+
+    first: Ints
+    next: Ints
+    head: Ints
+    starts: Masks
+
+
+def tally_bodies(ground: Ground, job: Job, halt: Flags) -> tuple[Ints, Ints, Ints, int]:
+    """Try every head on every body.
+
+    Gives the cells of the bodies × heads table that have support, their support, each body's size
+    and the work done.
+    """
+    graph, truth, distinct = ground
+    degrees = truth.degrees(job.starts)
+    room = 1 + np.add.reduceat(degrees, np.arange(0, len(degrees), BATCH)).max()
+    targets = Targets(
+        np.zeros(graph.entity_count, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint64),
+    )
+    column = np.full(job.heads.max() + 1, -1, np.int32)
+    column[job.heads] = np.arange(len(job.heads))
+    support = np.zeros((len(job.bodies), len(job.heads)), np.int32)
+    sizes = np.zeros(len(job.bodies), np.int64)
+    walk = new_walk(graph, job.bodies.shape[1], distinct)
+    _tally_bodies(walk, ground, job, column, targets, support, sizes, halt)
+    cells = np.flatnonzero(support != 0)
+    return cells, support.ravel()[cells], sizes, int(walk.work[0])
+
+
+def tally_rules(ground: Ground, job: Job, halt: Flags) -> Ints:
+    """Count given rules, one row each."""
+    heads, column = np.unique(job.heads, return_inverse=True)
+    edges = np.empty((len(heads), BATCH, 2), np.int64)
+    counts = np.zeros((len(job.bodies), 5), np.int64)
+    walk = new_walk(ground.graph, job.bodies.shape[1], ground.distinct)
+    _tally_rules(walk, ground, job, column, np.empty(len(heads), bool), edges, counts, halt)
+    return counts
+
+
+@kernel
+def _tally_bodies(
+    walk: Walk,
+    ground: Ground,
+    job: Job,
+    column: Ints,
+    targets: Targets,
+    support: Ints,
+    sizes: Ints,
+    halt: Flags,
+) -> None:
+    for first in range(0, len(job.starts), BATCH):
+        starts = job.starts[first : first + BATCH]
+        begin(walk, starts)
+        _list_targets(targets, ground.truth, starts, column)
+        for row in range(len(job.bodies)):
+            if halt[0]:
+                return
+            level = follow(walk, ground.graph, job.bodies[row])
+            size, work = 0, walk.size[level]
+            for end in walk.ends[level, : walk.size[level]]:
+                reached = walk.mask[level, end]
+                size += popcount(reached)
+                entry = targets.first[end]
+                while entry:
+                    support[row, targets.head[entry]] += popcount(reached & targets.starts[entry])
+                    entry = targets.next[entry]
+                    work += 2
+            sizes[row] += size
+            walk.work[0] += work
+        _forget_targets(targets, ground.truth, starts)
+
+
+@kernel
+def _list_targets(targets: Targets, truth: Adjacency, starts: Ints, column: Ints) -> None:
+    used = 0  # entry 0 ends a list
+    for bit, start in enumerate(starts):
+        for fan in range(truth.first_fan[start], truth.first_fan[start + 1]):
+            if truth.step[fan] >= len(column) or column[truth.step[fan]] < 0:
+                continue
+            head = column[truth.step[fan]]
+            for end in truth.neighbour[truth.first_edge[fan] : truth.first_edge[fan + 1]]:
+                entry = targets.first[end]
+                if entry == 0 or targets.head[entry] != head:
+                    used += 1
+                    targets.next[used], targets.head[used] = entry, head
+                    targets.starts[used], targets.first[end] = NONE, used
+                targets.starts[targets.first[end]] |= ONE << np.uint64(bit)
+
+
+@kernel
+def _forget_targets(targets: Targets, truth: Adjacency, starts: Ints) -> None:
+    for start in starts:
+        fans = truth.first_fan[start], truth.first_fan[start + 1]
+        for end in truth.neighbour[truth.first_edge[fans[0]] : truth.first_edge[fans[1]]]:
+            targets.first[end] = 0
+
+
+@kernel
+def _tally_rules(
+    walk: Walk,
+    ground: Ground,
+    job: Job,
+    column: Ints,
+    looked_up: Flags,
+    edges: Ints,
+    counts: Ints,
+    halt: Flags,
+) -> None:
+    for first in range(0, len(job.starts), BATCH):
+        starts = job.starts[first : first + BATCH]
+        begin(walk, starts)
+        looked_up[:] = False
+        for row in range(len(job.bodies)):
+            if halt[0]:
+                return
+            clock, head = walk.work[0], job.heads[row]
+            level = follow(walk, ground.graph, job.bodies[row])
+            if walk.size[level]:
+                own = edges[column[row], : len(starts)]
+                if not looked_up[column[row]]:
+                    for bit, start in enumerate(starts):
+                        own[bit, 0], own[bit, 1] = edges_of(ground.truth, start, head)
+                    looked_up[column[row]] = True
+                    walk.work[0] += 8 * len(starts)
+                _tally_rule(walk, level, ground.truth, head, own, counts[row])
+            counts[row, WORK] += walk.work[0] - clock + 2
+
+
+@kernel
+def _tally_rule(
+    walk: Walk, level: int, truth: Adjacency, head: int, own: Ints, counts: Ints
+) -> None:
+    """`own` holds, for each start, where its edges by the head start and stop."""
+    mask, with_head = walk.mask[level], NONE
+    support = size = from_known = to_known = 0
+    for i in range(len(own)):
+        bit = ONE << np.uint64(i)
+        for end in truth.neighbour[own[i, 0] : own[i, 1]]:
+            with_head |= bit
+            support += mask[np.uint32(end)] & bit != NONE
+        walk.work[0] += 1 + own[i, 1] - own[i, 0]
+    for end in walk.ends[level, : walk.size[level]]:
+        pairs = popcount(mask[end])
+        size += pairs
+        from_known += popcount(mask[end] & with_head)
+        to_known += pairs * (edges_of(truth, end, head ^ 1)[1] > 0)
+    walk.work[0] += 8 * walk.size[level]
+    counts[SUPPORT] += support
+    counts[BODY_SIZE] += size
+    counts[FROM_KNOWN] += from_known
+    counts[TO_KNOWN] += to_known
