@@ -18,14 +18,14 @@ def scattered(relations):
 
 @pytest.fixture(scope="module")
 def hub():
-    """5,000 relations share one object, which makes 12.5 million pairs."""
+    """3,500 relations share one object, which makes 6 million pairs."""
     twins = [(f"s{i}", relation, f"o{i}") for i in range(9) for relation in ("likes", "knows")]
-    return graph_of([(f"s{r}", f"r{r}", "hub") for r in range(5000)] + twins)
+    return graph_of([(f"s{r}", f"r{r}", "hub") for r in range(3500)] + twins)
 
 
 @pytest.mark.parametrize("call", [rulemine.mine, rulemine.compress])
 def test_too_many_pairs_of_relations_are_refused(call, hub):
-    with pytest.raises(LimitError, match=r"limit for this graph is 10,050,180.* 5,000 relations"):
+    with pytest.raises(LimitError, match=r"limit for this graph is 5,035,180.* 3,500 relations"):
         call(hub)
 
 

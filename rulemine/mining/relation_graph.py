@@ -13,7 +13,7 @@ from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints, spans
 from rulemine.rules.rule import Rules
 
-MOST_EDGES, MORE_EDGES_PER_FACT = 10_000_000, 10
+MOST_EDGES, MORE_EDGES_PER_FACT = 5_000_000, 10
 """Of the relation graph. networkx takes up to 110 bytes for each."""
 
 

@@ -49,8 +49,8 @@ def fit_predictor(
     with torch_threads(1):  # its batches are too small to share
         calibration = fit_calibration(reranking, lists, torch.tensor(weights), steps, random)
     step_count = 2 * sources.graph.relations.seen + 1
-    for part in filter(None, (reranking.reranker, calibration)):
-        part.networks[:] = [for_all_steps(layers, asked, step_count) for layers in part.networks]
+    for layers in reranking.reranker.networks + (calibration.networks if calibration else []):
+        layers |= for_all_steps(layers, asked, step_count)
     fitted = Fitted(sources.book, reranking.reranker, calibration, reranking.method)
     predictor = Predictor(sources, fitted, threads)
     mix = _relation_mix(predictor, valid[:: len(valid) // RELATION_FACTS + 1], split)

@@ -42,8 +42,8 @@ def first_weights(linear: Tensor, step_count: int, hidden: int, random: torch.Ge
 
 
 def for_all_steps(weights: Layers, fitted_steps: Tensor, step_count: int) -> Layers:
-    """From a row of step terms for each of `fitted_steps` to one for every step; the rest are 0."""
-    return weights | {
+    """The step terms, from a row for each of `fitted_steps` to one for every step."""
+    return {
         name: rows.new_zeros(step_count, rows.shape[1]).index_copy_(0, fitted_steps, rows)
         for name, rows in weights.items()
         if name.startswith("step")
