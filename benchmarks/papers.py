@@ -18,8 +18,8 @@ from typing import Any
 
 import pandas as pd
 
+from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.settings import TrainSettings
-from rulemine.embedding.training.devices import torch_threads
 from rulemine.embedding.training.train import obtain_embedding
 from rulemine.evaluation.metrics import metrics_table
 from rulemine.evaluation.ranks import rank_facts, rank_relations
@@ -81,7 +81,7 @@ def measure(row: Row, threads: int, checkpoint: Path) -> dict[str, Any]:
     )
     seconds = {"wall": time.perf_counter() - clock, "cpu": time.process_time() - processor}
     asked = graph.parts.test, graph.facts, graph
-    with torch_threads(threads):
+    with blas_threads(threads):
         ranks = [
             rank_facts(lambda *query: {"": model.score_answers(*query)}, *asked, threads=threads),
             rank_relations(lambda *pair: {"": model.score_relations(*pair)}, *asked),

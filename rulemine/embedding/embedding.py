@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rulemine.embedding.composition import Composition
 from rulemine.embedding.models import MODELS
 from rulemine.embedding.scoring import Weights
 from rulemine.embedding.storage import read_tensors, write_tensors
@@ -22,6 +21,16 @@ FILE_NAME = "model.safetensors"
 HISTORY = {"epoch": "int64"} | dict.fromkeys(
     ("loss", "valid_mrr", "seconds", "train_mrr", "n3"), "float64"
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    """What the miner needs of a model."""
+
+    weights: np.ndarray
+    """For each step, a diagonal (real or complex), an offset or a matrix."""
+    compose: np.ufunc
+    """The weights of one path followed by another: np.multiply, np.add or np.matmul."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,12 +55,12 @@ class Embedding:
     @cached_property
     def entity_vectors(self) -> np.ndarray:
         """A row for each entity seen in training, as scoring uses it. Read-only."""
-        return _read_only(self.weights.model.to_numpy(self.weights.entities))
+        return _read_only(self.weights.model.unpack(self.weights.entities))
 
     @cached_property
     def step_weights(self) -> np.ndarray:
         """Row 2r is relation r and row 2r + 1 its inverse. Read-only."""
-        return _read_only(self.weights.model.to_numpy(self.weights.steps))
+        return _read_only(self.weights.model.unpack(self.weights.steps))
 
     @property
     def composition(self) -> Composition | None:
@@ -74,9 +83,9 @@ class Embedding:
         return self.weights.score_relations(subjects, objects)
 
     def vectors(self) -> Vectors:
-        """The weights as flat rows beside their ids, which `exports.vectors` writes."""
-        entities = self.weights.entities.cpu().numpy()
-        steps = self.weights.steps.flatten(1).cpu().numpy()
+        """The weights as flat rows beside their ids, for `write_vectors`."""
+        entities = self.weights.entities.view()
+        steps = self.weights.steps.reshape(len(self.weights.steps), -1)
         return Vectors(
             entity_ids=self.entities.ids[: self.entities.seen],
             entities=_read_only(entities),

@@ -1,48 +1,60 @@
-"""A model with its two tables, and the scores that follow from them."""
+"""A model's weights, and the scores of queries."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from threadpoolctl import ThreadpoolController
 
 from rulemine.embedding.models import Model
-from rulemine.graph.arrays import Floats, Ints
+from rulemine.embedding.models.operators import Array, take
+from rulemine.graph.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """Everything that scoring needs."""
+    """numpy arrays once trained; tensors on the training device for validation.
+
+    >>> from rulemine.embedding.models import DistMult
+    >>> weights = Weights(DistMult(), np.array([[1, 0], [1, 2]]), np.array([[3, 1], [3, 1]]))
+    >>> weights.score_answers(entities=np.array([1]), steps=np.array([0]))
+    array([[3, 7]])
+    """
 
     model: Model
-    entities: Tensor
+    entities: Array
     """After the activation."""
-    steps: Tensor
+    steps: Array
     """Row 2r is relation r, row 2r + 1 its inverse."""
 
-    def score_answers(self, entities: Ints, steps: Ints) -> Floats:
+    def score_answers(self, entities: Ints, steps: Ints) -> Array:
         """(queries, entities): how well each entity answers each query. Higher is better."""
         if len(entities) == 0:
-            return np.empty((0, len(self.entities)), np.float32)
-        used, which = self._index(steps).unique(return_inverse=True)
-        queries = self.model.ask_each(self.entities[self._index(entities)], self.steps[used], which)
-        return self.model.match_all(queries, self.entities).cpu().numpy()
+            return self.entities.T[:0]
+        used, which = np.unique(steps, return_inverse=True)
+        queries = self.model.query_each(
+            take(self.entities, entities), take(self.steps, used), which
+        )
+        return self.model.score_all(queries, self.entities)
 
-    def score_relations(self, subjects: Ints, objects: Ints) -> Floats:
+    def score_relations(self, subjects: Ints, objects: Ints) -> Array:
         """(pairs, relations): the mean of each fact's score forwards and backwards."""
-        starts, ends = self.entities[self._index(subjects)], self.entities[self._index(objects)]
-        scores = self.model.match_relations(starts, ends, self.steps[0::2], self.steps[1::2])
-        return scores.cpu().numpy()
-
-    def in_range(self) -> bool:
-        """Whether no weight is NaN, or so large that a score could overflow."""
-        bounds = torch.stack([*self.entities.aminmax(), *self.steps.aminmax()])
-        return bool((bounds.abs() < 1e9).all())
-
-    def _index(self, numbers: Ints) -> Tensor:
-        return torch.as_tensor(np.array(numbers, np.int64), device=self.entities.device)
+        starts, ends = take(self.entities, subjects), take(self.entities, objects)
+        return self.model.score_relations(starts, ends, self.steps[0::2], self.steps[1::2])
 
 
-def with_inverses(model: Model, relations: Tensor) -> Tensor:
-    """The weights of both steps of each relation, where no inverse was learned."""
-    return torch.stack([relations, model.invert(relations)], dim=1).flatten(0, 1)
+def blas_threads(threads: int) -> AbstractContextManager[Any]:
+    """Limit numpy's matrix products to `threads` threads, in a `with` block.
+
+    The limit holds for the whole process. To score from several Python threads, enter
+    `blas_threads(1)` once, around all of them.
+    """
+    return _thread_pools().limit(limits=threads, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding the libraries takes longer than scoring a query."""
+    return ThreadpoolController()

@@ -30,7 +30,7 @@ class TrainSettings(Settings):
         choices=("uniform", "bernoulli"),
     )
     negative_count: int | None = option(
-        None, "Wrong answers: shared by a batch (softmax), or for each fact (margin).", low=1
+        None, "Negatives: shared by a batch (softmax), or for each fact (margin).", low=1
     )
     loss: str | None = option(None, "The training loss.", choices=("softmax", "margin"))
     margin: float | None = option(None, "The margin of the margin loss.", low=0)

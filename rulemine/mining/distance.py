@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulemine.embedding.composition import Composition
+from rulemine.embedding.embedding import Composition
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, runs
 from rulemine.matching.counting import pieces
 from rulemine.matching.workers import Workers

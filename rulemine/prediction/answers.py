@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
@@ -35,7 +36,7 @@ def predict(predictor: Predictor, evidence: Evidence, settings: PredictSettings)
     )
     if subject is not None and graph.literals[subject]:
         raise OptionError(f"{settings.subject} is a literal, so it can't be a subject.")
-    with torch_threads(predictor.threads):
+    with torch_threads(predictor.threads), blas_threads(predictor.threads):
         if relation is None:
             assert subject is not None and object_ is not None
             found = _relations(predictor, subject, object_, top)

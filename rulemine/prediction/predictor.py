@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.matching.workers import Threads
@@ -34,7 +35,7 @@ def each_batch(
     def run(_: None, rows: Ints, halt: Flags) -> Result:
         return task(int(steps[rows[0]]), rows)
 
-    with torch_threads(1):
+    with torch_threads(1), blas_threads(1):
         yield from Threads(threads).map(run, None, sources.batches(steps))
 
 
@@ -46,11 +47,11 @@ class EmbeddingAlone:
     threads: int
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
-        with torch_threads(self.threads):
+        with blas_threads(self.threads):
             return {"embedding": self.model.score_answers(entities, steps)}
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
-        with torch_threads(self.threads):
+        with blas_threads(self.threads):
             return {"embedding": self.model.score_relations(subjects, objects)}
 
 
@@ -106,7 +107,7 @@ class Predictor:
         base = np.zeros((len(subjects), len(relations)), np.float32)
         seen = np.maximum(subjects, objects) < graph.entities.seen
         if sources.model is not None:
-            with torch_threads(self.threads):
+            with blas_threads(self.threads):
                 scores = sources.model.score_relations(subjects[seen], objects[seen])
             base[seen, : graph.relations.seen] = scores
         keys, strength = np.zeros((2, *base.shape))

@@ -54,7 +54,8 @@ class Fitted:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        tensors, notes = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
+        arrays, notes = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
         book = RuleBook.from_arrays(
             {name: t.numpy() for name, t in _under("book", tensors).items()}
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import among
 from rulemine.matching.pairs import path_facts, paths_between
@@ -89,7 +90,7 @@ def explain(
 ) -> Explanation:
     graph, (subject, relation, object_) = predictor.sources.graph, fact
     known = bool(among(np.array([fact]), graph.facts)[0])
-    with torch_threads(predictor.threads):
+    with torch_threads(predictor.threads), blas_threads(predictor.threads):
         probability = (
             float(known) if known or graph.literals[subject] else probability_of(predictor, fact)
         )

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from rulemine.embedding.models import MODELS
 from rulemine.embedding.training import margin
 from rulemine.embedding.training.negatives import Corrupter
-from rulemine.embedding.training.parameters import Parameters
+from rulemine.embedding.training.parameters import ACTIVATIONS, Parameters
 from rulemine.embedding.training.recipes import fast, yang2015
-from rulemine.embedding.training.softmax import Rivals, SoftmaxLoss, cross_entropy
+from rulemine.embedding.training.softmax import SharedNegatives, SoftmaxLoss, cross_entropy
 from rulemine.embedding.training.table import Table
 from rulemine.graph.arrays import as_set, both_ways
 from tests.graphs import fact_arrays
@@ -45,12 +45,12 @@ class Slow:
         return self.model.invert(relation) if step % 2 else relation
 
     def scores(self, entity, step):
-        vectors = self.model.activate(self.entities)
-        query = self.model.ask(vectors[[entity]], self.weights(step))
-        return self.model.match(query.expand(ENTITIES, *query.shape[1:]), vectors)
+        vectors = ACTIVATIONS[self.model.activation](self.entities)
+        query = self.model.query(vectors[[entity]], self.weights(step))
+        return self.model.score(query.expand(ENTITIES, *query.shape[1:]), vectors)
 
     def cubes(self, numbers):
-        return (self.model.magnitudes(numbers) * numbers.square()).sum()
+        return (self.model.moduli(numbers) * numbers.square()).sum()
 
     def assert_tables_have_gradient_of(self, loss):
         expected = torch.autograd.grad(loss, [self.entities, self.relations])
@@ -83,13 +83,13 @@ def test_the_softmax_loss_has_the_gradient_of_its_formula(name):
     slow, n3, half = Slow(MODELS[name](), inverses=True), 0.03, 0.5
     recipe = replace(fast(name, len(FACTS), ENTITIES), negative_count=4, relation_loss=half)
     loss = SoftmaxLoss(slow.parameters, FACTS, recipe)
-    edges, shared = both_ways(FACTS), loss.rivals.draw(seeded())
-    offsets = loss.rivals.offsets(edges[None, :, 0], edges[None, :, 1] // 2, shared)[0]
+    edges, shared = both_ways(FACTS), loss.negatives.draw(seeded())
+    offsets = loss.negatives.offsets(edges[None, :, 0], edges[None, :, 1] // 2, shared)[0]
     total = 0
     for (entity, step, answer), offset in zip(edges.tolist(), offsets, strict=True):
         scores = slow.scores(entity, step)
-        rivals = scores[[*edges[:, 0], *shared]] + torch.from_numpy(offset)
-        total += rivals.logsumexp(0) - scores[answer] - loss.rivals.head_start
+        negatives = scores[[*edges[:, 0], *shared]] + torch.from_numpy(offset)
+        total += negatives.logsumexp(0) - scores[answer] - loss.negatives.answer_bonus
         touched = slow.entities[entity], slow.weights(step), slow.entities[answer]
         total += n3 * sum(map(slow.cubes, touched))
     for s, relation, o in FACTS.tolist():
@@ -99,42 +99,42 @@ def test_the_softmax_loss_has_the_gradient_of_its_formula(name):
     slow.assert_tables_have_gradient_of(total)
 
 
-def test_the_weights_of_the_rivals_count_every_entity_about_once():
+def test_the_weights_of_the_negatives_count_every_entity_about_once():
     rng, count = seeded(), 30
     facts = as_set((rng.random((600, 3)) ** 2 * [count, 1, count]).astype(int))
-    rivals, weights, draws = Rivals(facts, count, 16, 8), np.zeros(count), 2000
+    negatives, weights, draws = SharedNegatives(facts, count, 16, 8), np.zeros(count), 2000
     for _ in range(draws):
         group = np.vstack([[[0, 0, 1]], rng.choice(facts, 15)])
-        ends, shared = group[:, ::2].T.reshape(1, -1), rivals.draw(rng)
-        offsets = rivals.offsets(ends, np.zeros_like(ends), shared)
+        ends, shared = group[:, ::2].T.reshape(1, -1), negatives.draw(rng)
+        offsets = negatives.offsets(ends, np.zeros_like(ends), shared)
         np.add.at(weights, [*ends[0], *shared], np.exp(offsets[0, 0]))
     np.testing.assert_allclose(weights[2:] / draws, 1, atol=0.15)
 
 
 @given(fact_arrays(entities=5, relations=3), st.integers(1, 6))
-def test_each_rival_is_weighed_by_how_seldom_it_is_drawn(facts, shared_count):
+def test_each_negative_is_weighed_by_how_seldom_it_is_drawn(facts, shared_count):
     group = min(2, len(facts))
-    rivals, rng = Rivals(facts, 5, group, shared_count), seeded()
-    chosen, shared = rng.choice(facts, group, replace=False), rivals.draw(rng)
+    negatives, rng = SharedNegatives(facts, 5, group, shared_count), seeded()
+    chosen, shared = rng.choice(facts, group, replace=False), negatives.draw(rng)
     ends, relations = chosen[:, ::2].T.ravel(), np.tile(chosen[:, 1], 2)
-    (offsets,) = rivals.offsets(ends[None], relations[None], shared)
+    (offsets,) = negatives.offsets(ends[None], relations[None], shared)
     columns = [*zip(ends, relations, strict=True), *((e, relations[group // 2]) for e in shared)]
     for query, own in enumerate(ends):
         answer = (query + group) % len(ends)
-        for column, (rival, relation) in enumerate(columns):
+        for column, (negative, relation) in enumerate(columns):
             pool = facts[facts[:, 1] == relation, ::2]
-            in_group = (pool == rival).sum() * min(1, group / len(pool))
-            weight = -np.log(in_group + rivals.times_shared[rival])
+            in_group = (pool == negative).sum() * min(1, group / len(pool))
+            weight = -np.log(in_group + negatives.times_shared[negative])
             if column == answer:
-                weight = rivals.head_start
+                weight = negatives.answer_bonus
             elif column == query and own != ends[answer]:
-                weight += rivals.shortfall
-            elif rival in (own, ends[answer]):
+                weight += negatives.own_bonus
+            elif negative in (own, ends[answer]):
                 weight = -np.inf
             assert offsets[query, column] == pytest.approx(weight, abs=1e-5)
 
 
-def test_hopeless_rivals_give_no_denormal_gradient():
+def test_hopeless_negatives_give_no_denormal_gradient():
     _, gradient = cross_entropy(-torch.arange(200.0)[None], np.array([0]))
     assert gradient[0, 1:].min().square() > torch.finfo().tiny
 
@@ -172,7 +172,7 @@ def test_bernoulli_corrupts_the_subject_of_a_one_to_many_relation_more_often():
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
 def test_a_table_descends_as_the_textbook_says(optimizer, monkeypatch):
-    monkeypatch.setattr("rulemine.embedding.training.table.NUMBERS_AT_ONCE", 6)
+    monkeypatch.setattr("rulemine.embedding.training.table.CHUNK_NUMBERS", 6)
     rng = seeded()
     expected, squares = rng.normal(size=(6, 3)), np.zeros((6, 3))
     table = Table(torch.tensor(expected), optimizer)
@@ -183,7 +183,7 @@ def test_a_table_descends_as_the_textbook_says(optimizer, monkeypatch):
         ):
             table.take(rows).backward(torch.from_numpy(pull))
             np.add.at(gradient, rows, pull)
-        table.descend(0.1, l2=0.01, unit_length=True)
+        table.step(0.1, l2=0.01, unit_length=True)
         for row in np.flatnonzero(gradient.any(axis=1)):
             step = gradient[row] + 2 * 0.01 * expected[row]
             squares[row] += step**2

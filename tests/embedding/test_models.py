@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_info
 
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.scoring import Weights, with_inverses
+from rulemine.embedding.models.operators import l1_distances
+from rulemine.embedding.scoring import Weights, blas_threads
 from rulemine.embedding.settings import MODEL_NAMES
+from rulemine.embedding.training import operators  # noqa: F401 (registers those for tensors)
 
 DIM, ENTITIES, RELATIONS = 6, 7, 3
 
@@ -30,8 +33,13 @@ FORMULAS = {
 }
 
 
+@pytest.fixture(params=[np.asarray, torch.as_tensor], ids=["numpy", "torch"])
+def convert(request):
+    return request.param
+
+
 @pytest.fixture(params=FORMULAS, ids=str)
-def case(request):
+def case(request, convert):
     """A model's random weights, and the score of every (subject, relation, object) by formula."""
     name, norm = request.param
     model, rng = MODELS[name](norm=norm), np.random.default_rng(0)
@@ -39,8 +47,8 @@ def case(request):
     relations = rng.normal(size=(RELATIONS, *model.shape(DIM))) / 2
     formula = FORMULAS[name, norm]
     scores = np.array([[[formula(s, r, o) for o in entities] for r in relations] for s in entities])
-    steps = with_inverses(model, torch.from_numpy(relations))
-    return Weights(model, torch.from_numpy(entities), steps), scores
+    steps = model.with_inverses(convert(relations))
+    return Weights(model, convert(entities), steps), scores
 
 
 def test_every_model_is_offered_and_tested():
@@ -66,8 +74,8 @@ def test_relations_are_scored_by_the_formula(case):
 def test_one_fact_scores_as_it_does_among_all_candidates(case):
     weights, scores = case
     model, vectors = weights.model, weights.entities
-    queries = model.ask(vectors, weights.steps[2])
-    alone = model.match(queries, vectors.flip(0))
+    queries = model.query(vectors, weights.steps[2])
+    alone = model.score(queries, vectors[list(reversed(range(ENTITIES)))])
     np.testing.assert_allclose(alone, np.fliplr(scores[:, 1]).diagonal(), atol=1e-9)
 
 
@@ -77,13 +85,14 @@ def test_no_queries_get_no_scores(case):
     assert weights.score_relations(nothing, nothing).shape == (0, RELATIONS)
 
 
+@pytest.mark.parametrize("convert", [torch.as_tensor])
 def test_the_gradient_matches_finite_differences(case):
     weights, model = case[0], case[0].model
 
     def scores(starts, steps, ends):
-        queries = model.ask_each(starts, steps, torch.tensor([0, 0, 1, 0]))
-        grouped = model.match_all(queries.unflatten(0, (2, 2)), ends.unflatten(0, (2, 2)))
-        return model.match(queries, ends), model.match_all(queries, ends), grouped
+        queries = model.query_each(starts, steps, np.array([0, 0, 1, 0]))
+        grouped = model.score_all(queries.unflatten(0, (2, 2)), ends.unflatten(0, (2, 2)))
+        return model.score(queries, ends), model.score_all(queries, ends), grouped
 
     inputs = weights.entities[:4], weights.steps[:2], weights.entities[3:]
     with torch.random.fork_rng():
@@ -93,11 +102,29 @@ def test_the_gradient_matches_finite_differences(case):
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].compose])
-def test_composed_weights_ask_what_two_steps_ask(name):
+def test_composed_weights_ask_what_two_steps_queries(name):
     model, rng = MODELS[name](), np.random.default_rng(0)
-    vectors = torch.from_numpy(rng.normal(size=(ENTITIES, DIM)))
-    first, second = torch.from_numpy(rng.normal(size=(2, *model.shape(DIM))))
-    path = model.compose(model.to_numpy(first), model.to_numpy(second))
+    vectors = rng.normal(size=(ENTITIES, DIM))
+    first, second = rng.normal(size=(2, *model.shape(DIM)))
+    path = model.compose(model.unpack(first), model.unpack(second))
     path = np.hstack([path.real, path.imag]) if np.iscomplexobj(path) else path
-    in_two = model.ask(model.ask(vectors, first), second)
-    np.testing.assert_allclose(model.ask(vectors, torch.from_numpy(path)), in_two)
+    in_two = model.query(model.query(vectors, first), second)
+    np.testing.assert_allclose(model.query(vectors, path), in_two)
+
+
+@pytest.mark.parametrize("count", [1, 256, 600])
+def test_l1_distances_are_right_across_blocks_of_candidates(count):
+    rng = np.random.default_rng(0)
+    queries, candidates = rng.normal(size=(3, 5)), rng.normal(size=(count, 5))
+    expected = np.abs(queries[:, None] - candidates).sum(axis=-1)
+    np.testing.assert_allclose(l1_distances(queries, candidates), expected)
+
+
+def test_blas_threads_are_limited_only_within_the_block():
+    def counts():
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+
+    before = counts()
+    with blas_threads(3):
+        assert counts() == [3] * len(before)
+    assert counts() == before

@@ -1,5 +1,8 @@
 import itertools
+import subprocess
+import sys
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import torch
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.scoring import Weights
 from rulemine.embedding.settings import RECIPE_NAMES, TrainSettings
 from rulemine.embedding.training import checkpoint
 from rulemine.embedding.training.recipes import RECIPES, Recipe, fast
@@ -56,13 +60,49 @@ def test_a_loaded_model_scores_exactly_as_the_saved_one(trained, tmp_path):
     assert loaded.history.equals(trained.history)
 
 
+WITHOUT_TORCH = """
+import sys
+from pathlib import Path
+import numpy as np
+from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.scoring import blas_threads
+from tests.graphs import graph_of
+
+for folder in Path(sys.argv[1]).iterdir():
+    model, rows = Embedding.load(folder, graph_of("a r b, b r c")), np.array([0, 1])
+    with blas_threads(1):
+        shapes = model.score_answers(rows, rows).shape, model.score_relations(rows, rows).shape
+    assert shapes == ((2, 3), (2, 1))
+    assert len(model.entity_vectors) == len(model.vectors().entities) == len(model.history) == 3
+    print(folder.name, model.composition is not None)
+assert "torch" not in sys.modules
+"""
+
+
+def test_a_saved_model_answers_without_torch(tmp_path):
+    for name in MODELS:
+        (tmp_path / name).mkdir()
+        train(graph_of("a r b, b r c"), model=name, recipe="bordes2013", **SMALL).save(
+            tmp_path / name
+        )
+    command = [sys.executable, "-c", WITHOUT_TORCH, tmp_path]
+    lines = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True).splitlines()
+    assert set(lines) == {f"{name} {model.compose is not None}" for name, model in MODELS.items()}
+
+
+def test_the_recipe_is_stored_under_its_released_keys():
+    about = train(**SMALL).about
+    assert (about["cooling"], about["relation_pace"], about["most_epochs"]) == (0.4, 0.3, 0)
+
+
 def test_the_weights_kept_are_those_of_the_best_validation():
     model, graph = train(recipe="yang2015", dim=8, epochs=10, learning_rate=2), planted()
     mrrs = model.history["valid_mrr"]
     assert mrrs.iloc[-1] < mrrs.max() == model.about["valid_mrr"]
     parts = graph.parts.train, graph.parts.valid
     validation = draw_validation(graph, *parts, heads=None, seed=0, threads=1)
-    assert validation.valid.mrr(model.weights) == mrrs.max()
+    tensors = map(torch.as_tensor, (model.weights.entities, model.weights.steps))
+    assert validation.valid.mrr(Weights(model.weights.model, *tensors)) == mrrs.max()
 
 
 def test_training_stops_when_validation_no_longer_improves():
@@ -157,22 +197,17 @@ def test_a_model_too_big_for_memory_is_refused():
 def test_every_recipe_is_offered_and_its_settings_are_options():
     assert tuple(RECIPES) == RECIPE_NAMES
     fixed = {spec.name for spec in fields(Recipe)} - {spec.name for spec in fields(TrainSettings)}
-    assert fixed == {"start", "checks", "most_epochs", "cooling", "relation_pace"}
+    assert fixed == {"start", "checks", "max_epochs", "decay_share", "relation_rate_scale"}
 
 
 def test_the_default_recipe_bounds_its_work():
     work = [fast("distmult", facts, facts // 10) for facts in (10**6, 10**7)]
-    million, ten_million = (max(r.epochs, r.most_epochs) * r.dim for r in work)
+    million, ten_million = (max(r.epochs, r.max_epochs) * r.dim for r in work)
     assert 10 * ten_million <= million
 
 
 def test_overfitting_raises_the_penalty_and_underfitting_lowers_it():
     assert next_n3(0.02, 0.4, 0.9) > 0.02 > next_n3(0.02, 0.85, 0.9) > 0
-
-
-def test_training_is_extended_only_while_it_pays():
-    assert still_rising({2: 0.3, 4: 0.5, 6: 0.6})
-    assert not still_rising({2: 0.3, 4: 0.5, 6: 0.505})
 
 
 def test_one_poor_validation_does_not_end_a_rising_run():

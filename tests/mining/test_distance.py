@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.embedding.composition import Composition
+from rulemine.embedding.embedding import Composition
 from rulemine.matching.counting import Counter
 from rulemine.matching.workers import Threads
 from rulemine.mining import distance

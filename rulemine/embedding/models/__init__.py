@@ -1,7 +1,6 @@
-"""The models, one module each."""
+"""The models, by the names that --model takes."""
 
-from rulemine.embedding.models.bilinear import Bilinear
-from rulemine.embedding.models.bilinear_linear import BilinearLinear
+from rulemine.embedding.models.bilinear import Bilinear, BilinearLinear
 from rulemine.embedding.models.complex import ComplEx
 from rulemine.embedding.models.distmult import DistMult
 from rulemine.embedding.models.model import Model

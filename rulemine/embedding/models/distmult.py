@@ -1,19 +1,24 @@
-"""DistMult: score(s, r, o) = Σ sᵢ·rᵢ·oᵢ."""
+"""DistMult (Yang et al. 2015): score(s, r, o) = Σ sᵢ·rᵢ·oᵢ.
+
+>>> model, (s, r, o) = DistMult(), np.array([[1, 2], [3, 4], [5, 6]])
+>>> int(model.score(model.query(s, r), o))
+63
+"""
 
 import numpy as np
-from torch import Tensor
 
 from rulemine.embedding.models.model import VectorModel
+from rulemine.embedding.models.operators import Array
 
 
 class DistMult(VectorModel):
     compose = np.multiply
 
-    def invert(self, weights: Tensor) -> Tensor:
+    def invert(self, weights: Array) -> Array:
         return weights
 
-    def ask(self, entities: Tensor, weights: Tensor) -> Tensor:
+    def query(self, entities: Array, weights: Array) -> Array:
         return entities * weights
 
-    def between(self, starts: Tensor, ends: Tensor) -> Tensor:
+    def relation_query(self, starts: Array, ends: Array) -> Array:
         return starts * ends

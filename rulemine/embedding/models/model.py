@@ -1,7 +1,7 @@
-"""What a model is: algebra over entity vectors and step weights that it doesn't own.
+"""A model is a score function. It holds no weights, and takes numpy arrays or torch tensors.
 
-A score comes in two halves. `ask` turns an entity and a step into a query, and `match` says how
-well an answer fits that query, so one query serves any number of candidates.
+A score has two halves: `query` combines an entity with a step, and `score` compares the result with
+an answer, so one query serves any number of candidates. A step is a relation or its inverse.
 """
 
 from abc import ABC, abstractmethod
@@ -9,17 +9,15 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from rulemine.embedding.models.products import products
-
-ACTIVATIONS = {"linear": lambda vectors: vectors, "tanh": torch.tanh, "relu": torch.relu}
+from rulemine.embedding.models.operators import Array, dot_products, namespace, split, take
+from rulemine.graph.arrays import Ints, runs
 
 
 @dataclass(frozen=True)
 class Model(ABC):
     activation: str = "linear"
+    """Applied to entity vectors in training. Trained vectors are stored after it."""
     norm: int = 2
     """For a model that scores by distance."""
 
@@ -31,46 +29,49 @@ class Model(ABC):
         """Of one step's weights."""
 
     @abstractmethod
-    def invert(self, weights: Tensor) -> Tensor:
+    def invert(self, weights: Array) -> Array:
         """The weights that give the same scores with subject and object swapped."""
 
     @abstractmethod
-    def ask(self, entities: Tensor, weights: Tensor) -> Tensor:
+    def query(self, entities: Array, weights: Array) -> Array:
         """A query for each entity, all by the one step that has these weights."""
 
     @abstractmethod
-    def ask_each(self, entities: Tensor, weights: Tensor, which: Tensor) -> Tensor:
+    def query_each(self, entities: Array, weights: Array, which: Ints) -> Array:
         """A query for each entity i, by the step that has weights[which[i]]."""
 
-    def match(self, queries: Tensor, answers: Tensor) -> Tensor:
-        """The score of each query with its own answer."""
-        return torch.linalg.vecdot(queries, answers)
+    def score(self, queries: Array, answers: Array) -> Array:
+        """Of each query with its own answer."""
+        return namespace(queries).linalg.vecdot(queries, answers)
 
-    def match_all(self, queries: Tensor, candidates: Tensor) -> Tensor:
-        """The score of each query with each candidate. Both may come in groups."""
-        return products(queries, candidates)
+    def score_all(self, queries: Array, candidates: Array) -> Array:
+        """Of each query with each candidate. Tensors may have a leading axis of groups."""
+        return dot_products(queries, candidates)
 
-    def match_steps(self, starts: Tensor, ends: Tensor, weights: Tensor) -> Tensor:
-        """The score of each pair of entities with each step."""
-        return torch.stack([self.match(self.ask(starts, step), ends) for step in weights], dim=1)
+    def score_steps(self, starts: Array, ends: Array, weights: Array) -> Array:
+        """Of each pair of entities with each step."""
+        scores = [self.score(self.query(starts, step), ends) for step in weights]
+        return namespace(starts).stack(scores, axis=1)
 
-    def match_relations(
-        self, subjects: Tensor, objects: Tensor, forwards: Tensor, backwards: Tensor
-    ) -> Tensor:
-        """The score of each pair with each relation: the mean of its two directions."""
-        there = self.match_steps(subjects, objects, forwards)
-        return (there + self.match_steps(objects, subjects, backwards)) / 2
+    def score_relations(
+        self, subjects: Array, objects: Array, forwards: Array, backwards: Array
+    ) -> Array:
+        """Of each pair with each relation: the mean of its two directions."""
+        there = self.score_steps(subjects, objects, forwards)
+        return (there + self.score_steps(objects, subjects, backwards)) / 2
 
-    def activate(self, vectors: Tensor) -> Tensor:
-        return ACTIVATIONS[self.activation](vectors)
+    def with_inverses(self, relations: Array) -> Array:
+        """The weights of both steps of each relation, where no inverse was learned."""
+        pairs = namespace(relations).stack([relations, self.invert(relations)], axis=1)
+        return pairs.reshape(-1, *relations.shape[1:])
 
-    def magnitudes(self, numbers: Tensor) -> Tensor:
+    def moduli(self, tensor: Array) -> Array:
         """|x| in the N3 penalty, whose gradient is 3·|x|·x."""
-        return numbers.abs()
+        return abs(tensor)
 
-    def to_numpy(self, numbers: Tensor) -> np.ndarray:
-        """Vectors or weights as users and the miner see them."""
-        return numbers.cpu().numpy()
+    def unpack(self, array: np.ndarray) -> np.ndarray:
+        """Stored vectors or weights as users and the miner see them."""
+        return array.view()
 
 
 class VectorModel(Model):
@@ -80,24 +81,25 @@ class VectorModel(Model):
         return (dim,)
 
     @abstractmethod
-    def between(self, starts: Tensor, ends: Tensor) -> Tensor:
-        """The query that a step's weights answer."""
+    def relation_query(self, starts: Array, ends: Array) -> Array:
+        """The query (s, ?, o), which a step's weights answer."""
 
-    def ask_each(self, entities: Tensor, weights: Tensor, which: Tensor) -> Tensor:
-        return self.ask(entities, weights.index_select(0, which))
+    def query_each(self, entities: Array, weights: Array, which: Ints) -> Array:
+        return self.query(entities, take(weights, which))
 
-    def match_steps(self, starts: Tensor, ends: Tensor, weights: Tensor) -> Tensor:
-        return self.match_all(self.between(starts, ends), weights)
+    def score_steps(self, starts: Array, ends: Array, weights: Array) -> Array:
+        return self.score_all(self.relation_query(starts, ends), weights)
 
 
 class MatrixModel(Model):
-    """A step's weights are too big to copy, so queries are asked a run of equal steps at a time."""
+    """A step's weights are too big to copy, so each run of equal steps is one product."""
 
-    def invert(self, weights: Tensor) -> Tensor:
+    def invert(self, weights: Array) -> Array:
         return weights.mT
 
-    def ask_each(self, entities: Tensor, weights: Tensor, which: Tensor) -> Tensor:
-        steps, sizes = which.unique_consecutive(return_counts=True)
-        matrices = weights.unbind()
-        runs = zip(entities.split(sizes.tolist()), steps.tolist(), strict=True)
-        return torch.cat([self.ask(run, matrices[step]) for run, step in runs])
+    def query_each(self, entities: Array, weights: Array, which: Ints) -> Array:
+        matrices, groups = list(weights), runs(which)
+        parts = split(entities, [run.stop - run.start for run in groups], axis=0)
+        pairs = zip(parts, groups, strict=True)
+        queries = [self.query(part, matrices[which[run.start]]) for part, run in pairs]
+        return namespace(entities).concatenate(queries)

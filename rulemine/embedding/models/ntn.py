@@ -1,13 +1,12 @@
-"""The neural tensor network: score(s, r, o) = Σₖ uₖ·tanh(sᵀ Bₖ o + aₖ·s + bₖ·o), in four slices.
+"""The neural tensor network (Socher et al. 2013), with four slices as in Yang et al. 2015.
 
-Slice k is stored as [[Bₖ, aₖ], [bₖᵀ, uₖ]], so that transposing it swaps subject and object.
+score(s, r, o) = Σₖ uₖ·tanh(sᵀ Bₖ o + aₖ·s + bₖ·o). Slice k is stored as [[Bₖ, aₖ], [bₖᵀ, uₖ]], so
+that transposing it swaps subject and object.
 """
 
-import torch
-from torch import Tensor
-
-from rulemine.embedding.models.bilinear_linear import with_one
+from rulemine.embedding.models.bilinear import with_one
 from rulemine.embedding.models.model import MatrixModel
+from rulemine.embedding.models.operators import Array, namespace, split
 
 SLICES = 4
 
@@ -16,17 +15,20 @@ class NeuralTensorNetwork(MatrixModel):
     def shape(self, dim: int) -> tuple[int, ...]:
         return (SLICES, dim + 1, dim + 1)
 
-    def ask(self, entities: Tensor, weights: Tensor) -> Tensor:
+    def query(self, entities: Array, weights: Array) -> Array:
         """For each entity and slice: sᵀB + b, then a·s + u, then u."""
-        products = with_one(entities).expand(SLICES, -1, -1).bmm(weights).transpose(0, 1)
-        return torch.cat([products, weights[:, -1, -1:].expand(len(entities), -1, -1)], dim=-1)
+        xp, vectors = namespace(entities), with_one(entities)
+        products = (xp.broadcast_to(vectors, (SLICES, *vectors.shape)) @ weights).swapaxes(0, 1)
+        u = xp.broadcast_to(weights[:, -1, -1:], (len(entities), SLICES, 1))
+        return xp.concatenate([products, u], axis=-1)
 
-    def match(self, queries: Tensor, answers: Tensor) -> Tensor:
-        products, u = queries.split([queries.shape[-1] - 1, 1], dim=-1)
-        inputs = (products * with_one(answers).unsqueeze(-2)).sum(dim=-1, keepdim=True)
-        return (u * torch.tanh(inputs - u)).sum(dim=(-2, -1))
+    def score(self, queries: Array, answers: Array) -> Array:
+        products, u = split(queries, [queries.shape[-1] - 1, 1], axis=-1)
+        inputs = (products * with_one(answers)[..., None, :]).sum(axis=-1, keepdims=True)
+        return (u * namespace(u).tanh(inputs - u)).sum(axis=(-2, -1))
 
-    def match_all(self, queries: Tensor, candidates: Tensor) -> Tensor:
-        products, u = queries.split([queries.shape[-1] - 1, 1], dim=-1)
-        inputs = super().match_all(products.flatten(-3, -2), with_one(candidates))
-        return (u * (inputs.unflatten(-2, (-1, SLICES)) - u).tanh_()).sum(dim=-2)
+    def score_all(self, queries: Array, candidates: Array) -> Array:
+        products, u = split(queries, [queries.shape[-1] - 1, 1], axis=-1)
+        rows = products.reshape(*products.shape[:-3], -1, products.shape[-1])
+        inputs = super().score_all(rows, with_one(candidates)).reshape(*u.shape[:-1], -1)
+        return (u * namespace(u).tanh(inputs - u)).sum(axis=-2)

@@ -1,32 +1,32 @@
-"""TransE: score(s, r, o) = −‖s + r − o‖₁, or −‖s + r − o‖₂² (squared) with norm 2."""
+"""TransE (Bordes et al. 2013): score(s, r, o) = −‖s + r − o‖₁, or −‖s + r − o‖₂² with norm 2."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rulemine.embedding.models.model import VectorModel
-from rulemine.embedding.models.products import products
+from rulemine.embedding.models.operators import Array, dot_products, l1_distances
 
 
 class TransE(VectorModel):
     compose = np.add
 
-    def invert(self, weights: Tensor) -> Tensor:
+    def invert(self, weights: Array) -> Array:
         return -weights
 
-    def ask(self, entities: Tensor, weights: Tensor) -> Tensor:
+    def query(self, entities: Array, weights: Array) -> Array:
         return entities + weights
 
-    def between(self, starts: Tensor, ends: Tensor) -> Tensor:
+    def relation_query(self, starts: Array, ends: Array) -> Array:
         return ends - starts
 
-    def match(self, queries: Tensor, answers: Tensor) -> Tensor:
+    def score(self, queries: Array, answers: Array) -> Array:
         gaps = queries - answers
-        return -(gaps.abs() if self.norm == 1 else gaps.square()).sum(dim=-1)
+        return -(abs(gaps) if self.norm == 1 else gaps**2).sum(axis=-1)
 
-    def match_all(self, queries: Tensor, candidates: Tensor) -> Tensor:
+    def score_all(self, queries: Array, candidates: Array) -> Array:
         if self.norm == 1:
-            return -torch.cdist(queries, candidates, p=1)
+            return -l1_distances(queries, candidates)
         # −‖q − c‖² = 2·q·c − ‖c‖² − ‖q‖², which is mostly one matrix product.
-        scores = products(2 * queries, candidates).sub_(candidates.square().sum(-1).unsqueeze(-2))
-        return scores.sub_(queries.square().sum(-1, keepdim=True))
+        scores = dot_products(2 * queries, candidates)
+        scores -= (candidates**2).sum(axis=-1)[..., None, :]
+        scores -= (queries**2).sum(axis=-1)[..., None]
+        return scores

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from rulemine.embedding.scoring import Weights
@@ -34,14 +35,15 @@ class Checkpoint:
         if state.best:
             tensors |= {"best_entities": state.best.entities, "best_steps": state.best.steps}
         notes = {name: getattr(state, name) for name in PLAIN_FIELDS} | {"job": self.job}
-        write_tensors(self.path, tensors, notes)
+        write_tensors(self.path, {name: tensor.cpu() for name, tensor in tensors.items()}, notes)
         self.written = time.monotonic()
 
     def restore(self, state: State) -> str:
         """Put the saved state in place of a fresh one. Returns what to tell the user."""
         if not self.path.exists():
             return "There is no checkpoint to resume, so training started from the beginning."
-        tensors, notes = read_tensors(self.path, fix=START_AFRESH)
+        arrays, notes = read_tensors(self.path, fix=START_AFRESH)
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
         saved = notes.get("job", {})
         if changed := [name for name, value in self.job.items() if saved.get(name) != value]:
             raise InputError(

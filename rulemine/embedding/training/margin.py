@@ -1,4 +1,4 @@
-"""The papers' loss: Σ max(0, margin − score(fact) + score(corrupted fact))."""
+"""Margin ranking loss (Bordes et al. 2013): Σ max(0, margin − score(fact) + score(negative))."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rulemine.embedding.training.negatives import Corrupter, small_order
+from rulemine.embedding.training.negatives import Corrupter, radix_argsort
 from rulemine.embedding.training.parameters import Parameters
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.graph.arrays import Facts, Floats, Ints, run_starts
@@ -29,9 +29,9 @@ class MarginLoss:
     def backward(self, rows: Ints, rng: np.random.Generator, n3: float) -> float:
         """Give the tables the gradient of these facts' loss; return the entities' part of it."""
         pairs = self.corrupter.corrupt_ends(rows, self.recipe.negative_count, rng)
-        losses = (self.recipe.margin - self._measure(self._lead, pairs)).clip(min=0)
+        losses = (self.recipe.margin - self._evaluate(self._score_gap, pairs)).clip(min=0)
         # Most pairs are soon a margin apart, and those have no gradient.
-        self._add_to_loss(self._lead, pairs.compress(losses > 0, axis=0), -1.0)
+        self._add_to_loss(self._score_gap, pairs.compress(losses > 0, axis=0), -1.0)
         if self.recipe.relation_loss:
             self._predict_relations(self.corrupter.corrupt_relations(rows, rng))
         return float(losses.sum())
@@ -40,14 +40,14 @@ class MarginLoss:
         """The facts and the corrupted ones are scored apart, each in the order of its steps."""
         if len(pairs) == 0:
             return
-        order, weight = small_order(pairs[:, 3]), self.recipe.relation_loss
+        order, weight = radix_argsort(pairs[:, 3]), self.recipe.relation_loss
         right, wrong = pairs[:, :3], pairs[order][:, [0, 3, 2]]
-        losses = self.recipe.margin - self._measure(self._score, right)
-        losses[order] += self._measure(self._score, wrong)
+        losses = self.recipe.margin - self._evaluate(self._score, right)
+        losses[order] += self._evaluate(self._score, wrong)
         self._add_to_loss(self._score, right[losses > 0], -weight)
         self._add_to_loss(self._score, wrong[losses[order] > 0], weight)
 
-    def _measure(self, term: Term, rows: Ints) -> Floats:
+    def _evaluate(self, term: Term, rows: Ints) -> Floats:
         with torch.no_grad():
             values = [term(chunk).cpu().numpy() for chunk in self._chunks(rows)]
         return np.concatenate([np.empty(0, np.float32), *values])
@@ -63,17 +63,17 @@ class MarginLoss:
         return np.split(rows, np.union1d(by_size, run_starts(rows[:, 1])[::most_steps]))[1:]
 
     def _score(self, edges: Ints) -> Tensor:
-        return self._match(self._ask(edges), edges[:, 2])
+        return self._score_answers(self._queries(edges), edges[:, 2])
 
-    def _lead(self, pairs: Ints) -> Tensor:
-        """Of each right answer over the wrong one."""
-        queries = self._ask(pairs)
-        return self._match(queries, pairs[:, 2]) - self._match(queries, pairs[:, 3])
+    def _score_gap(self, pairs: Ints) -> Tensor:
+        """The right answer's score minus the negative's."""
+        queries = self._queries(pairs)
+        return self._score_answers(queries, pairs[:, 2]) - self._score_answers(queries, pairs[:, 3])
 
-    def _ask(self, rows: Ints) -> Tensor:
+    def _queries(self, rows: Ints) -> Tensor:
         parameters = self.parameters
         vectors = parameters.vectors(rows[:, 0])
-        return parameters.model.ask_each(vectors, *parameters.steps(rows[:, 1]))
+        return parameters.model.query_each(vectors, *parameters.steps(rows[:, 1]))
 
-    def _match(self, queries: Tensor, answers: Ints) -> Tensor:
-        return self.parameters.model.match(queries, self.parameters.vectors(answers))
+    def _score_answers(self, queries: Tensor, answers: Ints) -> Tensor:
+        return self.parameters.model.score(queries, self.parameters.vectors(answers))

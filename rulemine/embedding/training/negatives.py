@@ -1,4 +1,4 @@
-"""Wrong answers to train against."""
+"""Negative sampling by corruption: a fact with its subject, object or relation replaced."""
 
 from functools import cached_property
 
@@ -10,19 +10,26 @@ from rulemine.graph.arrays import Facts, Floats, Ints, both_ways, row_keys
 
 
 def subject_shares(facts: Facts, negatives: str) -> Floats:
-    """For each relation, how often the corrupted side is the subject: ½, or tph / (tph + hpt)."""
+    """For each relation, how often the corrupted side is the subject.
+
+    Bernoulli sampling (Wang et al. 2014) takes tph / (tph + hpt), from the mean number of tails per
+    head and of heads per tail.
+
+    >>> subject_shares(np.array([[0, 0, 1], [0, 0, 2], [0, 0, 3]]), "bernoulli")
+    array([0.75])
+    """
     if negatives == "uniform":
         return np.full(facts[:, 1].max() + 1, 0.5)
     fans = fan_outs(facts).clip(min=1)
     return fans[:, 0] / fans.sum(axis=1)
 
 
-def small_order(numbers: Ints) -> Ints:
+def radix_argsort(numbers: Ints) -> Ints:
     """A stable argsort of relations or steps. Within 16 bits, numpy sorts by radix."""
     return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
 
 
-class Absentees:
+class FilteredSampler:
     """For rows that are a query's two parts and an answer, draws answers that no row gives."""
 
     def __init__(self, rows: Ints, answer_count: int) -> None:
@@ -34,7 +41,7 @@ class Absentees:
         """Each row with a start and a stop: answers[start:stop] are all its right ones."""
 
     def draw(self, chosen: Ints, rng: np.random.Generator) -> Ints:
-        """The chosen rows with a wrong answer beside each, but for those that have none."""
+        """The chosen rows with a negative beside each, but for those that have none."""
         rows, wrong = self.rows.take(chosen, axis=0), np.empty(len(chosen), np.int32)
         _draw_absent(self.answers, rows[:, 3:], self.answer_count, rng.random(len(rows)), wrong)
         rows[:, 3] = wrong
@@ -47,24 +54,24 @@ class Corrupter:
     def __init__(self, facts: Facts, entity_count: int, negatives: str) -> None:
         self.facts, self.negatives = facts, negatives
         self.subject_shares = subject_shares(facts, negatives)[facts[:, 1]]
-        self.entities = Absentees(both_ways(facts), entity_count)
+        self.entities = FilteredSampler(both_ways(facts), entity_count)
 
     @cached_property
-    def relations(self) -> Absentees:
-        return Absentees(self.facts[:, [0, 2, 1]], int(self.facts[:, 1].max()) + 1)
+    def relations(self) -> FilteredSampler:
+        return FilteredSampler(self.facts[:, [0, 2, 1]], int(self.facts[:, 1].max()) + 1)
 
     def corrupt_ends(self, rows: Ints, count: int, rng: np.random.Generator) -> Ints:
-        """`count` rows (entity, step, answer, wrong answer) for each of these facts, by step."""
+        """`count` rows (entity, step, answer, negative) for each of these facts, by step."""
         if self.negatives == "uniform":  # the sides take turns, so two are one of each
             backwards = (rng.integers(2, size=len(rows)) + np.arange(count)[:, None]) % 2
         else:
             backwards = rng.random((count, len(rows))) < self.subject_shares[rows]
-        order = small_order((2 * self.facts[rows, 1] + backwards).ravel())
+        order = radix_argsort((2 * self.facts[rows, 1] + backwards).ravel())
         return self.entities.draw((rows + backwards * len(self.facts)).ravel()[order], rng)
 
     def corrupt_relations(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """A row (subject, step, object, wrong step) for each of these facts, by step."""
-        drawn = self.relations.draw(rows[small_order(self.facts[rows, 1])], rng)
+        drawn = self.relations.draw(rows[radix_argsort(self.facts[rows, 1])], rng)
         return drawn[:, [0, 2, 1, 3]] * np.array([1, 2, 1, 2])
 
 

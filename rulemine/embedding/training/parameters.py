@@ -1,4 +1,4 @@
-"""What training changes: a table of entities and a table of relations."""
+"""What training changes: a table of entities and a table of relations, and their first values."""
 
 from dataclasses import dataclass
 from math import prod, sqrt
@@ -8,12 +8,16 @@ import torch
 from torch import Tensor
 
 from rulemine.embedding.models import Model
-from rulemine.embedding.scoring import Weights, with_inverses
+from rulemine.embedding.scoring import Weights
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.embedding.training.table import Table
 from rulemine.embedding.vectors.pretrained import Pretrained
 from rulemine.errors import LimitError
 from rulemine.graph.arrays import Floats, Ints
+
+ACTIVATIONS = {"linear": lambda vectors: vectors, "tanh": torch.tanh, "relu": torch.relu}
+MAX_WEIGHTS = 1_000_000_000
+"""Training holds each five times: with its gradient, AdaGrad's sum, the best and a validation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,36 +25,32 @@ class Parameters:
     model: Model
     entities: Table
     relations: Table
-    """A row for each step if inverses are learned, else for each relation."""
+    """A row for each relation, or for each step with learned inverses (reciprocal relations)."""
     inverses: bool
 
     def vectors(self, entities: Ints) -> Tensor:
-        return self.model.activate(self.entities.take(entities))
+        return ACTIVATIONS[self.model.activation](self.entities.take(entities))
 
-    def steps(self, steps: Ints) -> tuple[Tensor, Tensor]:
+    def steps(self, steps: Ints) -> tuple[Tensor, Ints]:
         """The weights of the distinct steps, and which of them each of `steps` has."""
         table = self.relations
         if self.inverses:
             used, which = np.unique(steps, return_inverse=True)
-            return table.take(used), table.index(which)
+            return table.take(used), which
         count = len(table.weights)
         used, which = np.unique(steps % 2 * count + steps // 2, return_inverse=True)
         forwards, backwards = (
             table.take(used[used < count]),
             table.take(used[used >= count] - count),
         )
-        return torch.cat([forwards, self.model.invert(backwards)]), table.index(which)
+        return torch.cat([forwards, self.model.invert(backwards)]), which
 
     def weights(self) -> Weights:
         """A copy, which further training leaves alone."""
-        entities = self.model.activate(self.entities.weights.clone())
+        entities = ACTIVATIONS[self.model.activation](self.entities.weights.clone())
         relations = self.relations.weights
-        steps = relations.clone() if self.inverses else with_inverses(self.model, relations)
+        steps = relations.clone() if self.inverses else self.model.with_inverses(relations)
         return Weights(self.model, entities, steps)
-
-
-MOST_WEIGHTS = 1_000_000_000
-"""Training holds each five times: with its gradient, AdaGrad's sum, the best and a validation."""
 
 
 def small(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
@@ -59,25 +59,25 @@ def small(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
 
 
 def uniform(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """Bordes's start: uniform in ±6/√k, then each row scaled to length 1."""
+    """As in Bordes et al. 2013: uniform in ±6/√k, then each row scaled to length 1."""
     numbers = (2 * rng.random(shape, np.float32) - 1) * np.float32(6 / sqrt(shape[-1]))
     return numbers / np.linalg.norm(numbers, axis=-1, keepdims=True)
 
 
-STARTS = {"small": small, "uniform": uniform}
+INITIALISERS = {"small": small, "uniform": uniform}
 
 
 def check_size(model: Model, recipe: Recipe, sizes: tuple[int, int]) -> None:
     """Refuse now a model that would run out of memory later."""
     count = sizes[0] * recipe.dim + 2 * sizes[1] * prod(model.shape(recipe.dim))
-    if count > MOST_WEIGHTS:
+    if count > MAX_WEIGHTS:
         raise LimitError(
             f"With {recipe.dim:,} dimensions this model has {count:,} weights, and the limit is "
-            f"{MOST_WEIGHTS:,}. Give a smaller --dim."
+            f"{MAX_WEIGHTS:,}. Give a smaller --dim."
         )
 
 
-def first_parameters(
+def initial_parameters(
     model: Model,
     recipe: Recipe,
     sizes: tuple[int, int],
@@ -86,7 +86,7 @@ def first_parameters(
     device: torch.device,
 ) -> Parameters:
     """`sizes` are the numbers of entities and of relations."""
-    draw, rng = STARTS[recipe.start], np.random.default_rng([seed, 0])
+    draw, rng = INITIALISERS[recipe.start], np.random.default_rng([seed, 0])
     entities = torch.from_numpy(draw(rng, (sizes[0], recipe.dim)))
     rows = 2 * sizes[1] if recipe.inverses else sizes[1]
     relations = torch.from_numpy(draw(rng, (rows, *model.shape(recipe.dim))))

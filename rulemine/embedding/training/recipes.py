@@ -1,13 +1,21 @@
 """A recipe is every setting of one training run: a paper's, or ours for a graph of this size."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from math import ceil
+from typing import Any
 
 from rulemine.embedding.models import MODELS
 from rulemine.embedding.models.model import MatrixModel
 from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import OptionError
 from rulemine.options import flag
+
+STORED_NAMES = {
+    "max_epochs": "most_epochs",
+    "relation_rate_scale": "relation_pace",
+    "decay_share": "cooling",
+}
+"""Where the key in run.json and in checkpoints is not the field's name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,34 +30,46 @@ class Recipe:
     optimizer: str
     learning_rate: float
     start: str
-    """How the weights are first drawn: a key of `start.STARTS`."""
+    """The initialisation: a key of `parameters.INITIALISERS`."""
     checks: int
     """The most validations, spread evenly over the epochs."""
-    most_epochs: int = 0
+    max_epochs: int = 0
     """How far past `epochs` training may go while the validation MRR is still rising."""
     patience: int = 0
     norm: int = 2
     negatives: str = "uniform"
     margin: float = 1.0
     n3: float | None = None
-    """None has it steered from the validations."""
+    """None adapts it at each validation."""
     l2: float = 0.0
     relation_loss: float = 0.0
     unit_length: bool = False
     inverses: bool = False
-    relation_pace: float = 1.0
-    """The relations' share of the learning rate. Each has far more facts than an entity has."""
-    cooling: float = 0.0
-    """The last share of training, over which the learning rate falls to nothing."""
+    relation_rate_scale: float = 1.0
+    """Scales the relations' learning rate. Each has far more facts than an entity has."""
+    decay_share: float = 0.0
+    """The last share of training, over which the learning rate decays linearly to zero."""
 
     def rate_at(self, done: float) -> float:
-        """The learning rate when this share of training is done."""
-        cooled = (1 - done) / self.cooling if done > 1 - self.cooling else 1
-        return self.learning_rate * cooled
+        """The learning rate when this share of training is done.
+
+        >>> recipe = fast("distmult", facts=100_000, entities=10_000)
+        >>> [round(recipe.rate_at(done), 3) for done in (0, 0.6, 0.8, 1)]
+        [0.35, 0.35, 0.175, 0.0]
+        """
+        decay = (1 - done) / self.decay_share if done > 1 - self.decay_share else 1
+        return self.learning_rate * decay
+
+    def as_stored(self) -> dict[str, Any]:
+        return {STORED_NAMES.get(name, name): value for name, value in asdict(self).items()}
 
 
 def fast(model: str, facts: int, entities: int) -> Recipe:
-    """Ours. It sizes itself so that a run's work and memory stay bounded."""
+    """Ours. It sizes itself so that a run's work and memory stay bounded.
+
+    Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
+    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR.
+    """
     matrices = issubclass(MODELS[model], MatrixModel)
     if matrices or facts > 3_000_000 or entities > 500_000:
         dim = 64
@@ -57,31 +77,31 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim = 128
     else:
         dim = 256
-    sparse = facts < 5 * entities  # few facts for each entity, so longer steps and more of them
-    passes, most = (3_800_000, 44) if sparse else (2_700_000, 32)
+    sparse = facts < 5 * entities  # few facts for each entity, so a higher rate and more epochs
+    samples, max_planned = (3_800_000, 44) if sparse else (2_700_000, 32)
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
-        dim, passes = 512, 4_300_000
-    epochs = min(max(round(passes / facts), 6), most, max(round(20_000_000 / facts), 2))
+        dim, samples = 512, 4_300_000
+    epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 2))
     return Recipe(
         dim=dim,
         epochs=epochs,
-        most_epochs=min(12_000_000 // facts, 64),
+        max_epochs=min(12_000_000 // facts, 64),
         batch_size=32 * min(max(facts // 384, 4), 32),
         loss="softmax",
         negative_count=64,
         optimizer="adagrad",
         learning_rate=0.5 if sparse else 0.35,
-        relation_pace=0.3,
+        relation_rate_scale=0.3,
         relation_loss=0.0 if matrices else 0.0625,
         inverses=True,
         start="small",
-        cooling=0.4,
+        decay_share=0.4,
         checks=8,
-        patience=_half_of(epochs),
+        patience=_patience(epochs),
     )
 
 
-def _half_of(epochs: int) -> int:
+def _patience(epochs: int) -> int:
     return max(epochs // 2, 6)
 
 
@@ -113,12 +133,12 @@ def bordes2013(model: str, facts: int, entities: int) -> Recipe:
         negative_count=1,
         optimizer="sgd",
         learning_rate=0.01,
-        relation_pace=min(100 / batch_size, 1),  # the authors' code: a rate of 1 / batch size
+        relation_rate_scale=min(100 / batch_size, 1),  # the authors' code: a rate of 1 / batch size
         norm=1,
         unit_length=True,
         start="uniform",
         checks=25,
-        patience=240,  # valid MRR stalls for 150 epochs at a time, then climbs again
+        patience=240,  # tuned on WN18, whose valid MRR stalls for 120 epochs and then climbs again
     )
 
 
@@ -139,7 +159,7 @@ def resolve(settings: TrainSettings, facts: int, entities: int) -> Recipe:
                 "Leave it out, or choose another --recipe or --loss."
             )
     if settings.epochs is not None:
-        recipe = replace(recipe, most_epochs=0)
+        recipe = replace(recipe, max_epochs=0)
         if settings.recipe == "fast" and settings.patience is None:
-            recipe = replace(recipe, patience=_half_of(settings.epochs))
+            recipe = replace(recipe, patience=_patience(settings.epochs))
     return recipe if recipe.loss == "softmax" else replace(recipe, n3=0.0)

@@ -1,4 +1,4 @@
-"""Rows of weights that training reads and updates a few at a time.
+"""An embedding table with sparse updates, by SGD or AdaGrad (Duchi et al. 2011).
 
 Nothing here touches a row that the batch didn't, so an epoch's cost follows the facts.
 """
@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rulemine.embedding.training.operators import as_index
 from rulemine.graph.arrays import Ints, run_starts
 
-SMALLEST_SQUARE = 1e-20
+ADAGRAD_EPSILON = 1e-20
 """Where AdaGrad's sums start, so that a gradient of zero is a step of zero."""
-NUMBERS_AT_ONCE = 1 << 19
-"""Rows are updated in pieces that stay in the cache: a batch may touch thousands of matrices."""
+CHUNK_NUMBERS = 1 << 19
+"""Rows are updated in chunks that stay in the cache: a batch may touch thousands of matrices."""
 
 
 class Table:
@@ -22,18 +23,15 @@ class Table:
         self.weights = weights
         self.optimizer = optimizer
         shape = weights.shape if optimizer == "adagrad" else (0,)
-        self.squares = weights.new_full(shape, SMALLEST_SQUARE)
+        self.squares = weights.new_full(shape, ADAGRAD_EPSILON)
         """AdaGrad's sums of squared gradients."""
         self.gradients = torch.zeros_like(weights)
         """Summed since the last step."""
         self._touched: list[Ints] = []
 
-    def index(self, rows: Ints) -> Tensor:
-        return torch.as_tensor(rows, dtype=torch.int64, device=self.weights.device)
-
     def take(self, rows: Ints) -> Tensor:
         """A copy of the rows. Whatever gradient reaches it counts towards the next step."""
-        index = self.index(rows)
+        index = as_index(rows, self.weights)
         copy = self.weights.index_select(0, index)
 
         def gather(leaf: Any) -> None:
@@ -44,12 +42,12 @@ class Table:
             copy.requires_grad_().register_post_accumulate_grad_hook(gather)
         return copy
 
-    def descend(self, rate: float, *, l2: float = 0.0, unit_length: bool = False) -> None:
+    def step(self, rate: float, *, l2: float = 0.0, unit_length: bool = False) -> None:
         """One step of the optimiser, on the rows that have a gradient."""
         touched = np.sort(np.concatenate([np.empty(0, np.int32), *self._touched]))
         self._touched.clear()
-        at_once = max(1, NUMBERS_AT_ONCE // self.weights[0].numel())
-        for rows in self.index(touched[run_starts(touched)]).split(at_once):
+        at_once = max(1, CHUNK_NUMBERS // self.weights[0].numel())
+        for rows in as_index(touched[run_starts(touched)], self.weights).split(at_once):
             self._update(rows, rate, l2, unit_length)
 
     def _update(self, rows: Tensor, rate: float, l2: float, unit_length: bool) -> None:

@@ -12,10 +12,10 @@ from rulemine.embedding.models import MODELS
 from rulemine.embedding.settings import TrainSettings
 from rulemine.embedding.training.checkpoint import Checkpoint
 from rulemine.embedding.training.devices import choose_device, gpu_memory_errors, torch_threads
-from rulemine.embedding.training.parameters import check_size, first_parameters
+from rulemine.embedding.training.parameters import check_size, initial_parameters
 from rulemine.embedding.training.recipes import resolve
 from rulemine.embedding.training.trainer import State, Trainer
-from rulemine.embedding.training.validation import FIRST_N3, draw_validation
+from rulemine.embedding.training.validation import INITIAL_N3, draw_validation
 from rulemine.embedding.vectors.imported import import_embedding
 from rulemine.embedding.vectors.pretrained import Pretrained
 from rulemine.graph.arrays import Ints
@@ -39,7 +39,7 @@ def obtain_embedding(
     """Train on the split's train facts and stop on its valid ones, or read `settings.vectors`."""
     device, notices = choose_device(settings.device)
     if settings.vectors is not None:
-        return import_embedding(graph, settings, device)
+        return import_embedding(graph, settings)
     pretrained = None
     if settings.init_vectors is not None:
         pretrained = Pretrained.read(Path(settings.init_vectors), graph.entities, settings)
@@ -50,15 +50,17 @@ def obtain_embedding(
     recipe = resolve(settings, len(split.train), sizes[0])
     model = MODELS[settings.model](settings.activation, recipe.norm)
     check_size(model, recipe, sizes)
-    about = {"model": settings.model, "recipe": settings.recipe} | asdict(recipe) | asdict(model)
+    about = (
+        {"model": settings.model, "recipe": settings.recipe} | recipe.as_stored() | asdict(model)
+    )
     job = about | {"seed": seed, "heads": None if heads is None else heads.tolist()}
     job["init_vectors"] = settings.init_vectors
     saver = Checkpoint(checkpoint, job, split.train, split.valid) if checkpoint else None
 
     # The caller may have gradients switched off, or be in inference mode.
     with torch_threads(threads), torch.inference_mode(False), torch.enable_grad():
-        parameters = first_parameters(model, recipe, sizes, pretrained, seed, device)
-        state = State(parameters, FIRST_N3 if recipe.n3 is None else recipe.n3, recipe.epochs)
+        parameters = initial_parameters(model, recipe, sizes, pretrained, seed, device)
+        state = State(parameters, INITIAL_N3 if recipe.n3 is None else recipe.n3, recipe.epochs)
         if saver and resume:
             notices.append(saver.restore(state))
         validation = draw_validation(

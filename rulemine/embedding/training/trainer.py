@@ -56,17 +56,22 @@ class Trainer:
 
     def run_epoch(self) -> None:
         epoch, began = len(self.state.history) + 1, time.perf_counter()
-        row = {"epoch": epoch, "loss": self._descend(epoch), "seconds": time.perf_counter() - began}
+        row = {
+            "epoch": epoch,
+            "loss": self._train_epoch(epoch),
+            "seconds": time.perf_counter() - began,
+        }
         self.state.history.append(row)
         if self.validation and (epoch % self.check_every == 0 or self.finished()):
             row |= self._validate(self.validation, epoch)
             self._extend_if_rising(epoch)
 
     def best_weights(self) -> Weights:
-        """Those of the best validation; without validation, the last."""
-        return self.state.best or self._sound_weights()
+        """Those of the best validation, or without validation the last, as numpy arrays."""
+        best = self.state.best or self._finite_weights()
+        return Weights(best.model, best.entities.cpu().numpy(), best.steps.cpu().numpy())
 
-    def _descend(self, epoch: int) -> float:
+    def _train_epoch(self, epoch: int) -> float:
         """One pass over the facts. Returns the mean loss."""
         recipe, state = self.recipe, self.state
         # Each epoch has its own random numbers, so a checkpoint needn't hold a generator.
@@ -81,12 +86,12 @@ class Trainer:
             if not isfinite(total):
                 raise self._diverged(epoch)
             rate = recipe.rate_at(done)
-            state.parameters.entities.descend(rate, unit_length=recipe.unit_length)
-            state.parameters.relations.descend(rate * recipe.relation_pace, l2=recipe.l2)
+            state.parameters.entities.step(rate, unit_length=recipe.unit_length)
+            state.parameters.relations.step(rate * recipe.relation_rate_scale, l2=recipe.l2)
         return total / len(rows)
 
     def _validate(self, validation: Validation, epoch: int) -> dict[str, float]:
-        state, weights = self.state, self._sound_weights()
+        state, weights = self.state, self._finite_weights()
         mrr = validation.valid.mrr(weights)
         if mrr >= state.best_mrr:
             state.best, state.best_epoch, state.best_mrr = weights, epoch, mrr
@@ -97,16 +102,17 @@ class Trainer:
         return row
 
     def _extend_if_rising(self, epoch: int) -> None:
-        """Put off the cooling, if it hasn't begun, until after the next validation."""
-        state, steady = self.state, 1 - self.recipe.cooling
+        """Put off the learning-rate decay, if it hasn't begun, until after the next validation."""
+        state, steady = self.state, 1 - self.recipe.decay_share
         mrrs = {int(row["epoch"]): row["valid_mrr"] for row in state.history if "valid_mrr" in row}
         if epoch <= steady * state.last_epoch and still_rising(mrrs):
             wanted = ceil((epoch + self.check_every) / steady)
-            state.last_epoch = max(state.last_epoch, min(wanted, self.recipe.most_epochs))
+            state.last_epoch = max(state.last_epoch, min(wanted, self.recipe.max_epochs))
 
-    def _sound_weights(self) -> Weights:
+    def _finite_weights(self) -> Weights:
         weights = self.state.parameters.weights()
-        if not weights.in_range():
+        extremes = *weights.entities.aminmax(), *weights.steps.aminmax()
+        if not all(abs(extreme) < 1e9 for extreme in extremes):  # NaN, or a score could overflow
             raise self._diverged(len(self.state.history))
         return weights
 

@@ -1,4 +1,7 @@
-"""Filtered MRR during training, on fixed samples so that its cost is bounded."""
+"""Filtered MRR during training, and what it decides: the N3 strength, and how long to train.
+
+It is measured on fixed samples, so that its cost is bounded.
+"""
 
 from collections.abc import Mapping
 from math import ceil, sqrt
@@ -12,10 +15,13 @@ from rulemine.evaluation.ranks import rank_facts
 from rulemine.graph.arrays import Facts, Ints, among, as_set
 from rulemine.graph.graph import Graph
 
-FEWEST_FACTS = 20
+MIN_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""
 CELLS = 120_000_000
 """About how many scores the valid sample takes."""
+INITIAL_N3, MIN_N3, MAX_N3 = 0.04, 0.002, 0.1
+MIN_GAIN = 0.01
+"""In valid MRR, to train longer. These four, and `next_n3`, were tuned with `recipes.fast`."""
 
 
 class Sample:
@@ -28,7 +34,7 @@ class Sample:
 
     def mrr(self, weights: Weights) -> float:
         ranks = rank_facts(
-            lambda entities, steps: {"embedding": weights.score_answers(entities, steps)},
+            lambda *queries: {"embedding": weights.score_answers(*queries).cpu().numpy()},
             self.facts,
             self.known,
             self.graph,
@@ -51,7 +57,7 @@ def draw_validation(
     known = np.concatenate([train, valid])
     if heads is not None:
         train, valid = (facts[np.isin(facts[:, 1], heads)] for facts in (train, valid))
-    if min(len(train), len(valid)) < FEWEST_FACTS:
+    if min(len(train), len(valid)) < MIN_FACTS:
         return None
     rng = np.random.default_rng([seed, 0, 1])
 
@@ -62,27 +68,28 @@ def draw_validation(
     return Validation(sample(valid, size), sample(train, size // 5))
 
 
-FIRST_N3 = 0.04
-WEAKEST_N3, STRONGEST_N3 = 0.002, 0.1
-WORTHWHILE_GAIN = 0.01
-
-
 def next_n3(n3: float, valid_mrr: float, train_mrr: float) -> float:
     """Move half way, on a log scale, to the strength that the present overfitting calls for.
 
     That grows with the gap between the two MRRs, and with the gap's share of the training MRR.
     A stronger penalty narrows the gap, so the two settle together: 0.45 against 0.9 at about 0.07,
     0.3 against 0.6 at 0.05, and 0.6 against 0.85 at 0.008.
+
+    >>> round(next_n3(0.02, valid_mrr=0.45, train_mrr=0.9), 3)
+    0.038
     """
     gap = train_mrr - valid_mrr
     wanted = 1.3 * gap * (gap / train_mrr) ** 3
-    return sqrt(n3 * min(max(wanted, WEAKEST_N3), STRONGEST_N3))
+    return sqrt(n3 * min(max(wanted, MIN_N3), MAX_N3))
 
 
 def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:
     """Whether the last third of training so far has done better than the third before it.
 
     Each is the mean of its validations: one alone swings by as much as the gain in question.
+
+    >>> still_rising({2: 0.3, 4: 0.5, 6: 0.6}), still_rising({2: 0.3, 4: 0.5, 6: 0.505})
+    (True, False)
     """
     last = max(mrr_by_epoch)
 
@@ -91,4 +98,4 @@ def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:
             [mrr for epoch, mrr in mrr_by_epoch.items() if ceil(3 * epoch / last) == n] or [0]
         )
 
-    return mean_of_third(3) - mean_of_third(2) >= WORTHWHILE_GAIN
+    return mean_of_third(3) - mean_of_third(2) >= MIN_GAIN

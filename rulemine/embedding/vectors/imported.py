@@ -3,11 +3,11 @@
 from math import prod
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.scoring import Weights, with_inverses
+from rulemine.embedding.scoring import Weights
 from rulemine.embedding.settings import TrainSettings
 from rulemine.embedding.vectors.folder import MODEL_FILE, Vectors, read_vectors
 from rulemine.embedding.vectors.pretrained import check_dim
@@ -15,7 +15,7 @@ from rulemine.errors import InputError, OptionError
 from rulemine.graph.graph import Graph
 
 
-def import_embedding(graph: Graph, settings: TrainSettings, device: torch.device) -> Embedding:
+def import_embedding(graph: Graph, settings: TrainSettings) -> Embedding:
     folder = Path(str(settings.vectors)).expanduser()
     entities, relations = graph.entities, graph.relations
     vectors = read_vectors(folder, entities.ids[: entities.seen], relations.ids[: relations.seen])
@@ -23,19 +23,19 @@ def import_embedding(graph: Graph, settings: TrainSettings, device: torch.device
     model, dim = MODELS[name](norm=norm), vectors.entities.shape[1]
     check_dim(folder, dim, settings.dim, name)
 
-    def shaped(rows: object) -> torch.Tensor:
-        numbers, shape = torch.as_tensor(rows, device=device), model.shape(dim)
-        if numbers.shape[1] != prod(shape):
+    def shaped(rows: np.ndarray) -> np.ndarray:
+        shape = model.shape(dim)
+        if rows.shape[1] != prod(shape):
             raise InputError(
-                f"The relations in {folder} have {numbers.shape[1]:,} numbers each, but {name} "
+                f"The relations in {folder} have {rows.shape[1]:,} numbers each, but {name} "
                 f"needs {prod(shape):,} beside entities of {dim}. Name their model with --model."
             )
-        return numbers.unflatten(1, shape)
+        return rows.reshape(-1, *shape)
 
-    steps = with_inverses(model, shaped(vectors.relations))
+    steps = model.with_inverses(shaped(vectors.relations))
     if vectors.inverses is not None:
         steps[1::2] = shaped(vectors.inverses)
-    weights = Weights(model, torch.as_tensor(vectors.entities, device=device), steps)
+    weights = Weights(model, vectors.entities, steps)
     about = {"model": name, "norm": norm, "dim": dim, "vectors": str(settings.vectors)}
     notice = f"Read {folder} in place of training, as vectors of {name}"
     notice += f" with --norm {norm}" if name == "transe" else ""
