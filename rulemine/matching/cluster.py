@@ -130,9 +130,10 @@ def _run_bundle(release: str, task: Task[Result], shared: _Parcel, jobs: _Parcel
 def _check_workers(client: Any) -> None:
     try:
         releases = client.run(_release)
-    except (ImportError, AttributeError) as error:
+    except Exception as error:  # Dask wraps a failed import on a worker in a bare Exception
         raise OptionError(
-            f"--scheduler: a worker has no rulemine, or another version. {SAME_EVERYWHERE}"
+            f"--scheduler: a worker has no rulemine, or another version ({error}). "
+            + SAME_EVERYWHERE
         ) from error
     for address, release in releases.items():
         _check_release(f"the worker {address}", release, _release())

@@ -1,7 +1,9 @@
 import os
 import signal
 import socket
+import sys
 import time
+from importlib import import_module
 
 import pandas as pd
 import pytest
@@ -90,3 +92,20 @@ def test_a_search_ends_when_its_cluster_is_gone(lost, monkeypatch):
         next(results)
         local.scale(0) if lost == "workers" else local.close()
         list(results)
+
+
+def test_a_worker_without_rulemine_is_refused(client):
+    def hide():
+        sys.hidden_module = import_module(name)
+        sys.modules[name] = None
+
+    def restore():
+        sys.modules[name] = sys.hidden_module
+
+    name = cluster.__name__
+    client.run(hide)
+    try:
+        with pytest.raises(OptionError, match="a worker has no rulemine"):
+            rulemine.mine(scheduler=client, **OPTIONS)
+    finally:
+        client.run(restore)
