@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rulemine.embedding.vectors.folder import Vectors
+from rulemine.embedding.vectors.folder import Vectors, write_vectors
 from rulemine.errors import OptionError
 from rulemine.exports import amie, anyburl, cypher, datalog, sparql, sql
 from rulemine.exports.rulebase import RuleBase, selected
 from rulemine.exports.settings import ExportSettings, Selection
-from rulemine.exports.vectors import write_vectors
 from rulemine.exports.xlsx import workbook
 from rulemine.options import flag
 from rulemine.storage.guard import Guard

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
@@ -19,6 +20,7 @@ from rulemine.embedding.vectors.word2vec import (
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
+from rulemine.storage.guard import Guard
 
 MODEL_FILE = "model.json"
 
@@ -38,7 +40,11 @@ class Vectors:
 
 
 def as_key(name: str) -> str:
-    """A name as one word of a word2vec file: "New York" is New%20York."""
+    """A name as one word of a word2vec file.
+
+    >>> as_key("New York")
+    'New%20York'
+    """
     return _escaped(r"[ \t\n\v\f\r]|%(?=20|25|0[9A-D])", name)
 
 
@@ -49,6 +55,34 @@ def as_listed(name: str) -> str:
 
 def _escaped(pattern: str, name: str) -> str:
     return re.sub(pattern, lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def write_vectors(folder: Path, vectors: Vectors, guard: Guard) -> None:
+    """The files that `--vectors` reads back. None is replaced until all are written."""
+    files: dict[str, Iterable[str]] = {
+        "entity2vec.txt": _word2vec(vectors.entity_ids, vectors.entities),
+        "relation2vec.txt": _word2vec(vectors.relation_ids, vectors.relations),
+        "entity2id.txt": _id_list(vectors.entity_ids),
+        "relation2id.txt": _id_list(vectors.relation_ids),
+        MODEL_FILE: [json.dumps({"model": vectors.model, "norm": vectors.norm}), "\n"],
+    }
+    if vectors.inverses is not None:
+        files["inverse2vec.txt"] = _word2vec(vectors.relation_ids, vectors.inverses)
+    with guard.replacing_all(folder, files) as drafts:
+        for name, lines in files.items():
+            with drafts[name].open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(lines)
+
+
+def _word2vec(ids: Texts, rows: Floats) -> Iterator[str]:
+    yield f"{len(rows)} {rows.shape[1]}\n"
+    numbers = " %.9g" * rows.shape[1]  # nine digits give a float32 back exactly
+    for name, row in zip(ids, rows, strict=True):
+        yield f"{as_key(name)}{numbers % tuple(row.tolist())}\n"
+
+
+def _id_list(ids: Texts) -> Iterator[str]:
+    return (f"{as_listed(name)}\t{number}\n" for number, name in enumerate(ids))
 
 
 def read_vectors(folder: Path, entity_ids: Texts, relation_ids: Texts) -> Vectors:

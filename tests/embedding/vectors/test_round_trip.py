@@ -3,8 +3,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.vectors.folder import write_vectors
 from rulemine.errors import OptionError
-from rulemine.exports.vectors import write_vectors
 from rulemine.storage.guard import Guard
 from tests.embedding.planted import same_weights, train
 from tests.graphs import graph_of
