@@ -1,8 +1,9 @@
 """Find the rules in a knowledge graph, then use them to infer, explain and compress.
 
 >>> import rulemine
->>> run = rulemine.mine("facts.csv", length=2)
->>> run.rules
+>>> run = rulemine.mine(length=2, model="none", no_metrics=True)  # or mine("facts.csv")
+>>> run.rules["rule"][0]
+'BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)'
 """
 
 from importlib import import_module
@@ -14,8 +15,9 @@ from rulemine.version import __version__
 if TYPE_CHECKING:
     from rulemine.api.checking import check
     from rulemine.api.compressing import compress, expand
+    from rulemine.api.loading import load
     from rulemine.api.pipeline import mine, train
-    from rulemine.api.run import Run, load
+    from rulemine.api.run import Run
     from rulemine.graph.graph import Graph
     from rulemine.readers.read import read_graph
 
@@ -40,7 +42,7 @@ _HOMES = {
     "check": "api.checking",
     "compress": "api.compressing",
     "expand": "api.compressing",
-    "load": "api.run",
+    "load": "api.loading",
     "mine": "api.pipeline",
     "read_graph": "readers.read",
     "train": "api.pipeline",

@@ -1,4 +1,4 @@
-"""The decorator of every numba kernel, its cache, and the bit operations that kernels share."""
+"""The decorator of every numba kernel, its cache, and the small operations that kernels share."""
 
 import inspect
 import pickle
@@ -16,7 +16,9 @@ from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
+Masks = NDArray[np.uint64]
 NONE, ONE = np.uint64(0), np.uint64(1)
 OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
 
@@ -121,3 +123,22 @@ def seek(values: np.ndarray, low: int, high: int, value: int) -> int:
         else:
             high = middle
     return low
+
+
+@kernel
+def random_below(random: Masks, bound: int) -> int:
+    """A random number under `bound`, from the generator whose state is random[0]."""
+    random[0] = scramble(random[0])
+    return scaled_below(random[0], bound)
+
+
+@kernel
+def scramble(bits: np.uint64) -> np.uint64:
+    """A step of Knuth's 64-bit linear congruential generator."""
+    return bits * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+
+
+@kernel
+def scaled_below(bits: np.uint64, bound: int) -> int:
+    """A number under `bound`, from the high bits."""
+    return int(np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))

@@ -11,6 +11,8 @@ from rich.table import Column
 
 Progress = Callable[[str, float, str], None]
 """Called with the stage's title, the share of it that is done (0 to 1) and a short note."""
+Report = Callable[[float], None]
+"""Called with the share of one task that is done."""
 
 SECONDS_BETWEEN_LINES = 10
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -18,6 +20,10 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 
 def silent(stage: str, done: float, note: str) -> None:
     """The progress of a caller who asked for none."""
+
+
+def unreported(done: float) -> None:
+    """The report of a task whose caller asked for none."""
 
 
 def counted(count: int, noun: str) -> str:

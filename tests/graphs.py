@@ -6,6 +6,10 @@ from hypothesis import strategies as st
 
 from rulemine.graph.arrays import as_set
 from rulemine.graph.build import build_graph
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.workers import Threads
+from rulemine.rules.paths import Paths
 
 
 def triples(text):
@@ -50,3 +54,12 @@ def planted(length, starts=300, noise=600, seed=0):
     ):
         facts.append((f"e{s}.{a}", f"noise{r}", f"e{o}.{b}"))
     return facts
+
+
+def matcher_of(facts, distinct=True, threads=1):
+    return Matcher(GraphIndex(facts), distinct, Threads(threads))
+
+
+def paths_of(rules):
+    """From (steps, head) pairs."""
+    return Paths.concat(Paths(np.array([body]), np.array([head])) for body, head in rules)

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import rulemine
+from rulemine.api import request
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.counting import count_paths
 from rulemine.mining import search
 from tests.report.runs import data_of, page_of, text_of
 
@@ -96,19 +99,17 @@ def mine_quickly(facts):
 def estimated():
     """A run whose every count is scaled up from a hundredth of the graph."""
 
-    def sampled(self, plan, report):
-        found, spent = count_all(self, plan, report)
-        return found._replace(counts=found.counts.assign(share=0.01)), spent
+    def sampled(*arguments):
+        return count_paths(*arguments).assign(share=0.01)
 
-    def with_larger_heads(*arguments, **options):
-        counter = counter_of(*arguments, **options)
-        counter.head_sizes *= 100
-        return counter
+    def with_larger_heads(facts):
+        index = GraphIndex(facts)
+        index.relation_sizes *= 100
+        return index
 
-    count_all, counter_of = search.Search._count_all, search.Counter.of
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search.Search, "_count_all", sampled)
-        patch.setattr(search.Counter, "of", with_larger_heads)
+        patch.setattr(search, "count_paths", sampled)
+        patch.setattr(request, "GraphIndex", with_larger_heads)
         return rulemine.mine(
             people(40, [("Ada", "Born", "town1")]), model="none", length=2, min_head_coverage=0
         )
@@ -124,8 +125,8 @@ def test_an_estimate_has_the_score_of_its_sample(estimated):
 
 def test_the_predictors_smooth_an_estimate_too(estimated, tmp_path):
     estimated.save(tmp_path / "run")
-    for run in (rulemine.load(tmp_path / "run"), replace(estimated, fitted=None)):
-        page = run.predictor.sources.book.page(2 * run.graph.relations.number("Citizen"))
+    for run in (rulemine.load(tmp_path / "run"), replace(estimated, weights=None)):
+        page = run.predictor.context.rules.for_step(2 * run.graph.relations.number("Citizen"))
         assert 0.7 < page.score.max() <= 40 / 45
 
 

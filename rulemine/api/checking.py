@@ -1,67 +1,47 @@
 """`check`: rules from anywhere, counted on a graph."""
 
-import json
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from rulemine.api.checked import Checked, check_destination
+from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.run import Run
-from rulemine.api.settings import WorkSettings
-from rulemine.errors import InputError, OutputError
-from rulemine.exports.csv import write_csv
-from rulemine.graph.adjacency import adjacency
-from rulemine.matching.counting import Counter
-from rulemine.matching.tally import Ground
+from rulemine.api.settings import CheckSettings, WorkSettings
+from rulemine.errors import InputError
+from rulemine.graph.graph import Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.counting import MAX_WORK, count_rules
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
 from rulemine.progress import Log
 from rulemine.readers.read import read_graph
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.check_settings import CheckSettings
-from rulemine.rules.files import Entry, frame_entries, read_entries, text_entries
-from rulemine.rules.notation import ARROW, is_amie
-from rulemine.rules.numbering import absence_notices, numbered, recounted, sift
-from rulemine.rules.table import ranked
-from rulemine.storage import folder as folders
-from rulemine.storage.guard import Guard, OutputSettings
-from rulemine.storage.manifests import (
-    CHECK_FORMAT,
-    CHECK_MANIFEST,
-    CHECK_TABLES,
-    CHECK_VERSION,
-    check_manifest,
+from rulemine.rules.files import (
+    Entry,
+    frame_entries,
+    given_numbers,
+    parse_entries,
+    read_entries,
+    set_entries,
+    text_entries,
 )
+from rulemine.rules.measures import measured
+from rulemine.rules.notation import ARROW, is_amie
+from rulemine.rules.numbering import number_rules
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import ranked
+from rulemine.storage.guard import Guard, OutputSettings
+from rulemine.storage.manifests import check_manifest
 from rulemine.version import __version__
 
-FILES = (*(f"{table}.csv" for table in CHECK_TABLES), CHECK_MANIFEST)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Checked:
-    rules: pd.DataFrame
-    """The usual columns, then `given_support` and so on where the input had its own numbers."""
-    skipped: pd.DataFrame
-    """place, rule and reason, for each rule that wasn't counted."""
-    about: dict[str, Any]
-    """What check.json holds: the input, `variables`, `counted_on` and notices."""
-
-    def __repr__(self) -> str:
-        return f"<Check of {len(self.rules):,} rules; {len(self.skipped):,} skipped>"
-
-    def save(self, folder: str | PathLike[str], *, force: bool = False, quiet: bool = True) -> None:
-        """Write rules.csv, skipped.csv and check.json."""
-        hashes = self.about["input"]["hashes"].values()
-        guard = Guard(say=Log(quiet).say, force=force, input_hashes=hashes)
-        manifest = {"format": CHECK_FORMAT, "format_version": CHECK_VERSION, **self.about}
-        _check_destination(Path(folder), guard)
-        with guard.replacing_all(Path(folder), FILES) as drafts:
-            for table in CHECK_TABLES:
-                write_csv(getattr(self, table), drafts[f"{table}.csv"])
-            drafts[CHECK_MANIFEST].write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+TOO_COSTLY = f"counting it would try more than the limit of {MAX_WORK:,.0f} edges"
 
 
 def check(
@@ -78,40 +58,61 @@ def check(
     work, force = WorkSettings.pick(options), OutputSettings.pick(options).force
     log = Log(work.quiet)
     if out is not None:
-        _check_destination(Path(out), Guard(force=force))
+        check_destination(Path(out), Guard(force=force))
     with log.stage("read", "Reading"):
         entries, own_variables = _entries(rules, settings.rules_encoding)
-        paths, skipped = sift(entries)
+        parsed, skipped = parse_entries(entries)
         graph = read_graph(graph, **asdict(reading))
     log.say(graph.source.summary)
-    numbers, relations = numbered(list(paths), graph.relations)
-    log.notice([*graph.source.notices, *absence_notices(graph.relations, relations)])
+    rule_set, graph, absences = number_rules([rule for _, rule in parsed], graph)
+    log.notice([*graph.source.notices, *absences])
 
     variables = settings.variables or own_variables or _assumed_variables(entries, log)
-    edges = adjacency(graph.parts.train if graph.parts else graph.facts, len(graph.entities))
-    ground = Ground(edges, edges, variables == "distinct")
     with log.stage("count", "Counting rules"):
-        counter = Counter(ground, len(relations), Threads(work.thread_count))
-        table = recounted(numbers, list(paths.values()), counter, relations, log.progress)
-    about = {
-        "rulemine": __version__,
-        "input": {"name": graph.source.name, "hashes": graph.source.hashes},
-        "variables": variables,
-        "counted_on": "train" if graph.parts else "all facts",
-        "notices": log.notices,
-    }
-    checked = Checked(ranked(table, settings.rank_by), skipped, about)
+        rule_set, too_costly = _counted(
+            rule_set, [e for e, _ in parsed], graph, variables, work, log
+        )
+    skipped += [(entry.place, entry.text, TOO_COSTLY) for entry in too_costly]
+    checked = Checked(
+        graph=graph,
+        rule_set=ranked(rule_set, graph, settings.rank_by),
+        variables=variables,
+        skipped=pd.DataFrame(skipped, columns=["place", "rule", "reason"], dtype="str"),
+        about={
+            "rulemine": __version__,
+            "input": {"name": graph.source.name, "hashes": graph.source.hashes},
+            "variables": variables,
+            "counted_on": "train" if graph.parts else "all facts",
+            "notices": log.notices,
+        },
+        folder=None if out is None else Path(out),
+    )
     if out is not None:
         checked.save(out, force=force, quiet=work.quiet)
     return checked
 
 
+def _counted(
+    rules: RuleSet,
+    entries: Sequence[Entry],
+    graph: Graph,
+    variables: str,
+    work: WorkSettings,
+    log: Log,
+) -> tuple[RuleSet, list[Entry]]:
+    """The rules with their measures and their own numbers, and the entries that took too long."""
+    index = GraphIndex(graph.given.train, len(graph.entities), len(graph.relations))
+    matcher = Matcher(index, variables == "distinct", Threads(work.thread_count), graph.values)
+    counts = count_rules(matcher, rules, lambda done: log.progress("Counting rules", done, ""))
+    is_counted = counts["share"].to_numpy() == 1
+    rules = measured(rules, counts.assign(share=1.0), index).assign(**given_numbers(entries))
+    return rules[is_counted], [e for e, done in zip(entries, is_counted, strict=True) if not done]
+
+
 def _entries(rules: Any, encoding: str) -> tuple[list[Entry], str | None]:
     """The rules, and the `variables` in which their own numbers were counted, if they tell."""
-    if isinstance(rules, Run):
-        return frame_entries("The run", rules.rules), rules.about["settings"]["variables"]
-    if isinstance(rules, Checked):
-        return frame_entries("The check", rules.rules), rules.about["variables"]
+    if isinstance(rules, KnowledgeBase):
+        return set_entries(rules.rule_set, rules.graph), rules.variables
     if isinstance(rules, pd.DataFrame):
         return frame_entries("The table of rules", rules), None
     if isinstance(rules, list | tuple | pd.Series):
@@ -120,12 +121,10 @@ def _entries(rules: Any, encoding: str) -> tuple[list[Entry], str | None]:
         raise InputError(f"Can't read rules from a {type(rules).__name__}. Give a run or a path.")
     if isinstance(rules, str) and ARROW.search(rules) and not _is_a_path(rules):
         return text_entries("The text", rules), None
-    if earlier := check_manifest(path := Path(rules).expanduser()):
+    if earlier := check_manifest(path := Path(rules).expanduser()):  # its rules.csv may be edited
         return read_entries(path / "rules.csv", "utf-8"), earlier.get("variables")
     if path.is_dir():
-        path, manifest = folders.open_folder(path)
-        variables = manifest["settings"]["variables"]
-        return read_entries(path / "rules.parquet", encoding), variables
+        return _entries(Run.load(path), encoding)
     if not (entries := read_entries(path, encoding)):
         raise InputError(f"{path} has no rules.")
     return entries, None
@@ -138,17 +137,10 @@ def _is_a_path(text: str) -> bool:
 
 
 def _assumed_variables(entries: list[Entry], log: Log) -> str:
-    is_amies = bool(entries) and is_amie(entries[0].text)
+    is_amies = any(is_amie(entry.text) for entry in entries[:100])
     assumed, other = ("free", "distinct") if is_amies else ("distinct", "free")
     notice = f"Assumed --variables {assumed}{', as AMIE counts' if is_amies else ''}."
     if any(entry.numbers for entry in entries):
         notice += f" If the rules' own numbers were counted as {other}, add --variables {other}."
     log.notice([notice])
     return assumed
-
-
-def _check_destination(folder: Path, guard: Guard) -> None:
-    if (place := folder.expanduser()).is_file():
-        raise OutputError(f"Can't write the tables to {folder}: it is a file. Name a folder.")
-    for path in [folder / name for name in FILES] if place.is_dir() else [folder]:
-        guard.check(path)

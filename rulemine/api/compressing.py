@@ -18,8 +18,8 @@ from rulemine.options import refuse_unknown
 from rulemine.progress import Log
 from rulemine.readers.read import read_graph
 from rulemine.readers.settings import ReadSettings
-from rulemine.reasoning import compressed_file as packfile
-from rulemine.reasoning.compression import Packing, pack
+from rulemine.reasoning import compressed_file
+from rulemine.reasoning.compression import Compression, compress_facts
 from rulemine.rules.rule import Rule
 from rulemine.storage.guard import COMPRESSED, FACTS, Guard, OutputSettings
 
@@ -33,7 +33,7 @@ class Compressed:
     fact_count: int
     kept_facts: int
     exceptions: int
-    rules: list[Rule]
+    rules: list[Rule[str]]
     rows: int
     """Kept facts, exceptions, and one for each atom of each rule."""
 
@@ -74,19 +74,19 @@ def compress(
         graph = read_graph(graph, **asdict(reading))
     log.notice([graph.source.summary, *graph.source.notices])
     with log.stage("compress", "Compressing"):
-        packing = pack(graph.facts, work.thread_count, log.progress)
-        data = _stored(graph, packing)
+        compression = compress_facts(graph.facts, work.thread_count, log.progress)
+        data = _stored(graph, compression)
         log.progress("Checking the round trip", 0, "")
-        if not all(map(np.array_equal, _essence(_expanded(data, "The result")), _essence(graph))):
+        if not all(map(np.array_equal, _content(_expanded(data, "The result")), _content(graph))):
             raise RulemineError("The round trip changed a name, so nothing was written.")
     compressed = Compressed(
         data,
-        plain_bytes=len(_stored(graph, Packing.plain(graph.facts))),
+        plain_bytes=len(_stored(graph, Compression.plain(graph.facts))),
         fact_count=len(graph),
-        kept_facts=len(packing.kept),
-        exceptions=len(packing.exceptions),
-        rules=packing.rules.named(graph.relations.ids),
-        rows=packing.rows,
+        kept_facts=len(compression.kept),
+        exceptions=len(compression.exceptions),
+        rules=compression.rules.named(graph),
+        rows=compression.rows,
     )
     if out is not None:
         compressed.save(out, force=force, quiet=work.quiet)
@@ -120,16 +120,18 @@ def _read(file: object) -> Graph:
     return _expanded(data, str(file))
 
 
-def _stored(graph: Graph, packing: Packing) -> bytes:
+def _stored(graph: Graph, compression: Compression) -> bytes:
     names = graph.entities.ids, graph.relations.ids
-    packed = packfile.Packed(*names, packing, len(graph), packfile.digest(graph.facts))
-    return packfile.to_bytes(packed)
+    stored = compressed_file.StoredGraph(
+        *names, compression, len(graph), compressed_file.digest(graph.facts)
+    )
+    return compressed_file.to_bytes(stored)
 
 
 def _expanded(data: bytes, origin: str) -> Graph:
-    entities, relations, packing, count, digest = packfile.from_bytes(data, origin)
-    facts = packing.unpack(count)
-    if packfile.digest(facts) != digest:
+    entities, relations, compression, count, digest = compressed_file.from_bytes(data, origin)
+    facts = compression.expand(count)
+    if compressed_file.digest(facts) != digest:
         raise InputError(f"{origin} doesn't expand to the facts that it was made from.")
     return Graph(
         Names("entity", entities, entities, len(entities)),
@@ -139,5 +141,5 @@ def _expanded(data: bytes, origin: str) -> Graph:
     )
 
 
-def _essence(graph: Graph) -> tuple[np.ndarray, np.ndarray, Facts]:
+def _content(graph: Graph) -> tuple[np.ndarray, np.ndarray, Facts]:
     return graph.entities.ids, graph.relations.ids, graph.facts

@@ -1,4 +1,4 @@
-"""The door of `mine` and `train`: whatever can be refused without long work is refused here."""
+"""The checked input of `mine` and `train`. What can be refused without long work is refused here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -7,17 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from rulemine.api.run import Run, load
+from rulemine.api.run import Run
 from rulemine.api.settings import MineSettings, RunSettings
 from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import InputError, OptionError
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Facts, Ints
 from rulemine.graph.graph import Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.workers import Threads, Workers
+from rulemine.mining.settings import SearchSettings
 from rulemine.options import flag
 from rulemine.progress import Log
 from rulemine.readers.read import read_graph
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.settings import SearchSettings, Thresholds
+from rulemine.rules.settings import Thresholds
 from rulemine.storage import folder as folders
 
 
@@ -50,7 +54,9 @@ class Request:
             _refuse_training_options(training, running)
 
         with log.stage("read", "Reading"):
-            reused = mining.reuse if isinstance(mining.reuse, Run | None) else load(mining.reuse)
+            reused = (
+                mining.reuse if isinstance(mining.reuse, Run | None) else Run.load(mining.reuse)
+            )
             if reused and source is None:
                 source = reused.graph
                 if reading != ReadSettings(names=reading.names):
@@ -82,6 +88,9 @@ class Request:
     @property
     def threads(self) -> int:
         return self.running.thread_count
+
+    def matcher(self, facts: Facts, workers: Workers | None = None) -> Matcher:
+        return Matcher(GraphIndex(facts), self.searching.distinct, workers or Threads(self.threads))
 
     def settings(self) -> dict[str, Any]:
         """For run.json: whatever decides the results."""

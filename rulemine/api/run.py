@@ -1,237 +1,187 @@
-"""Run: the results of `mine` or `train`, and every question that can be put to them.
-
-Whatever needs torch is imported when it is first used, so that opening a run's tables is quick.
-"""
+"""Run: the results of `mine` or `train`, and the questions that need its predictor."""
 
 import time
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.saving import load_parts, save_parts
 from rulemine.api.settings import WorkSettings
-from rulemine.exports.facts import check_facts_path, write_facts
-from rulemine.exports.formats import Exported, Material, write_export
-from rulemine.exports.settings import ExportSettings, Selection
-from rulemine.graph.arrays import Ints
-from rulemine.graph.graph import Graph, Split
-from rulemine.matching.counting import Counter
-from rulemine.matching.workers import Threads
+from rulemine.embedding.embedding import Embedding
+from rulemine.exports.formats import Exportable
+from rulemine.graph.arrays import Ints, among
+from rulemine.graph.graph import Fact, Split
 from rulemine.options import refuse_unknown
-from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
+from rulemine.prediction import answers
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.predictor import Predictor
+from rulemine.prediction.rules import PredictorRules
+from rulemine.prediction.settings import InferSettings, PredictSettings
+from rulemine.prediction.weights import PredictorWeights
 from rulemine.progress import Log, counted
-from rulemine.reasoning.chaining import Chain
-from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
+from rulemine.reasoning.evidence import Evidence, facts_table
+from rulemine.reasoning.examples import find_examples
+from rulemine.reasoning.findings import Findings
+from rulemine.reasoning.questions import answer
+from rulemine.reasoning.settings import ChainSettings, QuerySettings
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
+from rulemine.report.selection import listed_rows
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import rule_table
 from rulemine.storage import folder as folders
-from rulemine.storage.guard import Guard, OutputSettings
-
-if TYPE_CHECKING:
-    from rulemine.embedding.embedding import Embedding
-    from rulemine.prediction.predictor import Predictor
-    from rulemine.prediction.weights import Fitted
-    from rulemine.reasoning.evidence import Evidence
-    from rulemine.reasoning.proofs import ProvedExplanation
 
 
-@dataclass(eq=False, repr=False)
-class Run:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(KnowledgeBase):
     """Each table is the CSV report of its name, as a DataFrame with the names untouched."""
 
-    graph: Graph
     split: Split
-    model: "Embedding | None"
-    fitted: "Fitted | None"
-    about: dict[str, Any]
-    """What run.json holds: settings, input, search, training, predictors, notices and seconds."""
-    rules: pd.DataFrame
-    candidates: pd.DataFrame
+    model: Embedding | None
+    weights: PredictorWeights | None
+    candidate_set: RuleSet
     conflicts: pd.DataFrame
     metrics: pd.DataFrame
     metrics_by_relation: pd.DataFrame
     metrics_by_category: pd.DataFrame
-    folder: Path | None = None
-    """Where the run was last saved to or loaded from."""
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        folder = folders.as_path(folder)
+        return cls(**load_parts(folder), folder=folder)
 
     def __repr__(self) -> str:
-        sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rules), 'rule')}"
+        sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rule_set), 'rule')}"
         return f"<Run on {self.graph.source.name}: {sizes}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The fields alone: cached indexes are built again on use."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _repr_html_(self) -> str:
         return render_summary(self._contents())
 
-    @property
-    def notices(self) -> list[str]:
-        return self.about["notices"]
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        return rule_table(self.candidate_set, self.graph)
 
-    @property
-    def distinct(self) -> bool:
-        """Whether the rules' variables stand for different entities."""
-        return bool(self.about["settings"]["variables"] == "distinct")
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings.of(self.graph, self.matcher.index, self.rule_set)
 
     def predict(
         self, subject: object = None, relation: object = None, object: object = None, **options: Any
     ) -> pd.DataFrame:
         """The best new answers for the one of the three that is left out. Option: `top`."""
-        from rulemine.prediction.answers import predict
-
         refuse_unknown(options, PredictSettings, WorkSettings)
         question = {"subject": subject, "relation": relation, "object": object}
         settings = PredictSettings.pick(options | question)
-        self._caution(options, relation)
-        return predict(self._predictor(options), self.evidence, settings)
-
-    def infer(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
-        """The most probable new facts, written to `out` if given. Options: `top`, `relation`.
-
-        With `depth`, they are what chaining the rules of at least `min_confidence` gives.
-        """
-        from rulemine.prediction.answers import facts_table, infer
-        from rulemine.reasoning.inferring import chained_facts
-
-        refuse_unknown(options, InferSettings, ChainSettings, OutputSettings, WorkSettings)
-        settings, chaining = InferSettings.pick(options), ChainSettings.pick(options)
-        relations, log = self._relations(settings.relation), Log(WorkSettings.pick(options).quiet)
-        guard = replace(self._guard(options), say=log.say)
-        if out is not None:
-            check_facts_path(Path(out), guard)
-        with log.stage("infer", "Inferring facts"):
-            if chaining.rounds:
-                chain = self._chain(relations, chaining)
-                table = chained_facts(chain, relations, settings.top, chaining, log)
-            else:
-                self._caution(options, *settings.relation)
-                found = infer(self._predictor(options), relations, settings.top, log.progress)
-                table = facts_table(self.evidence, *found)
-        if out is not None:
-            write_facts(table, Path(out), guard)
-        return table
-
-    def explain(
-        self, subject: object, relation: object, object: object, **options: Any
-    ) -> "ProvedExplanation":
-        """Whether a fact is known, how probable it is, its rules and paths, and its proof tree."""
-        from rulemine.reasoning.explanation import explain
-        from rulemine.reasoning.proofs import with_proof
-
-        refuse_unknown(options, ExplainSettings, ProofSettings, WorkSettings)
-        settings, chaining = ExplainSettings.pick(options), ProofSettings.pick(options)
-        entities, relations = self.graph.entities, self.graph.relations
-        fact = entities.number(subject), relations.number(relation), entities.number(object)
-        self._caution(options, relation)
-        explanation = explain(self._predictor(options), self.evidence, fact, settings)
-        chain = self._chain(np.array([fact[1]]), chaining)
-        return with_proof(explanation, chain, fact, chaining.rounds)
+        self._warn(options, relation)
+        return self._with_reasons(answers.predict(self._predictor(options), settings))
 
     def query(self, entity: object, *steps: object, **options: Any) -> pd.DataFrame:
         """Where some steps lead from an entity, proven answers first. `^R` walks R backwards."""
-        from rulemine.reasoning.questions import answer
-
         refuse_unknown(options, QuerySettings, WorkSettings)
         return answer(self._predictor(options), entity, steps, QuerySettings.pick(options).top)
 
-    def export(
-        self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
-    ) -> Exported:
-        """Write the rules for another system, the tables, the report or the model's vectors."""
-        refuse_unknown(options, ExportSettings, Selection, OutputSettings)
-        settings = ExportSettings.pick(options | {"format": format, "out": out})
-        variables = self.about["settings"]["variables"]
-        vectors = self.model.vectors if self.model else None
-        material = Material(self._tables(), variables, self._report, vectors)
-        return write_export(material, settings, Selection.pick(options), self._guard(options))
-
     def save(self, folder: str | PathLike[str], *, quiet: bool = True) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""
+        self.saved_in(folder, quiet=quiet)
+
+    def saved_in(self, folder: str | PathLike[str], *, quiet: bool = True) -> Self:
+        """Save the run, and give it as it is there: with its folder and the report's seconds."""
         folder, log = folders.as_path(folder), Log(quiet)
-        with (
-            log.stage("save", "Writing the report"),
-            folders.writing(folder, self.about, log.say) as draft,
-        ):
-            began = time.perf_counter()
-            (draft / "report.html").write_text(self._report(), encoding="utf-8")
-            seconds = self.about["seconds"]
-            seconds["report"] = round(seconds["report"] + time.perf_counter() - began, 3)
-            save_parts(draft, self._tables(), self.graph, self.split, self.model, self.fitted)
-        self.folder = folder
+        folders.check_destination(folder)
+        with log.stage("save", "Writing the report"):
+            began, page = time.perf_counter(), self._report()
+            seconds = round(self.about["seconds"]["report"] + time.perf_counter() - began, 3)
+            about = self.about | {"seconds": self.about["seconds"] | {"report": seconds}}
+            with folders.writing(folder, about, log.say) as draft:
+                (draft / "report.html").write_text(page, encoding="utf-8")
+                tables = {"rules": self._rule_table, **self._other_tables()}
+                rule_sets = self.rule_set, self.candidate_set
+                save_parts(
+                    draft, tables, rule_sets, self.graph, self.split, self.model, self.weights
+                )
+        saved = replace(self, about=about, folder=folder)
+        vars(saved).update(vars(self) | vars(saved))  # with the views and indexes made so far
+        return saved
 
     @cached_property
-    def predictor(self) -> "Predictor":
+    def predictor(self) -> Predictor:
         """The combined predictor, taking every fact as known."""
-        from rulemine.prediction.candidates import Sources
-        from rulemine.prediction.predictor import Predictor
-        from rulemine.prediction.rules import RuleBook
-        from rulemine.prediction.weights import Fitted
-
-        counter, threads = self._counter, WorkSettings().thread_count
-        fitted = self.fitted or Fitted(RuleBook.of_table(self.rules, self.graph.relations, counter))
-        return Predictor(Sources(self.graph, counter, fitted.book, self.model), fitted, threads)
+        weights = self.weights or PredictorWeights(
+            PredictorRules.of(self.rule_set, self.matcher.index)
+        )
+        context = PredictionContext(self.graph, self.matcher, weights.rules, self.model)
+        return Predictor(context, weights, WorkSettings().thread_count)
 
     @cached_property
-    def evidence(self) -> "Evidence":
-        from rulemine.reasoning.evidence import Evidence
+    def _evidence(self) -> Evidence:
+        weaker = self.predictor.context.rules.as_rule_set()
+        return Evidence.of(self.graph, self.matcher, self.rule_set, weaker)
 
-        return Evidence.of(self.predictor.sources, self.rules)
+    def _predictor(self, options: dict[str, Any]) -> Predictor:
+        return replace(self.predictor, threads=WorkSettings.pick(options).thread_count)
 
-    @cached_property
-    def _counter(self) -> Counter:
-        workers = Threads(WorkSettings().thread_count)
-        return Counter.of(self.graph.facts, distinct=self.distinct, workers=workers)
+    def _new_facts(self, options: dict[str, Any], log: Log) -> pd.DataFrame:
+        if ChainSettings.pick(options).rounds:
+            return super()._new_facts(options, log)
+        settings = InferSettings.pick(options)
+        relations = self._relations(settings.relation)
+        self._warn(options, *settings.relation)
+        found = answers.infer(self._predictor(options), relations, settings.top, log.progress)
+        return self._with_reasons(found)
 
-    def _caution(self, options: dict[str, Any], *relations: object) -> None:
+    def _predicted(self, fact: Fact, options: dict[str, Any]) -> float:
+        self._warn(options, self.graph.relations.ids[fact[1]])
+        if among(np.array([fact]), self.graph.facts)[0]:
+            return 1.0
+        return answers.probability_of(self._predictor(options), fact)
+
+    def _with_reasons(self, found: answers.Scored) -> pd.DataFrame:
+        facts, probabilities = found
+        is_embedded = self.graph.all_seen(facts) & (self.model is not None)
+        sources = np.where(is_embedded, "the embedding", "how common this answer is")
+        otherwise = [f"No rule fires; only {source} suggests it." for source in sources]
+        return facts_table(
+            self.graph, facts, probabilities, self._evidence.reasons(facts, otherwise)
+        )
+
+    def _relations(self, names: tuple[str, ...]) -> Ints:
+        """The named relations; else those that the run was mined for."""
+        return super()._relations(names or self.about["settings"]["head"])
+
+    def _warn(self, options: dict[str, Any], *relations: object) -> None:
         """Unless quiet, say why an answer deserves less trust than usual."""
         log, heads = Log(WorkSettings.pick(options).quiet), self.about["settings"]["head"]
         asked = [self.graph.relations.number(name) for name in relations if name is not None]
         if not np.isin(asked, self._relations(())).all():
             log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
-        if self.predictor.fitted.calibration is None:
+        if self.predictor.weights.calibration is None:
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 
-    def _guard(self, options: dict[str, Any]) -> Guard:
-        hashes = self.graph.source.hashes.values()
-        return Guard(force=OutputSettings.pick(options).force, input_hashes=hashes)
+    def _exportable(self) -> Exportable:
+        vectors = self.model.vectors if self.model else None
+        tables, report = self._other_tables, self._report
+        return replace(super()._exportable(), other_tables=tables, report=report, vectors=vectors)
 
-    def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
-        return Chain.towards(relations, self.graph, self._counter, self.rules, settings)
-
-    def _tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in folders.TABLES}
+    def _other_tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in folders.TABLES if name != "rules"}
 
     def _report(self) -> str:
-        new_facts = None
-        if self.fitted is not None:
-            from rulemine.prediction.answers import facts_table, glimpse
-
+        new_facts, rows = None, listed_rows(self.findings)
+        if self.weights is not None:
             predictor = self._predictor({"threads": self.about["settings"]["threads"]})
-            found = glimpse(predictor, self._relations(()))
-            new_facts = facts_table(self.evidence, *found)
-        return render_report(self._contents(new_facts))
+            new_facts = self._with_reasons(answers.preview(predictor, self._relations(())))
+        found = find_examples(self.matcher, self.rule_set[rows])
+        return render_report(
+            self._contents(), rows, dict(zip(rows.tolist(), found, strict=False)), new_facts
+        )
 
-    def _contents(self, new_facts: pd.DataFrame | None = None) -> Contents:
-        tables = self.rules, self.candidates, self.conflicts, self.metrics, self.metrics_by_relation
+    def _contents(self) -> Contents:
+        tables = self.conflicts, self.metrics, self.metrics_by_relation
         history = self.model.history if self.model else None
-        return Contents(self.graph, self.about, *tables, history, new_facts)
-
-    def _relations(self, names: tuple[str, ...]) -> Ints:
-        """The named relations; else those that the run was mined for."""
-        relations, wanted = self.graph.relations, names or self.about["settings"]["head"]
-        return np.unique([relations.number(name) for name in wanted] or range(len(relations)))
-
-    def _predictor(self, options: dict[str, Any]) -> "Predictor":
-        return replace(self.predictor, threads=WorkSettings.pick(options).thread_count)
-
-
-def load(folder: str | PathLike[str]) -> Run:
-    """Open a saved run."""
-    folder = folders.as_path(folder)
-    return Run(**load_parts(folder), folder=folder)
+        rules = self.rule_set, self.findings, self.candidate_set
+        return Contents(self.graph, self.about, *rules, *tables, history)

@@ -1,32 +1,26 @@
 """The parts of a run as the files of its folder, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rulemine.api import migration
+from rulemine.embedding.embedding import Embedding
 from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
 from rulemine.graph.graph import Graph, Source, Split
 from rulemine.graph.storage import load_graph, save_graph
+from rulemine.prediction.weights import PredictorWeights
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.storage import load_rules, save_rules
 from rulemine.storage import folder as folders
 
-if TYPE_CHECKING:
-    from rulemine.embedding.embedding import Embedding
-    from rulemine.prediction.weights import Fitted
-
 ABOUT = (
-    "rulemine",
-    "settings",
-    "input",
-    "split",
-    "training",
-    "search",
-    "predictors",
-    "notices",
+    *("rulemine", "settings", "input", "split", "training", "search", "predictors", "notices"),
     "seconds",
 )
 
@@ -34,14 +28,17 @@ ABOUT = (
 def save_parts(
     folder: Path,
     tables: Mapping[str, pd.DataFrame],
+    rule_sets: Iterable[RuleSet],
     graph: Graph,
     split: Split,
-    *learned: "Embedding | Fitted | None",
+    *learned: Embedding | PredictorWeights | None,
 ) -> None:
     for name, table in tables.items():
         write_csv(table, folder / f"{name}.csv")
         table.to_parquet(folder / f"{name}.parquet", index=False)
-    save_graph(graph, folder)
+    for name, rules in zip(folders.RULE_SETS, rule_sets, strict=True):
+        save_rules(rules, folder / f"{name}.parquet")
+    save_graph(graph, folder / "facts.parquet", folder / "names.parquet")
     _split_table(split).to_parquet(folder / "split.parquet", index=False)
     for part in learned:
         if part is not None:
@@ -49,34 +46,35 @@ def save_parts(
 
 
 def load_parts(folder: Path) -> dict[str, Any]:
-    """The fields of a Run. Only a run with a model or predictors loads torch."""
+    """The fields of a Run."""
     folder, manifest = folders.open_folder(folder)
     try:
         about = {key: manifest[key] for key in ABOUT}
-        source = about["input"]
+        source = Source(*(about["input"][key] for key in ("name", "summary", "hashes")))
         graph = replace(
-            load_graph(folder), source=Source(source["name"], source["summary"], source["hashes"])
+            load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source
         )
-        tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in folders.TABLES}
-        split = _split(pd.read_parquet(folder / "split.parquet"))
+        parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in folders.TABLES[2:]}
+        split, variables = (
+            _split(pd.read_parquet(folder / "split.parquet")),
+            about["settings"]["variables"],
+        )
+        if manifest["format_version"] == 1:
+            rule_sets = migration.rule_sets(folder, graph, variables)
+        else:
+            rule_sets = [load_rules(folder / f"{name}.parquet") for name in folders.RULE_SETS]
     except (KeyError, TypeError, OSError) as error:
         raise InputError(f"{folder / folders.MANIFEST} is damaged. {folders.MINE_AGAIN}") from error
-    model = fitted = None
-    if about["training"]:
-        from rulemine.embedding.embedding import Embedding
-
-        model = Embedding.load(folder, graph)
-    if about["predictors"]:
-        from rulemine.prediction.weights import Fitted
-
-        fitted = Fitted.load(folder)
     return {
+        **parts,
+        **dict(zip(folders.RULE_SETS, rule_sets, strict=True)),
         "graph": graph,
         "split": split,
-        "model": model,
-        "fitted": fitted,
+        "variables": variables,
         "about": about,
-    } | tables
+        "model": Embedding.load(folder, graph) if about["training"] else None,
+        "weights": PredictorWeights.load(folder) if about["predictors"] else None,
+    }
 
 
 def _split_table(split: Split) -> pd.DataFrame:

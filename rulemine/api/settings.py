@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulemine.embedding.settings import TrainSettings
+from rulemine.mining.settings import SearchSettings
 from rulemine.options import Settings, option
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.settings import SearchSettings, Thresholds
+from rulemine.rules.settings import ORDERS, Thresholds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +37,26 @@ class RunSettings(WorkSettings):
 class MineSettings(Settings):
     reuse: Any = option(None, "Take the model and the split of this run.", metavar="RUN")
     scheduler: Any = option(None, "Count on the Dask cluster at this address.", metavar="ADDRESS")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSettings(Settings):
+    variables: str | None = option(
+        None,
+        "Whether variables may coincide; without it, as in the run, free for AMIE's rules, "
+        "else distinct.",
+        choices=("distinct", "free"),
+    )
+    rank_by: str = option(
+        "score", "Order of the rules.", choices=[order for order in ORDERS if order != "distance"]
+    )
+    rules_encoding: str = option(
+        "utf-8", "The encoding of RULES; --encoding is that of GRAPH.", metavar="ENCODING"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ReadSettings(encoding=self.rules_encoding)  # refuses an unknown one
 
 
 TRAIN = (RunSettings, ReadSettings, TrainSettings)

@@ -1,41 +1,61 @@
 """The stages that `mine` and `train` are made of.
 
-Whatever needs torch is imported when it is first used: a run without a model never loads it.
+Training and fitting need torch, so they are imported only when they are used.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rulemine.api.request import Request
+from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.models import MODELS
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins, with_heldout
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
 from rulemine.graph.arrays import NO_FACTS, Facts
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.splits import split_graph
-from rulemine.matching.counting import Counter
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Workers
-from rulemine.mining.distance import Space
-from rulemine.mining.search import Found, Search
-from rulemine.rules.measures import Sieve
-from rulemine.rules.table import Mined, searched_table
+from rulemine.mining.distance import RelationSpace
+from rulemine.mining.exhaustive import FirstPass
+from rulemine.mining.search import Coverage, Search, find_rules, nearest_candidates, no_rules
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.predictor import EmbeddingAlone, Predictor
+from rulemine.prediction.rules import WEAK, PredictorRules
+from rulemine.rules.measures import RuleFilter
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import ranked
 from rulemine.storage import folder as folders
 
-if TYPE_CHECKING:
-    from rulemine.embedding.embedding import Embedding
-    from rulemine.prediction.predictor import EmbeddingAlone, Predictor
+
+class Mined(NamedTuple):
+    rules: RuleSet
+    candidates: RuleSet
+    coverage: list[Coverage]
+    matcher: Matcher
+    """On the facts that both sets were counted on."""
+    for_predictors: dict[int, FirstPass]
+    """What the same walks found of the predictors' weaker rules."""
+
+    @classmethod
+    def nothing(cls, request: Request) -> "Mined":
+        matcher = request.matcher(request.graph.given.train)
+        none = ranked(no_rules(matcher, length=2), request.graph, "score")
+        return cls(none, none, [], matcher, {})
 
 
 def plan_search(request: Request, workers: Workers) -> Search:
     """The search for the exported rules. One that can't be made is refused before any training."""
-    if request.searching.use_of_distance() and not _composes(request.training.model):
-        raise _no_distances(request, request.training.model)
+    model = request.training.model
+    if request.searching.use_of_distance() and (model == "none" or not MODELS[model].compose):
+        raise _no_distances(request, model)
     with request.log.stage("mine", "Planning"):
         search = _search(request, request.graph.given.train, workers)
-        search.check_limits()
+        search = search.within_limits(_rule_filter(request))
     for head in np.setdiff1d([] if request.heads is None else request.heads, search.heads):
         name = request.graph.relations.ids[head]
         request.log.notice([f"{name} gets no rules: all its facts are in valid or test."])
@@ -58,7 +78,7 @@ def split_facts(request: Request) -> Split:
     return split
 
 
-def obtain_model(request: Request, split: Split) -> "Embedding | None":
+def obtain_model(request: Request, split: Split) -> Embedding | None:
     graph, log = request.graph, request.log
     if request.reused and (model := request.reused.model):
         return replace(model, entities=graph.entities, relations=graph.relations)
@@ -84,59 +104,66 @@ def obtain_model(request: Request, split: Split) -> "Embedding | None":
     return model
 
 
-def find_rules(request: Request, search: Search, model: "Embedding | None") -> Mined:
-    relations, log = request.graph.relations, request.log
-    if model and not model.composition:
+def with_distances(request: Request, search: Search, model: Embedding | None) -> Search:
+    if model and model.composition:
+        return search.with_distances(RelationSpace(model.composition))
+    if model:
+        name = model.about["model"]
         if request.searching.use_of_distance():
-            raise _no_distances(request, model.about["model"])
-        log.notice(
-            [f"The distance columns are empty: {model.about['model']} can't compose relations."]
-        )
-    with log.stage("mine", "Counting rules"):
-        search.space = Space(model.composition) if model and model.composition else None
-        rules = searched_table(search, search.rules(), relations, str(request.searching.rank_by))
-        candidates = searched_table(search, search.candidates(), relations, "distance")
-    log.notice(search.notices() + ([] if len(rules) else [search.sieve.why_none()]))
-    return Mined(rules, candidates, search.coverage, search.counter)
+            raise _no_distances(request, name)
+        request.log.notice([f"The distance columns are empty: {name} can't compose relations."])
+    return search
+
+
+def mine_rules(request: Request, search: Search, split: Split) -> Mined:
+    def in_order(rules: RuleSet, by: str) -> RuleSet:
+        if search.nearest is None:
+            return ranked(rules.assign(distance=np.nan), request.graph, by)
+        ranks = search.nearest.ranks(rules.paths)
+        return ranked(rules.assign(distance_rank=ranks), request.graph, by)
+
+    with request.log.stage("mine", "Counting rules"):
+        is_shared = _is_all_train(request, split) and not request.running.no_metrics
+        found = find_rules(search, _rule_filter(request), second_filter=WEAK if is_shared else None)
+        rules = in_order(found.rules, str(request.searching.rank_by))
+        candidates = in_order(nearest_candidates(search, found.coverage), "distance")
+    request.log.notice(found.notices())
+    return Mined(rules, candidates, found.coverage, search.matcher, found.first_passes)
 
 
 def fit_predictors(
-    request: Request, split: Split, model: "Embedding | None", exported: Search
-) -> "Predictor | None":
+    request: Request, split: Split, model: Embedding | None, search: Search, mined: Mined
+) -> Predictor | None:
     """Mine weaker rules on train alone, and on valid fit how they join the embedding."""
     if request.running.no_metrics:
         return None
-    log, workers = request.log, exported.counter.workers
-    with log.stage("evaluate", "Mining for the predictors"):
-        from rulemine.prediction.candidates import Sources
+    log, title = request.log, "Mining for the predictors"
+    with log.stage("evaluate", title):
         from rulemine.prediction.fitting import fit_predictor
-        from rulemine.prediction.rules import RULES_A_HEAD, WEAK, RuleBook
 
-        on_train = len(split.train) == len(request.graph.given.train)
+        if not _is_all_train(request, split):
+            space = search.nearest.space if search.nearest else None
+            search = _search(request, split.train, search.matcher.workers).with_distances(space)
         search = replace(
-            exported if on_train else _search(request, split.train, workers),
-            space=exported.space,
+            search,
             settings=replace(request.searching, search="auto", max_distance=None),
-            sieve=Sieve(WEAK, RULES_A_HEAD),
-            progress=lambda _, done, note: log.progress("Mining for the predictors", done, note),
-            coverage=[],
+            progress=lambda _, done, note: log.progress(title, done, note),
         )
-        book = RuleBook.of(_predictors_rules(search, request.graph), search.counter)
-        sources = Sources(request.graph, search.counter, book, model)
+        rules = PredictorRules.of(_weak_rules(search, mined, request.graph), search.matcher.index)
         predictor = fit_predictor(
-            sources,
+            PredictionContext(request.graph, search.matcher, rules, model),
             split,
             search.heads,
             seed=search.seed,
             threads=search.threads,
             progress=log.progress,
         )
-    log.notice(predictor.fitted.notices())
+    log.notice(predictor.weights.notices())
     return predictor
 
 
 def rank_test_facts(
-    request: Request, split: Split, scorer: "Predictor | EmbeddingAlone | None"
+    request: Request, split: Split, scorer: Predictor | EmbeddingAlone | None
 ) -> pd.DataFrame:
     """The one place where test facts are asked."""
     if scorer is None or len(split.test) == 0:
@@ -152,38 +179,43 @@ def rank_test_facts(
 
 
 def check_on_heldout(
-    request: Request, split: Split, mined: Mined, predictor: "Predictor | None"
+    request: Request, split: Split, mined: Mined, predictor: Predictor | None
 ) -> Mined:
     if predictor is None:
         return mined
     with request.log.stage("evaluate", "Checking the rules on held-out facts"):
-        counter, sieve = predictor.sources.counter, Sieve(request.thresholds)
-        rules = with_heldout(mined.rules, counter, request.graph, split, sieve)
+        on_train, rule_filter = predictor.context.matcher, _rule_filter(request)
+        rules = with_heldout(mined.rules, on_train, request.graph, split, rule_filter)
     return mined._replace(rules=rules)
 
 
 def _search(request: Request, facts: Facts, workers: Workers) -> Search:
-    counter = Counter.of(facts, distinct=request.searching.distinct, workers=workers)
-    heads = np.flatnonzero(counter.head_sizes)
-    return Search(
-        counter=counter,
-        heads=heads if request.heads is None else np.intersect1d(heads, request.heads),
-        space=None,
-        settings=request.searching,
-        sieve=Sieve(request.thresholds),
+    return Search.of(
+        request.matcher(facts, workers),
+        request.heads,
+        request.searching,
         seed=request.running.seed,
         threads=request.threads,
         progress=request.log.progress,
     )
 
 
-def _predictors_rules(search: Search, graph: Graph) -> Found:
+def _rule_filter(request: Request) -> RuleFilter:
+    return RuleFilter(request.thresholds, request.searching.max_distance)
+
+
+def _is_all_train(request: Request, split: Split) -> bool:
+    """Whether the exported rules are counted on the facts that the predictors may learn from."""
+    return len(split.train) == len(request.graph.given.train)
+
+
+def _weak_rules(search: Search, mined: Mined, graph: Graph) -> RuleSet:
     """Whatever the lengths, they include the rules by which a missing twin is inferred."""
-    found = search.rules()
+    rules = find_rules(search, WEAK, first_passes=mined.for_predictors).rules
     if 1 in search.settings.lengths or not len(graph.twinned):
-        return found
-    short = replace(search, settings=replace(search.settings, length=1)).rules()
-    return Found.join([short.where(copies_twins(short.rules, graph)), found])
+        return rules
+    short = find_rules(replace(search, settings=replace(search.settings, length=1)), WEAK).rules
+    return RuleSet.concat([short[copies_twins(short.paths, graph)], rules])
 
 
 def _only_given(request: Request, given: Split, why_no_test: str) -> Split:
@@ -195,14 +227,6 @@ def _only_given(request: Request, given: Split, why_no_test: str) -> Split:
     if wanted and not with_test:
         request.log.notice([f"There are no metrics: {why_no_test}."])
     return Split(given.train, split.valid if len(given.valid) else NO_FACTS, split.test)
-
-
-def _composes(model: str) -> bool:
-    if model == "none":
-        return False
-    from rulemine.embedding.models import MODELS
-
-    return MODELS[model].compose is not None
 
 
 def _no_distances(request: Request, model: str) -> OptionError:

@@ -9,8 +9,8 @@ from rulemine.api.settings import WorkSettings
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
 from rulemine.cli.printing import say, show_answers, show_facts
-from rulemine.prediction.settings import ExplainSettings, InferSettings, PredictSettings
-from rulemine.reasoning.settings import ChainSettings, ProofSettings, QuerySettings
+from rulemine.prediction.settings import InferSettings, PredictSettings
+from rulemine.reasoning.settings import ChainSettings, ExplainSettings, QuerySettings
 from rulemine.storage.guard import OutputSettings
 
 FactsFile = Annotated[
@@ -40,7 +40,7 @@ def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: A
         say("Chaining stopped at a limit, so these are not all that follow.")
 
 
-@with_options(explanation=ExplainSettings, proof=ProofSettings, work=WorkSettings)
+@with_options(explanation=ExplainSettings, work=WorkSettings)
 def explain(run: RunArgument, subject: str, relation: str, object: str, **options: Any) -> None:
     """Say why a fact should hold, or where the rules for it break off."""
     say(str(rulemine.load(run).explain(subject, relation, object, **options)))

@@ -9,8 +9,9 @@ from rulemine.api.settings import MineSettings, RunSettings
 from rulemine.cli.parameters import GraphArgument, source_of, with_options
 from rulemine.cli.printing import show_run
 from rulemine.embedding.settings import TrainSettings
+from rulemine.mining.settings import SearchSettings
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.settings import SearchSettings, Thresholds
+from rulemine.rules.settings import Thresholds
 
 Show = Annotated[int, typer.Option(min=0, metavar="N", help="Rows to show in the terminal.")]
 

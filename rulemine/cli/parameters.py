@@ -16,7 +16,13 @@ GRAPH_HELP = "Files, a folder, a data set's name, or - for standard input."
 GraphArgument = Annotated[
     list[str] | None, typer.Argument(metavar="GRAPH", help=GRAPH_HELP, show_default=False)
 ]
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A folder that `mine` wrote.")]
+RunArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A folder that `mine` wrote; for explain, infer and export, also one of `check`.",
+    ),
+]
 
 
 def with_options(**panels: type[Settings]) -> Callable[[Command], Command]:

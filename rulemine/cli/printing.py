@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from rulemine.mining.settings import MAX_LENGTH
 from rulemine.progress import counted, printable
-from rulemine.rules.settings import MAX_LENGTH
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,21 +54,22 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 
 def show_run(run: "Run", rows: int) -> None:
     # Not at the top: `--help` imports this module, and must not wait for numba.
-    from rulemine.reasoning.findings import Findings
     from rulemine.report.sections import overall
     from rulemine.report.wording import lengths_searched
+    from rulemine.rules.table import rule_table
 
     if searched := run.about["search"]["lengths"]:
         shortest, longest = searched[0]["length"], searched[-1]["length"]
         say()
         say(
-            f"{counted(len(run.rules), 'rule')} of length {lengths_searched(run.about)}.",
+            f"{counted(len(run.rule_set), 'rule')} of length {lengths_searched(run.about)}.",
             style="bold",
         )
         if longest < MAX_LENGTH:
             say(f"For longer ones, add --length {shortest}-{longest + 1}.", style="dim")
-        if rows and len(run.rules):
-            show_rules(Findings.of(run.graph, run.rules).first(rows), rows)
+        if rows and len(run.rule_set):
+            first = run.findings.first(rows)
+            show_rules(rule_table(first, run.graph).assign(folded=first.column("folded")), rows)
     if len(run.conflicts):
         values = counted(len(run.conflicts), "recorded value")
         say(f"\n{values} in conflict with the rules: see conflicts.csv.")

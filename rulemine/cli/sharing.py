@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import rulemine
-from rulemine.api.settings import WorkSettings
+from rulemine.api.settings import CheckSettings, WorkSettings
 from rulemine.cli.asking import FactsFile
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_options
@@ -13,7 +13,6 @@ from rulemine.cli.printing import say, show_rules
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
-from rulemine.rules.check_settings import CheckSettings
 from rulemine.storage.guard import OutputSettings
 
 RULES_HELP = "A run, a rules.csv, typed rules, or the output of AMIE or AnyBURL."
@@ -25,13 +24,13 @@ PackedFile = Annotated[str | None, typer.Option(metavar="FILE", help="Write the 
 
 @with_options(export=ExportSettings, rules=Selection, output=OutputSettings)
 def export(run: RunArgument, **options: Any) -> None:
-    """Write a run's rules for another system, or its tables, report or vectors."""
+    """Write the rules of a run or a check for another system, or a run's tables, report or vectors."""
     loaded = rulemine.load(run)
     rules, notices = loaded.export(**options)
     for notice in notices:
         say(notice, stderr=True)
     if rules is not None:
-        say(f"Exported {rules:,} of {counted(len(loaded.rules), 'rule')}.")
+        say(f"Exported {rules:,} of {counted(len(loaded.rule_set), 'rule')}.")
     say(f"The export is in {options['out']}")
 
 
@@ -55,7 +54,11 @@ def check(
         say(
             f"\n{len(checked.skipped):,} skipped. The first is {first['place']}: {first['reason']}."
         )
-    say(f"\nThe tables are in {out}" if out else "\n--out DIR writes the tables.")
+    say(
+        f"\nThe tables, with a copy of the facts, are in {out}"
+        if out
+        else "\n--out DIR writes the tables."
+    )
 
 
 @with_options(reading=ReadSettings, output=OutputSettings, work=WorkSettings)

@@ -1,28 +1,49 @@
 """The table that AMIE 3.5 prints."""
 
+import re
 from collections.abc import Iterator
+from itertools import count
 
-from rulemine.exports.rulebase import RuleBase, carried
-from rulemine.rules.rule import VARIABLES
+from rulemine.exports.rulebase import RuleBase, checked_name, identifier
+from rulemine.rules.rule import ANY, Constant, Rule, Term, constants_of, terms, variable_name
 
 HEADER = (
     *("Rule", "Head Coverage", "Standard Confidence", "Pca Confidence", "Support", "Body Size"),
     *("Pca Body Size", "Functional Variable"),
 )
-UNFIT = r"[\s\x00-\x1f]|^\?|=>"
+FORBIDDEN = r"[\s\x00-\x1f]|^\?|=>"
 FUNCTIONAL_VARIABLE = {"subject": -1, "object": -2}
+CAN_EXPRESS = "no comparisons, and no constants with white space or that would read as another"
+
+
+def can_express(rule: Rule[str]) -> bool:
+    misread = rf'{FORBIDDEN}|^_?$|^#|^"[^"]*"$'
+    return not rule.comparisons and not any(re.search(misread, c) for c in constants_of(rule))
 
 
 def lines(rules: RuleBase) -> Iterator[str]:
     yield "\t".join(HEADER)
     for rule, row in rules:
-        # AMIE's head is always ?a to ?b.
-        spelled = dict(zip(VARIABLES, ["a", *VARIABLES[2 : len(rule.body) + 1], "b"], strict=False))
-        *body, head = (
-            f"?{spelled[s]}  {carried(relation, UNFIT, 'AMIE')}  ?{spelled[o]}"
-            for s, relation, o in [*rule.atoms(), rule.head_atom()]
-        )
         shares = (f"{x:f}" for x in (row.head_coverage, row.confidence, row.pca_confidence))
         pca_size = round(row.support / row.pca_confidence) if row.support else -1
         counts = row.support, row.body_size, pca_size, FUNCTIONAL_VARIABLE[row.pca_side]
-        yield "\t".join([f"{'  '.join(body)}   => {head}", *shares, *map(str, counts)])
+        yield "\t".join([_text(rule), *shares, *map(str, counts)])
+
+
+def _text(rule: Rule[str]) -> str:
+    """AMIE's head has ?a as its subject and ?b as its object."""
+    names = dict(zip(reversed(terms(rule.head)), "ba", strict=True))
+    unused = (identifier(variable_name(number)) for number in count(2))
+
+    def spelled(term: Term[str]) -> str:
+        if isinstance(term, Constant):
+            return term.name
+        if term == ANY or term not in names:
+            names[term] = next(unused)
+        return f"?{names[term]}"
+
+    *body, head = (
+        f"{spelled(subject)}  {checked_name(relation, FORBIDDEN, 'AMIE')}  {spelled(object_)}"
+        for subject, relation, object_ in [*rule.atoms, rule.head]
+    )
+    return f"{'  '.join(body)}   => {head}"

@@ -2,31 +2,49 @@
 
 from collections.abc import Iterator
 
-from rulemine.exports.rulebase import RuleBase, caption, carried
+from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, identifier
+from rulemine.rules.rule import ANY, Atom, Constant, Rule, Term
 
 # Neo4j expands \u0060 even between backticks, where it would end the name.
-UNFIT = r"[\x00-\x1f]|\\[uU]"
+FORBIDDEN = r"[\x00-\x1f]|\\[uU]"
+CAN_EXPRESS = "no bounds, since a node's name is text"
+
+
+def can_express(rule: Rule[str]) -> bool:
+    return not has_bound(rule)
 
 
 def lines(rules: RuleBase) -> Iterator[str]:
-    name = _symbol(rules.settings.node_property)
+    key = _symbol(rules.settings.node_property)
+
+    def node(term: Term[str]) -> str:
+        if isinstance(term, Constant):
+            return f"({{{key}: {_string(term.name)}}})"
+        return "()" if term == ANY else f"({identifier(term)})"
+
+    def match(atom: Atom[str]) -> str:
+        return f"MATCH {node(atom.subject)}-[:{_symbol(atom.relation)}]->{node(atom.object)}"
+
+    def name(term: Term[str]) -> str:
+        return _string(term.name) if isinstance(term, Constant) else f"{identifier(term)}.{key}"
+
     for rule, row in rules:
-        *body, head = (
-            f"MATCH ({s})-[:{_symbol(relation)}]->({o})"
-            for s, relation, o in [*rule.atoms(), rule.head_atom()]
-        )
-        first, _, last = rule.head_atom()
-        tests = [*(f"{x} <> {y}" for x, y in rules.unequal(rule)), f"NOT EXISTS {{ {head} }}"]
+        tests = [
+            f"{name(left)} {'=' if operator == '=' else '<>'} {name(right)}"
+            for left, operator, right in rules.comparisons(rule)
+        ]
+        subject, relation, object_ = rule.head
         yield f"// {caption(row)}"
-        yield from body  # a MATCH for each, since within one no relationship is walked twice
-        yield f"WHERE {' AND '.join(tests)}"
-        yield f"RETURN DISTINCT {first}.{name} AS subject, {_string(rule.head)} AS relation,"
-        yield f"  {last}.{name} AS object, {row.rank} AS rule_rank, {row.score:.15f} AS score;\n"
+        yield from map(match, rule.atoms)  # a MATCH each: within one, no relationship is used twice
+        yield f"WHERE {' AND '.join([*tests, f'NOT EXISTS {{ {match(rule.head)} }}'])}"
+        yield f"RETURN DISTINCT {name(subject)} AS subject, {_string(relation)} AS relation,"
+        yield f"  {name(object_)} AS object, {row.rank} AS rule_rank, {row.score:.15f} AS score;\n"
 
 
 def _symbol(name: str) -> str:
-    return "`" + carried(name, UNFIT, "Cypher").replace("`", "``") + "`"
+    return "`" + checked_name(name, FORBIDDEN, "Cypher").replace("`", "``") + "`"
 
 
 def _string(name: str) -> str:
-    return "'" + name.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    text = checked_name(name, FORBIDDEN, "Cypher")
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"

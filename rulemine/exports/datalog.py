@@ -2,23 +2,37 @@
 
 from collections.abc import Iterator
 
-from rulemine.exports.rulebase import RuleBase, caption, carried
+from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, identifier
+from rulemine.rules.rule import Atom, Constant, Rule, Term
 
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+CAN_EXPRESS = "no bounds, since its facts are strings"
+
+
+def can_express(rule: Rule[str]) -> bool:
+    return not has_bound(rule)
 
 
 def lines(rules: RuleBase) -> Iterator[str]:
     yield '% Needs the facts as fact("subject", "relation", "object").'
     for rule, row in rules:
-        *body, head = (
-            f"{s.upper()}, {_string(relation)}, {o.upper()}"
-            for s, relation, o in [*rule.atoms(), rule.head_atom()]
-        )
-        literals = [f"fact({atom})" for atom in body]
-        literals += [f"{x} != {y}".upper() for x, y in rules.unequal(rule)]
+        body = [f"fact({_arguments(atom)})" for atom in rule.atoms]
+        body += [
+            f"{_term(left)} {'=' if operator == '=' else '!='} {_term(right)}"
+            for left, operator, right in rules.comparisons(rule)
+        ]
+        head = _arguments(rule.head)
         yield f"% {caption(row)}"
-        yield f"inferred({head}, {row.rank}) :- {', '.join(literals)}, not fact({head})."
+        yield f"inferred({head}, {row.rank}) :- {', '.join(body)}, not fact({head})."
+
+
+def _arguments(atom: Atom[str]) -> str:
+    return f"{_term(atom.subject)}, {_string(atom.relation)}, {_term(atom.object)}"
+
+
+def _term(term: Term[str]) -> str:
+    return _string(term.name) if isinstance(term, Constant) else identifier(term).upper()
 
 
 def _string(name: str) -> str:
-    return '"' + carried(name, "[\0\r]", "Datalog").translate(ESCAPES) + '"'
+    return '"' + checked_name(name, "[\0\r]", "Datalog").translate(ESCAPES) + '"'

@@ -1,17 +1,20 @@
-"""Who is next to whom, in both directions, in four flat arrays that kernels can walk."""
+"""Each entity's neighbours by each step, in four flat arrays that kernels can walk."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.arrays import Ints, as_set, both_ways, row_keys, run_starts, spans
+from rulemine.compiled import kernel, seek
+from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, row_keys, run_starts, spans
+
+NO_EDGE = -1
 
 
 class Adjacency(NamedTuple):
-    """Each entity has a fan for each step that leaves it, and each fan its sorted neighbours.
+    """A *fan* is the edges that leave one entity by one step. Every fact is an edge each way.
 
     The fans of entity e are first_fan[e]:first_fan[e + 1], sorted by `step`. The neighbours of
-    fan f are neighbour[first_edge[f]:first_edge[f + 1]].
+    fan f are neighbour[first_edge[f]:first_edge[f + 1]], sorted too.
     """
 
     first_fan: Ints
@@ -31,7 +34,7 @@ class Adjacency(NamedTuple):
     def fan_sizes(self) -> Ints:
         return np.diff(self.first_edge)
 
-    def fan_owners(self) -> Ints:
+    def fan_sources(self) -> Ints:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.first_fan))
 
     def neighbours(self, entity: int, step: int) -> Ints:
@@ -41,24 +44,26 @@ class Adjacency(NamedTuple):
 
     def edge_ranges(self, entities: Ints, steps: Ints | int) -> tuple[Ints, Ints]:
         """Where in `neighbour` each entity's fan for its step starts and stops; empty if none."""
-        last = self.first_fan[entities + 1]
-        if len(self.step) == 0:
-            return last, last
-        low, high = self.first_fan[entities], last
-        while (open_ := low < high).any():  # a binary search for all entities at once
-            middle = low + (high - low) // 2
-            before = open_ & (self.step.take(middle, mode="clip") < steps)
-            low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
-        found = (low < last) & (self.step.take(low, mode="clip") == steps)
-        return self.first_edge[low], self.first_edge[low + found]
+        ranges = np.stack(np.broadcast_arrays(entities, steps), dtype=np.int32)
+        _look_up_fans(self, ranges.reshape(2, -1))
+        return ranges[0], ranges[1]
 
-    def follow(self, entities: Ints, steps: Ints | int) -> tuple[Ints, Ints]:
+    def neighbour_counts(self, entities: Ints, steps: Ints | int) -> Ints:
+        starts, stops = self.edge_ranges(entities, steps)
+        return stops - starts
+
+    def has_edges(self, entities: Ints, steps: Ints | int, neighbours: Ints) -> Flags:
+        edges = np.stack(np.broadcast_arrays(entities, steps, neighbours), dtype=np.int32)
+        _look_up_edges(self, edges)
+        return edges[0] != NO_EDGE
+
+    def expand(self, entities: Ints, steps: Ints | int) -> tuple[Ints, Ints]:
         """Every neighbour of every entity by its step, as (index into `entities`, neighbour)."""
         rows, edges = spans(*self.edge_ranges(entities, steps))
         return rows, self.neighbour[edges]
 
 
-def adjacency(facts: Ints, entity_count: int) -> Adjacency:
+def build_adjacency(facts: Ints, entity_count: int) -> Adjacency:
     edges = as_set(both_ways(facts))
     fans = run_starts(*row_keys(edges[:, :2]))
     return Adjacency(
@@ -67,3 +72,39 @@ def adjacency(facts: Ints, entity_count: int) -> Adjacency:
         first_edge=np.append(fans, len(edges)).astype(np.int32),
         neighbour=edges[:, 2].copy(),
     )
+
+
+def facts_of_edges(facts: Ints) -> Ints:
+    """For each edge of the adjacency of distinct facts, the row of its fact."""
+    return np.argsort(row_keys(both_ways(facts))[0]) % max(len(facts), 1)
+
+
+@kernel
+def edge_range(adjacency: Adjacency, entity: int, step: int) -> tuple[int, int]:
+    """Where an entity's neighbours by one step start and stop; (0, 0) if it has none."""
+    last = adjacency.first_fan[entity + 1]
+    fan = seek(adjacency.step, adjacency.first_fan[entity], last, step)
+    if fan < last and adjacency.step[fan] == step:
+        return adjacency.first_edge[fan], adjacency.first_edge[fan + 1]
+    return 0, 0
+
+
+@kernel
+def find_edge(adjacency: Adjacency, entity: int, step: int, neighbour: int) -> int:
+    first, stop = edge_range(adjacency, entity, step)
+    edge = seek(adjacency.neighbour, first, stop, neighbour)
+    return edge if edge < stop and adjacency.neighbour[edge] == neighbour else NO_EDGE
+
+
+@kernel
+def _look_up_fans(adjacency: Adjacency, columns: Ints) -> None:
+    """Replace each column (entity, step) by (start, stop)."""
+    for i in range(columns.shape[1]):
+        columns[0, i], columns[1, i] = edge_range(adjacency, columns[0, i], columns[1, i])
+
+
+@kernel
+def _look_up_edges(adjacency: Adjacency, columns: Ints) -> None:
+    """Replace the entity of each column (entity, step, neighbour) by the edge."""
+    for i in range(columns.shape[1]):
+        columns[0, i] = find_edge(adjacency, columns[0, i], columns[1, i], columns[2, i])

@@ -1,14 +1,12 @@
-"""The integer arrays that everything between the door and the exit works on.
-
-Facts are rows (subject, relation, object). A step is a relation with a direction: step 2r walks
-relation r from subject to object, step 2r + 1 walks it backwards, and `step ^ 1` turns one round.
-"""
+"""The integer arrays that facts are kept in, as rows (subject, relation, object)."""
 
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rulemine.graph.steps import backwards, forwards
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -42,6 +40,10 @@ def runs(keys: Ints) -> list[slice]:
     return [slice(*pair) for pair in pairwise([*run_starts(keys).tolist(), len(keys)])]
 
 
+def chunks(rows: Ints, size: int) -> list[Ints]:
+    return [rows[first : first + size] for first in range(0, len(rows), size)]
+
+
 def places(keys: Ints) -> Ints:
     """Each key's place within its run, from 0: [7, 7, 9] -> [0, 1, 0]."""
     starts = run_starts(keys)
@@ -72,9 +74,9 @@ def among(facts: Ints, within: Ints) -> Flags:
 def both_ways(facts: Ints) -> Facts:
     """Rows (entity, step, neighbour): every fact forwards, then every fact backwards."""
     subjects, relations, objects = facts.T
-    forwards = np.stack([subjects, 2 * relations, objects], axis=1)
-    backwards = np.stack([objects, 2 * relations + 1, subjects], axis=1)
-    return np.concatenate([forwards, backwards], dtype=np.int32)
+    ahead = np.stack([subjects, forwards(relations), objects], axis=1)
+    behind = np.stack([objects, backwards(relations), subjects], axis=1)
+    return np.concatenate([ahead, behind], dtype=np.int32)
 
 
 def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

@@ -7,9 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints
 from rulemine.graph.names import Names
 from rulemine.graph.twins import twinned_relations
+from rulemine.graph.values import values_of
+
+Fact = tuple[int, int, int]
+NamedFact = tuple[str, str, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +74,11 @@ class Graph:
         """The relations that are held out with their twins and mirrors; none in a user's split."""
         return twinned_relations(NO_FACTS if self.parts else self.facts, self.record_columns)
 
+    @cached_property
+    def values(self) -> Floats:
+        """For each entity, the number and the date that its name stands for, or NaN."""
+        return values_of(self.entities.ids)
+
     def all_seen(self, facts: Ints) -> Flags:
         """Which facts have only names that occur in train."""
         seen = [self.entities.seen, self.relations.seen, self.entities.seen]
@@ -87,6 +96,10 @@ class Graph:
             "object": self.entities.ids[facts[:, 2]],
         }
         return pd.DataFrame(columns, dtype="str")
+
+    def ids_of(self, fact: Iterable[int]) -> NamedFact:
+        subject, relation, object_ = fact
+        return self.entities.ids[subject], self.relations.ids[relation], self.entities.ids[object_]
 
     def with_labels(self, table: pd.DataFrame, **columns: str) -> pd.DataFrame:
         """Add `<column>_name` for each column of ids (`subject="entity"`) with display names."""

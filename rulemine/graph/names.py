@@ -41,18 +41,27 @@ class Names:
         codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
         return self.index.get_indexer(distinct.astype(object))[codes]
 
-    def number(self, name: object) -> int:
+    def find(self, name: object) -> int | None:
         """The number of an id, or of a display name that only one id has."""
         typed = str(name)
         text = unicodedata.normalize("NFC", typed.strip())
         for spelling in (typed, text, text.removeprefix("<").removesuffix(">")):
             if spelling in self.index:
                 return cast(int, self.index.get_loc(spelling))
-        matches = np.flatnonzero(self.labels == text)
-        if len(matches) == 1:
-            return int(matches[0])
+        matches = self._by_label.get_indexer_for(pd.Index([text], dtype=object))
         if len(matches) > 1:
             ids = ", ".join(map(repr, self.ids[matches[:5]]))
             raise UnknownNameError(f"{text!r} is the name of {len(matches)} ids. Use one: {ids}.")
-        hint = did_you_mean(text, [*self.ids, *self.labels])
-        raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")
+        return int(matches[0]) if matches[0] >= 0 else None
+
+    def number(self, name: object) -> int:
+        """As `find`, but an unknown name is an error."""
+        if (number := self.find(name)) is None:
+            text = str(name).strip()
+            hint = did_you_mean(text, [*self.ids, *self.labels])
+            raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")
+        return number
+
+    @cached_property
+    def _by_label(self) -> pd.Index:
+        return pd.Index(self.labels, dtype=object)

@@ -13,11 +13,8 @@ from rulemine.graph.build import COLUMNS, PARTS, numbers_of
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
 
-FACTS_FILE = "facts.parquet"
-NAMES_FILE = "names.parquet"
 
-
-def save_graph(graph: Graph, folder: Path) -> None:
+def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
     """Facts with the part that the user put them in; names in the order of their numbers."""
     sets = [getattr(graph.parts, part) for part in PARTS] if graph.parts else [graph.facts]
     facts = np.concatenate(sets)
@@ -26,22 +23,24 @@ def save_graph(graph: Graph, folder: Path) -> None:
     columns = zip((*facts.T, part), (entities, relations, entities, _text(PARTS)), strict=True)
     table = pa.table([pa.DictionaryArray.from_arrays(*c) for c in columns], [*COLUMNS, "part"])
     # One row group, since each would repeat the dictionary of names.
-    pq.write_table(table, folder / FACTS_FILE, row_group_size=len(table), compression="zstd")
+    pq.write_table(table, facts_file, row_group_size=len(table), compression="zstd")
 
     names = [
         _listed(graph.entities, graph.literals, frozenset()),
         _listed(graph.relations, np.zeros(len(relations), bool), graph.record_columns),
     ]
-    pq.write_table(pa.concat_tables(names), folder / NAMES_FILE, compression="zstd")
+    pq.write_table(pa.concat_tables(names), names_file, compression="zstd")
 
 
-def load_graph(folder: Path) -> Graph:
+def load_graph(facts_file: Path, names_file: Path) -> Graph:
     """The graph that `save_graph` wrote, but for its `source`."""
     try:
-        with pq.ParquetFile(folder / NAMES_FILE) as names, pq.ParquetFile(folder / FACTS_FILE) as f:
+        with pq.ParquetFile(names_file) as names, pq.ParquetFile(facts_file) as f:
             return _graph(names.read(), f.read())
     except (OSError, KeyError, ValueError, pa.ArrowException) as error:
-        raise InputError(f"{folder}: its stored graph is missing or damaged ({error}).") from error
+        raise InputError(
+            f"{facts_file.parent}: its stored graph is missing or damaged ({error})."
+        ) from error
 
 
 def _graph(names: pa.Table, table: pa.Table) -> Graph:
@@ -51,7 +50,7 @@ def _graph(names: pa.Table, table: pa.Table) -> Graph:
     facts: Ints = np.stack(columns, axis=1)
     split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
     literals = entities["literal"].to_numpy()
-    is_column = relations.to_pydict().get("record_column", [])  # earlier releases didn't store it
+    is_column = relations.to_pydict().get("record_column", [])  # format version 1 has none
     named = _names("entity", entities), _names("relation", relations)
     record_columns = frozenset(np.flatnonzero(is_column).tolist())
     return Graph(*named, as_set(facts), literals, split, record_columns=record_columns)

@@ -1,119 +1,144 @@
-"""Counts given rules on a graph, exactly or from a sample of start entities."""
+"""Counts given rules on a graph, exactly or from a sample of start entities.
+
+The counts are a table with a row for each rule:
+
+    support                       pairs that the body joins and that are facts of the head
+    body_size                     distinct pairs that the body joins
+    subject_pairs, object_pairs   those whose subject, or object, has some fact of the head
+    work                          edges visited
+    share                         of the start entities that were walked: 1 if exact
+"""
 
 from collections.abc import Callable
-from copy import copy
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.adjacency import Adjacency, adjacency
-from rulemine.graph.arrays import Flags, Ints, row_keys, runs
-from rulemine.matching import tally
-from rulemine.matching.tally import Ground, Job
-from rulemine.matching.workers import Threads, Workers
-from rulemine.mining.relation_graph import RelationGraph
-from rulemine.rules.rule import NO_STEP, Rules, reversed_bodies
+from rulemine.graph.arrays import Flags, Floats, Ints, chunks, row_keys, runs
+from rulemine.graph.steps import backwards, forwards
+from rulemine.matching.groundings import Work, stream_groundings
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.plan import conditions_along
+from rulemine.matching.tally import Job, tally_rules
+from rulemine.matching.workers import Threads
+from rulemine.progress import Report, unreported
+from rulemine.rules.paths import Paths
+from rulemine.rules.rule import Rule
+from rulemine.rules.ruleset import RuleSet
 
-STARTS_A_JOB = 8192
-RULES_A_JOB = 1024
-SAMPLE = 128
+COUNTS = ["support", "body_size", "subject_pairs", "object_pairs", "work"]
+STARTS_PER_JOB, PATHS_PER_JOB, RULES_PER_JOB = 8192, 1024, 64
+SAMPLE_SIZE = 128
 """Start entities from which an estimate is made."""
-
-Report = Callable[[float], None]
-"""Told the share of a count that is done."""
-
-
-def unreported(done: float) -> None:
-    pass
+MAX_WORK = 2e9
+"""For one rule that only backtracking can count: about ten seconds."""
 
 
-class Counter:
-    """A graph made ready for counting."""
+def count_rules(matcher: Matcher, rules: RuleSet, report: Report = unreported) -> pd.DataFrame:
+    """Rules of any shape. One that would take more than MAX_WORK has the `share` 0."""
+    paths, others = np.flatnonzero(rules.is_path), np.flatnonzero(~rules.is_path)
+    part = len(paths) / max(len(rules), 1)
+    tables = [count_paths(matcher, rules.paths[paths], lambda done: report(part * done))]
+    jobs = [rules[rows] for rows in chunks(others, RULES_PER_JOB)]
+    for table in matcher.workers.map(_count_each, replace(matcher, workers=Threads()), jobs):
+        tables.append(table)
+        report(part + (1 - part) * (len(tables) - 1) / len(jobs))
+    counts = pd.concat(tables, ignore_index=True)
+    return counts.set_axis(np.concatenate([paths, others])).sort_index().reset_index(drop=True)
 
-    def __init__(self, ground: Ground, relation_count: int, workers: Workers) -> None:
-        self.ground, self.workers = ground, workers
-        self.relations = RelationGraph(ground.graph, relation_count)
-        edges = np.bincount(ground.graph.step, ground.graph.fan_sizes(), 2 * relation_count)
-        self.head_sizes = edges[::2].astype(np.int64)
-        """For each relation, how many facts it has."""
-        dearness = np.argsort(np.argsort(self.relations.holder_counts, kind="stable"))
-        self._dearness = np.append(dearness, NO_STEP).astype(np.int32)
 
-    @classmethod
-    def of(cls, facts: Ints, *, distinct: bool = True, workers: Workers | None = None) -> Self:
-        """A counter for the entities and relations up to the last that `facts` name."""
-        edges = adjacency(facts, int(facts[:, ::2].max()) + 1)
-        relation_count = int(facts[:, 1].max()) + 1
-        return cls(Ground(edges, edges, distinct), relation_count, workers or Threads())
+def count_paths(matcher: Matcher, paths: Paths, report: Report = unreported) -> pd.DataFrame:
+    return _count_paths(matcher, paths, matcher.index.sources.__getitem__, report)
 
-    def against(self, truth: Adjacency) -> Self:
-        """The same walks, with support taken from other facts."""
-        other = copy(self)
-        other.ground = self.ground._replace(truth=truth)
-        return other
 
-    def is_cheaper_backwards(self, bodies: Ints) -> Flags:
-        """A body joins the same pairs from either end, so walk from the end with fewer starts."""
-        dearness = self._dearness
-        forwards, backwards = row_keys(dearness[bodies], dearness[reversed_bodies(bodies)])
-        return backwards < forwards
+def sample_paths(matcher: Matcher, paths: Paths, seed: int) -> pd.DataFrame:
+    def some_sources(step: int) -> Ints:
+        sources = matcher.index.sources[step]
+        if len(sources) <= SAMPLE_SIZE:
+            return sources
+        random = np.random.default_rng([seed, step])
+        return sources[np.sort(random.choice(len(sources), SAMPLE_SIZE, False))]
 
-    def oriented(self, rules: Rules) -> tuple[Ints, Ints, Flags]:
-        """Each rule's body and head as steps from its cheaper end, and whether that is the last."""
-        backwards = self.is_cheaper_backwards(rules.bodies)
-        bodies = np.where(backwards[:, None], reversed_bodies(rules.bodies), rules.bodies)
-        return bodies.astype(np.int32), (2 * rules.heads + backwards).astype(np.int32), backwards
+    return _count_paths(matcher, paths, some_sources, unreported)
 
-    def count(self, rules: Rules, report: Report = unreported) -> pd.DataFrame:
-        """For each rule: `support`, `body_size`, the pairs whose subject or object has some fact
-        of the head (`subject_pairs`, `object_pairs`), `share` (of the starts: 1) and `work`.
-        """
-        return self._count(rules, self.relations.holders.__getitem__, report)
 
-    def sample(self, rules: Rules, seed: int) -> pd.DataFrame:
-        """The same columns, from only a `share` of each rule's start entities."""
+def _count_paths(
+    matcher: Matcher, paths: Paths, starts_of: Callable[[int], Ints], report: Report
+) -> pd.DataFrame:
+    bodies, heads, turned = matcher.oriented(paths)
+    order = np.argsort(row_keys(bodies)[0], kind="stable")
+    share, jobs, job_rows = np.ones(len(paths)), [], []
+    for run in runs(bodies[order, 0]):
+        step = int(bodies[order[run.start], 0])
+        starts = starts_of(step)
+        share[order[run]] = max(1, len(starts)) / max(1, matcher.index.source_counts[step])
+        for rows in chunks(order[run], PATHS_PER_JOB):
+            for some in chunks(starts, STARTS_PER_JOB):
+                jobs.append(Job(some, bodies[rows], heads[rows]))
+                job_rows.append(rows)
 
-        def some_holders(step: int) -> Ints:
-            holders = self.relations.holders[step]
-            if len(holders) <= SAMPLE:
-                return holders
-            random = np.random.default_rng([seed, step])
-            return holders[np.sort(random.choice(len(holders), SAMPLE, False))]
+    counts = np.zeros((len(paths), len(COUNTS)), np.int64)
+    for done, result in enumerate(matcher.workers.map(tally_rules, matcher.context, jobs)):
+        counts[job_rows[done]] += result
+        report((done + 1) / len(jobs))
+    counts[turned, 2:4] = counts[turned, 3:1:-1]  # these were walked from the object
+    return _table(counts, share)
 
-        return self._count(rules, some_holders, unreported)
 
-    def _count(
-        self, rules: Rules, starts_of: Callable[[int], Ints], report: Report
-    ) -> pd.DataFrame:
-        bodies, heads, backwards = self.oriented(rules)
-        order = np.argsort(row_keys(bodies)[0], kind="stable")
-        share, jobs, job_rows = np.ones(len(rules)), [], []
-        for run in runs(bodies[order, 0]):
-            step = int(bodies[order[run.start], 0])
-            starts = starts_of(step)
-            share[order[run]] = max(1, len(starts)) / max(1, self.relations.holder_counts[step])
-            for rows in pieces(order[run], RULES_A_JOB):
-                for some in pieces(starts, STARTS_A_JOB):
-                    jobs.append(Job(some, bodies[rows], heads[rows]))
-                    job_rows.append(rows)
+def _count_each(matcher: Matcher, rules: RuleSet, halt: Flags) -> pd.DataFrame:
+    counts, share = np.zeros((len(rules), len(COUNTS)), np.int64), np.ones(len(rules))
+    for row, (rule, length) in enumerate(zip(rules, rules.paths.lengths, strict=True)):
+        if halt[0]:
+            break
+        work, conditions = Work(MAX_WORK), conditions_along(rule, length, matcher.distinct)
+        if conditions is None:
+            counts[row] = count_by_groundings(matcher, rule, work)
+        else:
+            allowed = _allowed_entities(matcher, conditions, length, work)
+            body, head = rules.paths.bodies[[row]], forwards(rules.heads[[row]])
+            job = Job(matcher.index.sources[body[0, 0]], body, head)
+            counts[row] = tally_rules(matcher.context, job, halt, allowed)[0]
+        share[row] = not work.is_exhausted
+    return _table(counts, share)
 
-        counts = np.zeros((len(rules), 5), np.int64)
-        for done, result in enumerate(self.workers.map(tally.tally_rules, self.ground, jobs)):
-            counts[job_rows[done]] += result
-            report((done + 1) / len(jobs))
-        from_known, to_known = counts[:, tally.FROM_KNOWN], counts[:, tally.TO_KNOWN]
-        return pd.DataFrame(
-            {
-                "support": counts[:, tally.SUPPORT],
-                "body_size": counts[:, tally.BODY_SIZE],
-                "subject_pairs": np.where(backwards, to_known, from_known),
-                "object_pairs": np.where(backwards, from_known, to_known),
-                "share": share,
-                "work": counts[:, tally.WORK],
-            }
+
+def count_by_groundings(matcher: Matcher, rule: Rule[int], work: Work) -> Ints:
+    """COUNTS from one grounding for each pair, searched from the end with fewer entities."""
+    plan, truth, head = matcher.plan(rule), matcher.context.truth, rule.head.relation
+    ends = [(matcher.domain(plan, slot), slot) for slot in (plan.subject, plan.object)]
+    (starts, start), (_, end) = sorted(ends, key=lambda side: len(side[0]))
+    counts = np.zeros(len(COUNTS), np.int64)
+    for found in stream_groundings(
+        matcher.adjacency, plan, [start], starts[:, None], one_for_each=end, work=work
+    ):
+        subjects, objects = found.bindings[:, plan.subject], found.bindings[:, plan.object]
+        counts[:-1] += np.array(
+            [
+                truth.has_edges(subjects, forwards(head), objects).sum(),
+                len(subjects),
+                np.count_nonzero(truth.neighbour_counts(subjects, forwards(head))),
+                np.count_nonzero(truth.neighbour_counts(objects, backwards(head))),
+            ]
         )
+    counts[-1] = work.spent
+    return counts
 
 
-def pieces(rows: Ints, size: int) -> list[Ints]:
-    return [rows[first : first + size] for first in range(0, len(rows), size)]
+def _allowed_entities(
+    matcher: Matcher, conditions: dict[int, Rule[int]], length: int, work: Work
+) -> Flags:
+    """For each level of a path, the entities that meet its conditions."""
+    allowed = np.ones((length + 1, matcher.index.entity_count), bool)
+    for level, condition in conditions.items():
+        plan, allowed[level] = matcher.plan(condition), False
+        seeds = matcher.domain(plan, plan.subject)[:, None]
+        for found in stream_groundings(
+            matcher.adjacency, plan, [plan.subject], seeds, per_seed=1, work=work
+        ):
+            allowed[level, found.bindings[:, plan.subject]] = True
+    return allowed
+
+
+def _table(counts: Ints, share: Floats) -> pd.DataFrame:
+    return pd.DataFrame(counts, columns=COUNTS).assign(share=share)

@@ -1,9 +1,10 @@
-"""Walks a body from 64 start entities at once, one bit of a word for each start.
+"""The executor that finds which pairs a path joins, from 64 start entities at once.
 
-The invariant: after `follow`, bit i of `mask[k, e]` is set exactly if the body's first k steps
-lead from start i to entity e (with distinct variables, along a path that repeats no entity), and
-`ends[k, :size[k]]` lists the entities whose mask isn't zero. However many starts and paths reach
-a hub, its neighbours are visited once.
+It is a multi-source breadth-first search (Then et al. 2014), with one bit of a word for each start.
+The invariant: after `reach`, bit i of `mask[k, e]` is set exactly if the body's first k steps lead
+from start i to entity e through allowed entities (with distinct variables, along a path that
+repeats none), and `ends[k, :size[k]]` lists the entities whose mask isn't zero. However many starts
+and paths reach a hub, its neighbours are visited once.
 
 Bodies may come in any order. Sorted ones are fastest, since they share their first levels.
 """
@@ -11,20 +12,21 @@ Bodies may come in any order. Sorted ones are fastest, since they share their fi
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulemine.compiled import NONE, ONE, kernel, seek
-from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Ints
-from rulemine.rules.rule import NO_STEP
+from rulemine.compiled import NONE, ONE, Masks, kernel, seek
+from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
+from rulemine.graph.arrays import Flags, Ints
+from rulemine.graph.steps import NO_STEP, inverse
 
 BATCH = 64
 NO_MORE = np.iinfo(np.int32).max
-Masks = NDArray[np.uint64]
+UNFILTERED = np.empty((0, 0), bool)
 
 
 class Walk(NamedTuple):
     distinct: bool
+    allowed: Flags
+    """For each level, the entities that may stand there; or UNFILTERED."""
     mask: Masks
     ends: Ints
     size: Ints
@@ -38,14 +40,17 @@ class Walk(NamedTuple):
     """For each level of a search backwards: its entity, next edge and last edge."""
     wanted: Masks
     work: Ints
-    """One counter of the edges and ends visited: a clock that is the same on every machine."""
+    """One counter of the edges and ends visited: a measure of effort that is the same everywhere."""
 
 
-def new_walk(graph: Adjacency, length: int, distinct: bool) -> Walk:
+def new_walk(
+    adjacency: Adjacency, length: int, distinct: bool, allowed: Flags = UNFILTERED
+) -> Walk:
     """Scratch space for one thread, for bodies of up to `length` steps."""
-    shape = (length + 1, graph.entity_count + 1)
+    shape = (length + 1, adjacency.entity_count + 1)
     return Walk(
         distinct,
+        allowed,
         mask=np.zeros(shape, np.uint64),
         ends=np.empty(shape, np.uint32),
         size=np.zeros(length + 1, np.int64),
@@ -59,10 +64,12 @@ def new_walk(graph: Adjacency, length: int, distinct: bool) -> Walk:
 
 
 @kernel
-def begin(walk: Walk, starts: Ints) -> None:
-    """Stand on up to 64 entities."""
+def start_walk(walk: Walk, starts: Ints) -> None:
+    """Put up to 64 entities at level 0."""
     _clear(walk, 0)
     for bit, entity in enumerate(starts):
+        if len(walk.allowed) and not walk.allowed[0, entity]:
+            continue
         if walk.mask[0, entity] == NONE:
             walk.ends[0, walk.size[0]] = entity
             walk.size[0] += 1
@@ -70,47 +77,37 @@ def begin(walk: Walk, starts: Ints) -> None:
 
 
 @kernel
-def follow(walk: Walk, graph: Adjacency, body: Ints) -> int:
+def reach(walk: Walk, adjacency: Adjacency, body: Ints) -> int:
     """Walk a body, and give the level that holds its ends."""
     level = 0
     while level < len(body) and body[level] != NO_STEP:
         if walk.steps[level] != body[level]:
-            _take_step(walk, graph, level, body[level])
+            _take_step(walk, adjacency, level, body[level])
+            if len(walk.allowed):
+                _drop_disallowed(walk, level + 1)
             if walk.distinct:
-                _drop_repeats(walk, graph, level + 1)
+                _drop_repeats(walk, adjacency, level + 1)
         level += 1
     return level
 
 
 @kernel
-def edges_of(graph: Adjacency, entity: int, step: int) -> tuple[int, int]:
-    """Where an entity's neighbours by one step start and stop."""
-    last = graph.first_fan[entity + 1]
-    fan = seek(graph.step, graph.first_fan[entity], last, step)
-    if fan < last and graph.step[fan] == step:
-        return graph.first_edge[fan], graph.first_edge[fan + 1]
-    return 0, 0
-
-
-@kernel
-def links(graph: Adjacency, entity: int, step: int, neighbour: int) -> bool:
-    first, stop = edges_of(graph, entity, step)
-    edge = seek(graph.neighbour, first, stop, neighbour)
-    return bool(edge < stop and graph.neighbour[edge] == neighbour)
-
-
-@kernel
 def _clear(walk: Walk, level: int) -> None:
     for entity in walk.ends[level, : walk.size[level]]:
-        walk.mask[level, entity] = NONE
-        if level == 2:
-            walk.twice[entity] = NONE
+        _unmark(walk, level, entity)
     walk.size[level] = 0
     walk.steps[level] = NO_STEP
 
 
 @kernel
-def _take_step(walk: Walk, graph: Adjacency, level: int, step: int) -> None:
+def _unmark(walk: Walk, level: int, entity: int) -> None:
+    walk.mask[level, entity] = NONE
+    if level == 2:
+        walk.twice[entity] = NONE
+
+
+@kernel
+def _take_step(walk: Walk, adjacency: Adjacency, level: int, step: int) -> None:
     """Fill the next level: each end hands its mask to its neighbours."""
     _clear(walk, level + 1)
     upcoming = walk.upcoming[level, : walk.size[level]]
@@ -122,11 +119,13 @@ def _take_step(walk: Walk, graph: Adjacency, level: int, step: int) -> None:
         if upcoming[i] > step:
             continue
         entity = walk.ends[level, i]
-        last = graph.first_fan[entity + 1]
-        fan = seek(graph.step, graph.first_fan[entity], last, step)
-        if fan < last and graph.step[fan] == step:
+        last = adjacency.first_fan[entity + 1]
+        fan = seek(adjacency.step, adjacency.first_fan[entity], last, step)
+        if fan < last and adjacency.step[fan] == step:
             starts = walk.mask[level, entity]
-            neighbours = graph.neighbour[graph.first_edge[fan] : graph.first_edge[fan + 1]]
+            neighbours = adjacency.neighbour[
+                adjacency.first_edge[fan] : adjacency.first_edge[fan + 1]
+            ]
             for signed in neighbours:
                 neighbour = np.uint32(signed)
                 if walk.distinct and neighbour == entity:
@@ -139,7 +138,7 @@ def _take_step(walk: Walk, graph: Adjacency, level: int, step: int) -> None:
                     walk.twice[neighbour] |= before & starts
             work += len(neighbours)
             fan += 1
-        upcoming[i] = graph.step[fan] if fan < last else NO_MORE
+        upcoming[i] = adjacency.step[fan] if fan < last else NO_MORE
         work += 8
     walk.size[level + 1] = size
     walk.steps[level] = step
@@ -147,17 +146,29 @@ def _take_step(walk: Walk, graph: Adjacency, level: int, step: int) -> None:
 
 
 @kernel
-def _drop_repeats(walk: Walk, graph: Adjacency, level: int) -> None:
+def _drop_disallowed(walk: Walk, level: int) -> None:
+    kept = 0
+    for end in walk.ends[level, : walk.size[level]]:
+        if walk.allowed[level, end]:
+            walk.ends[level, kept] = end
+            kept += 1
+        else:
+            _unmark(walk, level, end)
+    walk.size[level] = kept
+
+
+@kernel
+def _drop_repeats(walk: Walk, adjacency: Adjacency, level: int) -> None:
     """Keep only the starts that reach each end without repeating an entity.
 
-    The levels before are exact, so a start is in doubt only if it has met this end before.
+    The levels before are exact, so only a start that has met this end before is uncertain.
     """
     kept = 0
     for end in walk.ends[level, : walk.size[level]]:
         starts = walk.mask[level, end] & ~walk.mask[0, end]
-        doubtful = starts & _met_before(walk, end, level - 1)
-        if doubtful:
-            starts ^= doubtful ^ _search_back(walk, graph, level, end, doubtful)
+        uncertain = starts & _met_before(walk, end, level - 1)
+        if uncertain:
+            starts ^= uncertain ^ _search_back(walk, adjacency, level, end, uncertain)
         walk.mask[level, end] = starts
         walk.ends[level, kept] = end
         kept += starts != NONE
@@ -177,11 +188,11 @@ def _met_before(walk: Walk, entity: int, level: int) -> np.uint64:
 
 @kernel
 def _search_back(
-    walk: Walk, graph: Adjacency, top: int, end: int, doubtful: np.uint64
+    walk: Walk, adjacency: Adjacency, top: int, end: int, uncertain: np.uint64
 ) -> np.uint64:
-    """The doubtful starts to which a path leads back from `end` without repeating an entity."""
+    """The uncertain starts to which a path leads back from `end` without repeating an entity."""
     proven, level = NONE, top
-    _turn_back(walk, graph, level, end, doubtful)
+    _push_level(walk, adjacency, level, end, uncertain)
     while level <= top:
         edge, wanted = walk.trail[level, 1], walk.wanted[level] & ~proven
         if edge == walk.trail[level, 2] or wanted == NONE:
@@ -189,22 +200,26 @@ def _search_back(
             continue
         walk.trail[level, 1] += 1
         walk.work[0] += 2
-        previous = graph.neighbour[edge]
+        previous = adjacency.neighbour[edge]
         starts = walk.mask[level - 1, previous] & wanted
         if starts == NONE or _is_on_trail(walk, previous, level, top):
             continue
-        clear, blocked = _judge(walk, graph, previous, starts, level, top)
+        clear, blocked = _classify_starts(walk, adjacency, previous, starts, level, top)
         proven |= clear
         if starts & ~clear & ~blocked:
             level -= 1
-            _turn_back(walk, graph, level, previous, starts & ~clear & ~blocked)
+            _push_level(walk, adjacency, level, previous, starts & ~clear & ~blocked)
     return proven
 
 
 @kernel
-def _turn_back(walk: Walk, graph: Adjacency, level: int, entity: int, starts: np.uint64) -> None:
+def _push_level(
+    walk: Walk, adjacency: Adjacency, level: int, entity: int, starts: np.uint64
+) -> None:
     walk.trail[level, 0] = entity
-    walk.trail[level, 1], walk.trail[level, 2] = edges_of(graph, entity, walk.steps[level - 1] ^ 1)
+    walk.trail[level, 1], walk.trail[level, 2] = edge_range(
+        adjacency, entity, inverse(walk.steps[level - 1])
+    )
     walk.wanted[level] = starts
     walk.work[0] += 16
 
@@ -218,18 +233,22 @@ def _is_on_trail(walk: Walk, entity: int, level: int, top: int) -> bool:
 
 
 @kernel
-def _judge(
-    walk: Walk, graph: Adjacency, previous: int, starts: np.uint64, level: int, top: int
+def _classify_starts(
+    walk: Walk, adjacency: Adjacency, previous: int, starts: np.uint64, level: int, top: int
 ) -> tuple[np.uint64, np.uint64]:
     """The starts that surely can, and surely can't, reach `previous` while avoiding the trail."""
-    once = again = NONE  # the starts in whose way stands one entity of the trail, or several
+    once = again = NONE  # the starts that may meet one entity of the trail, or several
     for later in range(level, top + 1):
         entity = walk.trail[later, 0]
-        in_the_way = starts & _met_before(walk, entity, level - 1)
-        if level == 3 and in_the_way and not links(graph, entity, walk.steps[1], previous):
+        meeting = starts & _met_before(walk, entity, level - 1)
+        if (
+            level == 3
+            and meeting
+            and find_edge(adjacency, entity, walk.steps[1], previous) == NO_EDGE
+        ):
             continue
-        again |= once & in_the_way
-        once |= in_the_way
+        again |= once & meeting
+        once |= meeting
     walk.work[0] += 8
     if level != 3:
         return starts & ~once, NONE

@@ -1,4 +1,4 @@
-"""The two counts that a worker makes of bodies that share their first step.
+"""The two kernels that count paths by `reach`: all heads of each body, or one given head.
 
 Both add up over start entities, so a job may hold any share of them.
 """
@@ -7,23 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, kernel, popcount
-from rulemine.graph.adjacency import Adjacency
+from rulemine.compiled import NONE, ONE, Masks, kernel, popcount
+from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.matching.reach import BATCH, Masks, Walk, begin, edges_of, follow, new_walk
+from rulemine.graph.steps import inverse
+from rulemine.matching.matcher import MatchContext
+from rulemine.matching.reach import BATCH, UNFILTERED, Walk, new_walk, reach, start_walk
 
 SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK = range(5)
 """Columns of `tally_rules`. FROM_KNOWN counts the pairs whose start has some fact of the head,
 TO_KNOWN those whose end has."""
-
-
-class Ground(NamedTuple):
-    """What every job needs, and a cluster sends to each worker once."""
-
-    graph: Adjacency
-    truth: Adjacency
-    """The facts that count as support. Usually the graph itself."""
-    distinct: bool
 
 
 class Job(NamedTuple):
@@ -42,17 +35,17 @@ class Targets(NamedTuple):
     starts: Masks
 
 
-def tally_bodies(ground: Ground, job: Job, halt: Flags) -> tuple[Ints, Ints, Ints, int]:
+def tally_bodies(context: MatchContext, job: Job, halt: Flags) -> tuple[Ints, Ints, Ints, int]:
     """Try every head on every body.
 
     Gives the cells of the bodies × heads table that have support, their support, each body's size
     and the work done.
     """
-    graph, truth, distinct = ground
+    adjacency, truth, distinct = context
     degrees = truth.degrees(job.starts)
     room = 1 + np.add.reduceat(degrees, np.arange(0, len(degrees), BATCH)).max()
     targets = Targets(
-        np.zeros(graph.entity_count, np.uint32),
+        np.zeros(adjacency.entity_count, np.uint32),
         np.empty(room, np.uint32),
         np.empty(room, np.uint32),
         np.empty(room, np.uint64),
@@ -61,26 +54,26 @@ def tally_bodies(ground: Ground, job: Job, halt: Flags) -> tuple[Ints, Ints, Int
     column[job.heads] = np.arange(len(job.heads))
     support = np.zeros((len(job.bodies), len(job.heads)), np.int32)
     sizes = np.zeros(len(job.bodies), np.int64)
-    walk = new_walk(graph, job.bodies.shape[1], distinct)
-    _tally_bodies(walk, ground, job, column, targets, support, sizes, halt)
+    walk = new_walk(adjacency, job.bodies.shape[1], distinct)
+    _tally_bodies(walk, context, job, column, targets, support, sizes, halt)
     cells = np.flatnonzero(support != 0)
     return cells, support.ravel()[cells], sizes, int(walk.work[0])
 
 
-def tally_rules(ground: Ground, job: Job, halt: Flags) -> Ints:
-    """Count given rules, one row each."""
+def tally_rules(context: MatchContext, job: Job, halt: Flags, allowed: Flags = UNFILTERED) -> Ints:
+    """Count given rules, one row each, through the entities that are `allowed` at each level."""
     heads, column = np.unique(job.heads, return_inverse=True)
     edges = np.empty((len(heads), BATCH, 2), np.int64)
     counts = np.zeros((len(job.bodies), 5), np.int64)
-    walk = new_walk(ground.graph, job.bodies.shape[1], ground.distinct)
-    _tally_rules(walk, ground, job, column, np.empty(len(heads), bool), edges, counts, halt)
+    walk = new_walk(context.adjacency, job.bodies.shape[1], context.distinct, allowed)
+    _tally_rules(walk, context, job, column, np.empty(len(heads), bool), edges, counts, halt)
     return counts
 
 
 @kernel
 def _tally_bodies(
     walk: Walk,
-    ground: Ground,
+    context: MatchContext,
     job: Job,
     column: Ints,
     targets: Targets,
@@ -90,12 +83,12 @@ def _tally_bodies(
 ) -> None:
     for first in range(0, len(job.starts), BATCH):
         starts = job.starts[first : first + BATCH]
-        begin(walk, starts)
-        _list_targets(targets, ground.truth, starts, column)
+        start_walk(walk, starts)
+        _list_targets(targets, context.truth, starts, column)
         for row in range(len(job.bodies)):
             if halt[0]:
                 return
-            level = follow(walk, ground.graph, job.bodies[row])
+            level = reach(walk, context.adjacency, job.bodies[row])
             size, work = 0, walk.size[level]
             for end in walk.ends[level, : walk.size[level]]:
                 reached = walk.mask[level, end]
@@ -107,7 +100,7 @@ def _tally_bodies(
                     work += 2
             sizes[row] += size
             walk.work[0] += work
-        _forget_targets(targets, ground.truth, starts)
+        _forget_targets(targets, context.truth, starts)
 
 
 @kernel
@@ -138,7 +131,7 @@ def _forget_targets(targets: Targets, truth: Adjacency, starts: Ints) -> None:
 @kernel
 def _tally_rules(
     walk: Walk,
-    ground: Ground,
+    context: MatchContext,
     job: Job,
     column: Ints,
     looked_up: Flags,
@@ -148,22 +141,22 @@ def _tally_rules(
 ) -> None:
     for first in range(0, len(job.starts), BATCH):
         starts = job.starts[first : first + BATCH]
-        begin(walk, starts)
+        start_walk(walk, starts)
         looked_up[:] = False
         for row in range(len(job.bodies)):
             if halt[0]:
                 return
-            clock, head = walk.work[0], job.heads[row]
-            level = follow(walk, ground.graph, job.bodies[row])
+            before, head = walk.work[0], job.heads[row]
+            level = reach(walk, context.adjacency, job.bodies[row])
             if walk.size[level]:
                 own = edges[column[row], : len(starts)]
                 if not looked_up[column[row]]:
                     for bit, start in enumerate(starts):
-                        own[bit, 0], own[bit, 1] = edges_of(ground.truth, start, head)
+                        own[bit, 0], own[bit, 1] = edge_range(context.truth, start, head)
                     looked_up[column[row]] = True
                     walk.work[0] += 8 * len(starts)
-                _tally_rule(walk, level, ground.truth, head, own, counts[row])
-            counts[row, WORK] += walk.work[0] - clock + 2
+                _tally_rule(walk, level, context.truth, head, own, counts[row])
+            counts[row, WORK] += walk.work[0] - before + 2
 
 
 @kernel
@@ -183,7 +176,7 @@ def _tally_rule(
         pairs = popcount(mask[end])
         size += pairs
         from_known += popcount(mask[end] & with_head)
-        to_known += pairs * (edges_of(truth, end, head ^ 1)[1] > 0)
+        to_known += pairs * (edge_range(truth, end, inverse(head))[1] > 0)
     walk.work[0] += 8 * walk.size[level]
     counts[SUPPORT] += support
     counts[BODY_SIZE] += size

@@ -6,30 +6,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulemine.embedding.embedding import Composition
-from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, runs
-from rulemine.matching.counting import pieces
+from rulemine.graph.arrays import Flags, Floats, Ints, chunks, row_keys, runs
+from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.workers import Workers
 from rulemine.mining.relation_graph import RelationGraph
-from rulemine.rules.rule import Rules
+from rulemine.rules.paths import Paths
 
-NUMBERS_A_BLOCK = 2**18
-LONGEST_LISTED = 3
-MOST_LISTED = 2e8
+NUMBERS_PER_BLOCK = 2**18
+MAX_LISTED_LENGTH = 3
+MAX_LISTED = 2e8
 """Prefixes × last steps, over all heads, that a full listing may try."""
-BEAM, NARROWEST_BEAM = 200, 10
-FLOPS_A_PATH = 5000
+BEAM, MIN_BEAM = 200, 10
+FLOPS_PER_PATH = 5000
 """What handling one path in a beam costs, beside its distance."""
 SHORTLIST = 2000
 """Candidates kept for each head, at least, where they aren't all listed."""
 
 
-class Space:
+class RelationSpace:
     """Composition in double precision, so that two orders of the same steps tie."""
 
     def __init__(self, composition: Composition) -> None:
         self.compose = composition.compose
         self.weights = composition.weights.astype(np.result_type(composition.weights, np.float64))
-        self.block = max(1, NUMBERS_A_BLOCK // self.weights[0].size)
+        self.block = max(1, NUMBERS_PER_BLOCK // self.weights[0].size)
 
     def of(self, paths: Ints) -> np.ndarray:
         composed = self.weights[paths[:, 0]]
@@ -37,13 +37,15 @@ class Space:
             composed = self.compose(composed, self.weights[steps])
         return composed
 
-    def distances(self, rules: Rules) -> Floats:
+    def distances(self, rules: Paths) -> Floats:
         """The norm of composed body − head. NaN for a relation that the model hasn't seen."""
         lengths, squares = rules.lengths, np.full(len(rules), np.nan)
-        seen = np.maximum(rules.bodies.max(axis=1), 2 * rules.heads) < len(self.weights)
+        seen = np.maximum(rules.bodies.max(axis=1), forwards(rules.heads)) < len(self.weights)
         for length in np.unique(lengths):
-            for rows in pieces(np.flatnonzero(seen & (lengths == length)), self.block):
-                gap = self.of(rules.bodies[rows, :length]) - self.weights[2 * rules.heads[rows]]
+            for rows in chunks(np.flatnonzero(seen & (lengths == length)), self.block):
+                gap = (
+                    self.of(rules.bodies[rows, :length]) - self.weights[forwards(rules.heads[rows])]
+                )
                 squares[rows] = _squares(gap)
         return _rounded_root(squares)
 
@@ -52,10 +54,10 @@ class Space:
 
         With the square multiplied out this is two matrix products, and no path is composed.
         """
-        last, target = self.weights[steps], self.weights[2 * head]
+        last, target = self.weights[steps], self.weights[forwards(head)]
         spread = last @ last.mT if self.compose is np.matmul else np.abs(last) ** 2
         blocks = []
-        for some in pieces(prefixes, self.block):
+        for some in chunks(prefixes, self.block):
             first = self.of(some)
             if self.compose is np.add:
                 gap = first - target
@@ -70,7 +72,7 @@ class Space:
         return _rounded_root(np.concatenate([np.empty((0, len(steps))), *blocks]))
 
     def flops(self, prefixes: float, steps: float) -> float:
-        """The cost of `extended`. Composing vectors is bound by memory, and priced to match."""
+        """The cost of `extended`. Composing vectors is bound by memory, so it counts for more."""
         size = self.weights[0].size
         return (
             prefixes
@@ -92,14 +94,14 @@ class Ranking:
 
     listings: dict[int, Listing]
 
-    def nearest(self, count: int) -> Rules:
+    def nearest(self, count: int) -> Paths:
         """Head by head, nearest first."""
-        return Rules.join(
-            Rules(bodies[:count], np.full(len(bodies[:count]), head))
+        return Paths.concat(
+            Paths(bodies[:count], np.full(len(bodies[:count]), head))
             for head, (bodies, _) in self.listings.items()
         )
 
-    def ranks(self, rules: Rules) -> Floats:
+    def ranks(self, rules: Paths) -> Floats:
         """Each rule's place among its head's candidates; NaN where those weren't all listed."""
         ranks = np.full(len(rules), np.nan)
         by_head = np.argsort(rules.heads, kind="stable")
@@ -114,8 +116,8 @@ class Ranking:
 
 
 def rank_candidates(
-    space: Space,
-    relations: RelationGraph,
+    space: RelationSpace,
+    relation_graph: RelationGraph,
     heads: Ints,
     length: int,
     *,
@@ -124,42 +126,51 @@ def rank_candidates(
     workers: Workers,
 ) -> Ranking:
     """List every candidate if that takes no more than `flops`; else extend a beam."""
-    counts = relations.path_counts(max(1, length - 1))
+    counts = relation_graph.path_counts(max(1, length - 1))
     sizes = [
-        (counts[relations.beside[2 * h]].sum(), len(relations.beside[2 * h + 1])) for h in heads
+        (
+            counts[relation_graph.neighbours[forwards(h)]].sum(),
+            len(relation_graph.neighbours[backwards(h)]),
+        )
+        for h in heads
     ]
     lists_all = (
-        length <= LONGEST_LISTED
-        and sum(prefixes * steps for prefixes, steps in sizes) <= MOST_LISTED
+        length <= MAX_LISTED_LENGTH
+        and sum(prefixes * steps for prefixes, steps in sizes) <= MAX_LISTED
         and sum(space.flops(*size) for size in sizes) <= flops
     )
-    each = sum(space.flops(1, steps) + FLOPS_A_PATH * steps for _, steps in sizes) * (length - 1)
-    width = None if lists_all else int(np.clip(flops / max(each, 1), NARROWEST_BEAM, BEAM))
+    each = sum(space.flops(1, steps) + FLOPS_PER_PATH * steps for _, steps in sizes) * (length - 1)
+    width = None if lists_all else int(np.clip(flops / max(each, 1), MIN_BEAM, BEAM))
 
     def list_one(_: Any, head: int, halt: Flags) -> Listing:
-        return _list(space, relations, head, length, width, max(keep, SHORTLIST))
+        return _list(space, relation_graph, head, length, width, max(keep, SHORTLIST))
 
     listings = workers.map(list_one, None, heads.tolist())
     return Ranking(dict(zip(heads.tolist(), listings, strict=True)))
 
 
 def _list(
-    space: Space, relations: RelationGraph, head: int, length: int, width: int | None, keep: int
+    space: RelationSpace,
+    relation_graph: RelationGraph,
+    head: int,
+    length: int,
+    width: int | None,
+    keep: int,
 ) -> Listing:
     """Grow paths from the head's subjects a step at a time, going on with the `width` nearest."""
-    can_close = relations.closers(np.array([2 * head]))
-    paths = relations.beside[2 * head][:, None]
+    can_close = relation_graph.can_close(np.array([forwards(head)]))
+    paths = relation_graph.neighbours[forwards(head)][:, None]
     if length == 1:
-        paths = paths[can_close[paths[:, 0]] & (paths[:, 0] != 2 * head)]
-    distances = space.distances(Rules(paths, np.full(len(paths), head)))
+        paths = paths[can_close[paths[:, 0]] & (paths[:, 0] != forwards(head))]
+    distances = space.distances(Paths(paths, np.full(len(paths), head)))
     complete = True
     for size in range(2, length + 1):
         if width and len(paths) > width:
             paths, complete = paths[np.sort(_nearest(distances, width))], False
-        rows, steps = relations.next_steps(paths[:, -1])
+        rows, steps = relation_graph.next_steps(paths[:, -1])
         if size == length:
             rows, steps = rows[can_close[steps]], steps[can_close[steps]]
-        is_used, column = np.zeros_like(can_close), np.empty(relations.step_count, np.int32)
+        is_used, column = np.zeros_like(can_close), np.empty(relation_graph.step_count, np.int32)
         is_used[steps] = True
         used = np.flatnonzero(is_used)
         column[used] = np.arange(len(used))

@@ -1,20 +1,27 @@
 """The complete search of one length: every body against every head, and what that will cost."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.arrays import Floats, Ints
-from rulemine.matching.counting import STARTS_A_JOB, Counter, Report, pieces
+from rulemine.graph.arrays import Floats, Ints, chunks
+from rulemine.graph.steps import is_backwards, relation_of
+from rulemine.matching.counting import STARTS_PER_JOB
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH
 from rulemine.matching.tally import Job, tally_bodies
-from rulemine.rules.measures import Sieve, ratio, worth
-from rulemine.rules.rule import Rules, reversed_bodies
+from rulemine.mining.relation_graph import RelationGraph
+from rulemine.progress import Report
+from rulemine.rules.measures import RuleFilter, best_per_head, ratio, utility
+from rulemine.rules.paths import Paths, reversed_bodies
 
-CELLS_A_JOB = 2**20
+CELLS_PER_JOB = 2**20
 MANY_HEADS = 300
 """With more, nearly every path closes one of them, and checking would cost more than it saves."""
-TRIALS, BODIES_A_TRIAL = 200, 128
+TRIALS, BODIES_PER_TRIAL = 200, 128
+PENDING_RULES = 2**20
+"""Where each head keeps only its best rules, the rest are dropped when this many have come in."""
 
 
 class Cost(NamedTuple):
@@ -22,111 +29,147 @@ class Cost(NamedTuple):
     rules: float
 
 
+class FirstPass(NamedTuple):
+    """The rules that pass a filter on all but its PCA threshold, which needs a second pass."""
+
+    paths: Paths
+    removed: Counter[str]
+    work: float
+
+
 class Exhaustive:
     """Of a body and its reverse only one is walked, against the heads in both directions."""
 
-    def __init__(self, counter: Counter, heads: Ints, length: int) -> None:
-        self.counter, self.heads, self.length = counter, heads, length
+    def __init__(
+        self, matcher: Matcher, relation_graph: RelationGraph, heads: Ints, length: int
+    ) -> None:
+        self.matcher, self.relation_graph = matcher, relation_graph
+        self.heads, self.length = heads, length
         self.blocks: list[Job] = []
-        """Bodies with one first step, all its starts, and the heads that those starts have."""
-        relations = counter.relations
-        is_wanted = np.isin(np.arange(relations.step_count) >> 1, heads)
-        for step, beside in enumerate(relations.beside):
-            head_steps = beside[is_wanted[beside]]
+        """Bodies with one first step, all its sources, and the heads that those have."""
+        is_wanted = np.isin(relation_of(np.arange(matcher.index.step_count)), heads)
+        for step, neighbours in enumerate(relation_graph.neighbours):
+            head_steps = neighbours[is_wanted[neighbours]]
             if len(head_steps):
-                bodies = relations.paths(np.array([step]), length)
+                bodies = relation_graph.paths(np.array([step]), length)
                 if len(head_steps) <= MANY_HEADS:
-                    bodies = bodies[relations.closers(head_steps)[bodies[:, -1]]]
-                bodies = bodies[~counter.is_cheaper_backwards(bodies)]
-                for some in pieces(bodies, max(1, CELLS_A_JOB // len(head_steps))):
-                    self.blocks.append(Job(relations.holders[step], some, head_steps))
+                    bodies = bodies[relation_graph.can_close(head_steps)[bodies[:, -1]]]
+                bodies = bodies[~matcher.is_cheaper_backwards(bodies)]
+                for some in chunks(bodies, max(1, CELLS_PER_JOB // len(head_steps))):
+                    self.blocks.append(Job(matcher.index.sources[step], some, head_steps))
 
-    def run(self, sieve: Sieve, report: Report) -> tuple[Rules, float]:
-        """The rules that pass the sieve (but for its PCA threshold), and the work done."""
-        if sieve.passes_everything:
-            return Rules.join(self.counter.relations.candidates(self.heads, self.length)), 0
-        shares = [pieces(block.starts, STARTS_A_JOB) for block in self.blocks]
+    def run(self, filters: list[RuleFilter], report: Report) -> list[FirstPass]:
+        """One walk over the graph serves all the filters."""
+        shares = [chunks(block.starts, STARTS_PER_JOB) for block in self.blocks]
         jobs = [
             block._replace(starts=starts)
             for block, share in zip(self.blocks, shares, strict=True)
             for starts in share
         ]
-        results = self.counter.workers.map(tally_bodies, self.counter.ground, jobs)
-        found, work = [], self._work_on_starts()
+        results = self.matcher.workers.map(tally_bodies, self.matcher.context, jobs)
+        kept, work = [_Kept(rule_filter) for rule_filter in filters], self._work_on_starts()
         for done, (block, share) in enumerate(zip(self.blocks, shares, strict=True), start=1):
             cells, support, sizes, works = zip(*(next(results) for _ in share), strict=True)
             distinct, owners = np.unique(np.concatenate(cells), return_inverse=True)
             total = np.bincount(owners, np.concatenate(support))
-            found.append(self._passing(block, distinct, total, np.sum(sizes, axis=0), sieve))
+            rows, heads, measures = self._measures(block, distinct, total, np.sum(sizes, axis=0))
+            for rules in kept:
+                rules.add(block.bodies, rows, heads, measures)
             work += sum(works)
             report(done / len(self.blocks))
-        rules = Rules.join(rules for rules, _ in found)
-        worths = np.concatenate([[], *(worths for _, worths in found)])
-        return rules[sieve.worthiest(rules.heads, worths)], work
+        return [FirstPass(self._paths(rules), rules.removed, work) for rules in kept]
 
-    def cost(self, sieve: Sieve, limit: Cost) -> Cost:
+    def cost(self, rule_filter: RuleFilter, limit: Cost) -> Cost:
         """From degrees alone where their bound is within `limit`; else from short trials."""
         bound = self._bound()
         fits = bound.work <= limit.work and bound.rules <= limit.rules
-        if fits or sieve.passes_everything or not self.blocks:
+        if fits or rule_filter.passes_everything or not self.blocks:
             return bound
         random = np.random.default_rng(0)
         units = np.array([len(b.bodies) * -(-len(b.starts) // BATCH) for b in self.blocks], float)
         total, trials = np.zeros(2), 0
         for chosen in random.choice(len(units), TRIALS, p=units / units.sum()):
-            total += units.sum() * self._trial(self.blocks[chosen], sieve, random)
+            total += units.sum() * self._trial(self.blocks[chosen], rule_filter, random)
             trials += 1
-            if (total / TRIALS > limit).any():  # too dear, whatever the other trials would show
+            if (total / TRIALS > limit).any():  # too costly, whatever the other trials would show
                 break
         work, rules = total / trials
         return Cost(work + self._work_on_starts(), rules)
 
-    def _trial(self, block: Job, sieve: Sieve, random: np.random.Generator) -> np.ndarray:
+    def _paths(self, kept: "_Kept") -> Paths:
+        if kept.rule_filter.passes_everything:  # also the candidates that no walk met
+            return Paths.concat(self.relation_graph.candidates(self.heads, self.length))
+        return kept.best()
+
+    def _trial(self, block: Job, rule_filter: RuleFilter, random: np.random.Generator) -> Floats:
         """The work and the rules for one body and one batch, from a few of each."""
-        batches, chunks = pieces(block.starts, BATCH), pieces(block.bodies, BODIES_A_TRIAL)
+        batches, groups = chunks(block.starts, BATCH), chunks(block.bodies, BODIES_PER_TRIAL)
         starts = batches[random.integers(len(batches))]
-        bodies = chunks[random.integers(len(block.bodies)) // BODIES_A_TRIAL]
+        bodies = groups[random.integers(len(block.bodies)) // BODIES_PER_TRIAL]
         job = Job(starts, bodies, block.heads)
-        cells, support, sizes, work = tally_bodies(self.counter.ground, job, np.zeros(1, bool))
+        cells, support, sizes, work = tally_bodies(self.matcher.context, job, np.zeros(1, bool))
         scale = len(block.starts) / len(starts)
-        trial_sieve = Sieve(sieve.thresholds)
-        rules, _ = self._passing(job, cells, support * scale, sizes * scale, trial_sieve)
-        return np.array([work, len(rules) / len(batches)]) / len(bodies)
+        *_, measures = self._measures(job, cells, support * scale, sizes * scale)
+        return np.array([work, rule_filter.passes(measures).sum() / len(batches)]) / len(bodies)
 
     def _bound(self) -> Cost:
         """No walk is taken twice, and no fact of a start is looked at twice for one body."""
-        graph = self.counter.ground.graph
-        degrees = graph.degrees()
+        adjacency = self.matcher.adjacency
+        degrees = adjacency.degrees()
         owners = np.repeat(np.arange(len(degrees)), degrees)
         walks: np.ndarray = np.ones(len(degrees))
         for _ in range(self.length):
-            walks = np.bincount(owners, walks[graph.neighbour], len(degrees))
-        checks = sum(
-            len(block.bodies) * float(degrees[block.starts].sum()) for block in self.blocks
-        )
+            walks = np.bincount(owners, walks[adjacency.neighbour], len(degrees))
+        checks = sum(len(b.bodies) * float(degrees[b.starts].sum()) for b in self.blocks)
         cells = sum(len(block.bodies) * len(block.heads) for block in self.blocks)
         return Cost(4 * walks.sum() + 2 * checks + self._work_on_starts(), cells)
 
     def _work_on_starts(self) -> float:
-        degrees = self.counter.ground.graph.degrees()
+        degrees = self.matcher.adjacency.degrees()
         return sum(4.0 * degrees[block.starts].sum() for block in self.blocks)
 
-    def _passing(
-        self, job: Job, cells: Ints, support: np.ndarray, sizes: np.ndarray, sieve: Sieve
-    ) -> tuple[Rules, Floats]:
+    def _measures(
+        self, job: Job, cells: Ints, support: np.ndarray, sizes: np.ndarray
+    ) -> tuple[Ints, Ints, dict[str, np.ndarray]]:
+        """For the cells of bodies × heads that are rules: the body's row, the head, the measures."""
         rows, columns = np.divmod(cells, len(job.heads))
         heads = job.heads[columns]
-        trivial = (self.length == 1) & (job.bodies[rows, 0] == heads)
+        is_trivial = (self.length == 1) & (job.bodies[rows, 0] == heads)
         # A body that is its own reverse meets each head in both directions: keep one.
         is_own_reverse = (job.bodies == reversed_bodies(job.bodies)).all(axis=1)
-        real = ~(trivial | is_own_reverse[rows] & (heads & 1 == 1))
-        rows, heads, support = rows[real], heads[real], support[real]
-        passing = sieve.passes(
-            {
-                "support": support,
-                "confidence": ratio(support, sizes[rows]),
-                "head_coverage": ratio(support, self.counter.head_sizes[heads >> 1]),
-            }
+        is_rule = ~(is_trivial | is_own_reverse[rows] & is_backwards(heads))
+        rows, heads, support = rows[is_rule], heads[is_rule], support[is_rule]
+        measures = {
+            "support": support,
+            "body_size": sizes[rows],
+            "confidence": ratio(support, sizes[rows]),
+            "head_coverage": ratio(support, self.matcher.index.relation_sizes[relation_of(heads)]),
+        }
+        return rows, heads, measures
+
+
+class _Kept:
+    """The rules that have passed one filter so far."""
+
+    def __init__(self, rule_filter: RuleFilter) -> None:
+        self.rule_filter, self.removed = rule_filter, Counter[str]()
+        self._paths: list[Paths] = []
+        self._utilities: list[Floats] = [np.empty(0)]
+        self._pending = 0
+
+    def add(self, bodies: Ints, rows: Ints, heads: Ints, measures: dict[str, np.ndarray]) -> None:
+        passing, removed = self.rule_filter.apply(measures)
+        self.removed.update(removed)
+        self._paths.append(Paths.closed_by(bodies[rows[passing]], heads[passing]))
+        self._utilities.append(
+            utility(measures["support"][passing], measures["body_size"][passing])
         )
-        rows, heads, support = rows[passing], heads[passing], support[passing]
-        return Rules.closing(job.bodies[rows], heads), worth(support, sizes[rows])
+        self._pending += len(self._paths[-1])
+        if self._pending > PENDING_RULES and self.rule_filter.rules_per_head < np.inf:
+            self.best()
+
+    def best(self) -> Paths:
+        paths, utilities = Paths.concat(self._paths), np.concatenate(self._utilities)
+        rows = np.sort(best_per_head(paths.heads, utilities, self.rule_filter.rules_per_head))
+        self._paths, self._utilities, self._pending = [paths[rows]], [utilities[rows]], 0
+        return self._paths[0]

@@ -1,48 +1,76 @@
-"""Plans the search for rules, one length at a time, and carries it out."""
+"""The search for path rules, one length at a time: complete where the budget allows."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from rulemine.errors import LimitError
 from rulemine.graph.arrays import Ints
-from rulemine.matching.counting import Counter, Report
+from rulemine.matching.counting import count_paths
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
-from rulemine.mining import guided as proposals
 from rulemine.mining.budget import count_within, work_in
-from rulemine.mining.distance import Ranking, Space, rank_candidates
-from rulemine.mining.exhaustive import Cost, Exhaustive
-from rulemine.mining.nearest import embedrule
-from rulemine.progress import Progress
-from rulemine.rules.measures import Sieve, measure
-from rulemine.rules.rule import Rules
-from rulemine.rules.settings import SearchSettings
+from rulemine.mining.distance import RelationSpace
+from rulemine.mining.exhaustive import Cost, Exhaustive, FirstPass
+from rulemine.mining.guided import MAX_PROPOSALS, GuidedSearch, interleave
+from rulemine.mining.nearest import Nearest, embedrule
+from rulemine.mining.relation_graph import RelationGraph
+from rulemine.mining.settings import SearchSettings
+from rulemine.progress import Progress, Report, silent
+from rulemine.rules.measures import RuleFilter, measured
+from rulemine.rules.paths import Paths
+from rulemine.rules.ruleset import RuleSet
 
-MOST_PATHS, MOST_RULES = 1e8, 1e7
+MAX_PATHS, MAX_RULES = 1e8, 1e7
 """What `--search all` may hold in memory. `auto` turns to guidance at a fifth of either."""
-WORK_A_PATH = 60
-FLOPS_A_SECOND = 1e10
-"""Of the budget, for listing candidates by distance: about a quarter of the time."""
+WORK_PER_PATH = 60
 FULLY_LISTED_HEADS = 2000
 """More heads than this share the rows that so many would get in the table of candidates."""
-LEAST_EVIDENCE = 5
+MIN_SAMPLED_SUPPORT = 5
 """Supporting pairs that a sample must hold for its estimate to be reported as a rule."""
 
 
-class Found(NamedTuple):
-    rules: Rules
-    counts: pd.DataFrame
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What is to be searched, and how."""
 
-    def where(self, rows: np.ndarray) -> "Found":
-        return Found(self.rules[rows], self.counts.iloc[rows].reset_index(drop=True))
+    matcher: Matcher
+    relation_graph: RelationGraph
+    heads: Ints
+    settings: SearchSettings
+    seed: int = 0
+    threads: int = 1
+    progress: Progress = silent
+    nearest: Nearest | None = None
+    """Where a model gives distances."""
+    planned: Mapping[int, Exhaustive] = field(default_factory=dict)
+    """By length, the complete searches that are known to fit in memory."""
 
     @classmethod
-    def join(cls, parts: list["Found"]) -> "Found":
-        counts = pd.concat([part.counts for part in parts], ignore_index=True)
-        return cls(Rules.join(part.rules for part in parts), counts)
+    def of(cls, matcher: Matcher, heads: Ints | None, settings: SearchSettings, **how: Any) -> Self:
+        """For those of the heads that have facts; without any, for all relations."""
+        with_facts = np.flatnonzero(matcher.index.relation_sizes)
+        heads = with_facts if heads is None else np.intersect1d(with_facts, heads)
+        return cls(matcher, RelationGraph(matcher.index), heads, settings, **how)
+
+    def within_limits(self, rule_filter: RuleFilter) -> Self:
+        """Refuses a `--search all` that memory can't hold, before anything long has begun."""
+        length = self.settings.lengths[-1]
+        plan = self.settings.search == "all" and _complete_plan(self, rule_filter, length, np.inf)
+        return replace(self, planned={length: plan}) if plan else self
+
+    def with_distances(self, space: RelationSpace | None) -> Self:
+        listing = self.relation_graph, self.heads, self.settings, self.threads
+        return replace(self, nearest=Nearest(space, *listing) if space else None)
+
+    def reporter(self, stage: str, length: int, low: float = 0, high: float = 1) -> Report:
+        note = f"length {length}"
+        return lambda done: self.progress(stage, low + (high - low) * min(done, 1), note)
 
 
 @dataclass(frozen=True)
@@ -73,147 +101,150 @@ class Coverage:
         )
 
 
-@dataclass
-class Search:
-    counter: Counter
-    heads: Ints
-    space: Space | None
-    settings: SearchSettings
-    sieve: Sieve
-    seed: int
-    threads: int
-    progress: Progress
-    coverage: list[Coverage] = field(default_factory=list)
-    rankings: dict[int, Ranking] = field(default_factory=dict)
-    plans: dict[int, Exhaustive] = field(default_factory=dict)
-
-    def rules(self) -> Found:
-        """The rules that pass the thresholds. Shorter lengths spend the budget first."""
-        lengths, found = self.settings.lengths, []
-        work = work_in(self.settings.budget, self.counter)
-        for length in lengths:
-            rules, spent = self._search(length, work, work / (lengths.stop - length))
-            found.append(rules)
-            work = max(work - spent, work / 10)
-        return Found.join(found)
-
-    def candidates(self) -> Found:
-        """Each head's nearest candidates of each length, whatever their counts."""
-        if self.space is None:
-            return Found(none := Rules.join([]), self.counter.count(none))
-        found = []
-        per_head = ceil(
-            self.settings.nearest * min(1, FULLY_LISTED_HEADS / max(1, len(self.heads)))
-        )
-        for searched in self.coverage:
-            rules = proposals.take_turns(self.ranking(searched.length).nearest(per_head))
-            work = work_in(self.settings.budget, self.counter) / len(self.coverage)
-            report = self._reporter("Counting the nearest paths", searched.length)
-            if searched.complete:
-                found.append(Found(rules, self.counter.count(rules, report)))
-            else:
-                found.append(self._count_within(rules, work / 2, 0, report)[0])
-        return Found.join(found)
-
-    def ranking(self, length: int) -> Ranking:
-        assert self.space is not None
-        if length not in self.rankings:
-            self.progress("Measuring distances", 0, f"length {length}")
-            self.rankings[length] = rank_candidates(
-                self.space,
-                self.counter.relations,
-                self.heads,
-                length,
-                keep=self.settings.nearest,
-                flops=self.settings.budget * FLOPS_A_SECOND,
-                workers=Threads(self.threads),
-            )
-        return self.rankings[length]
+class SearchResult(NamedTuple):
+    rules: RuleSet
+    coverage: list[Coverage]
+    removed: Counter[str]
+    """How many rules each threshold removed."""
+    first_passes: dict[int, FirstPass]
+    """For the second filter, at each length that was searched completely."""
 
     def notices(self) -> list[str]:
-        """What the search left out."""
-        return [searched.notice() for searched in self.coverage if not searched.complete]
+        """What the search left out, and why it found no rule, if it didn't."""
+        notices = [searched.notice() for searched in self.coverage if not searched.complete]
+        if len(self.rules):
+            return notices
+        ((option, count),) = self.removed.most_common(1)
+        if count:
+            return [*notices, f"No rule passed. {option} removed the most: {count:,}."]
+        cause = "no path that was searched joins the two ends of a fact"
+        return [*notices, f"No rule passed {option}: {cause}. Try another --length."]
 
-    def check_limits(self) -> None:
-        """Refuse a search that memory can't hold, before anything long has begun."""
-        self.counter.relations.check_size()
-        if self.settings.search == "all":
-            self._plan(self.settings.lengths[-1], np.inf)
 
-    def _search(self, length: int, work: float, fair_share: float) -> tuple[Found, float]:
-        report = self._reporter("Counting rules", length)
-        method, counted, short = self.settings.search, None, False
-        if method in ("auto", "all") and (plan := self._plan(length, work)):
-            method, (found, spent) = "all", self._count_all(plan, report)
+def find_rules(
+    search: Search,
+    rule_filter: RuleFilter,
+    *,
+    second_filter: RuleFilter | None = None,
+    first_passes: Mapping[int, FirstPass] | None = None,
+) -> SearchResult:
+    """The rules that pass a filter. Shorter lengths spend the budget first.
+
+    A complete search walks every body, whatever the filter. So it also gives the `first_passes` of
+    a second filter, with which a later search for that one needn't walk them again.
+    """
+    lengths, work = search.settings.lengths, work_in(search.settings.budget, search.matcher)
+    found, coverage, removed = [], [], Counter[str]()
+    for_second: dict[int, FirstPass] = {}
+    for length in lengths:
+        first = (first_passes or {}).get(length)
+        if first is None and (plan := _complete_plan(search, rule_filter, length, work)):
+            report = search.reporter("Counting rules", length, 0, 0.8)
+            first, *second = plan.run([rule_filter, *filter(None, [second_filter])], report)
+            for_second.update(zip([length], second, strict=False))
+        if first is None:
+            share = work / (lengths.stop - length)
+            rules, searched, spent = _search_in_part(search, rule_filter, length, share)
         else:
-            method = "guided" if method == "auto" else method
-            proposed, spent = self._propose(method, length, fair_share)
-            least = self.sieve.thresholds.min_confidence
-            found, counting = self._count_within(proposed, fair_share - spent, least, report)
-            counted, spent = len(found.rules), spent + counting
-            short = counted < proposals.MOST_PROPOSED and bool(spent > fair_share / 5)
-            trusted = (found.counts["share"] == 1) | (found.counts["support"] >= LEAST_EVIDENCE)
-            found = found.where(trusted.to_numpy())
-        found = found.where(self.sieve.passes(measure(*found, self.counter)))
-        if self.space is not None and self.settings.max_distance is not None:
-            near = self.space.distances(found.rules) <= self.settings.max_distance
-            found = found.where(
-                self.sieve.note(f"--max-distance {self.settings.max_distance}", near)
-            )
-        paths = int(self.counter.relations.path_counts(length).sum())
-        estimated = int((found.counts["share"] < 1).sum())
-        complete = method == "all"
-        self.coverage.append(Coverage(length, method, complete, paths, counted, estimated, short))
-        return found, spent
+            rules, searched, spent = _second_pass(search, first, length)
+            removed.update(first.removed)
+        passing, failed = rule_filter.apply(rules.measures)
+        removed.update(failed)
+        found.append(rules := rules[passing])
+        coverage.append(replace(searched, estimated=int((~rules.column("exact")).sum())))
+        work = max(work - spent, work / 10)
+    return SearchResult(RuleSet.concat(found), coverage, removed, for_second)
 
-    def _plan(self, length: int, work: float) -> Exhaustive | None:
-        """The complete search, if it was demanded or is affordable."""
-        demanded = self.settings.search == "all"
-        if demanded and length in self.plans:  # `check_limits` has passed it
-            return self.plans[length]
-        limit = Cost(np.inf, MOST_RULES) if demanded else Cost(work, MOST_RULES / 5)
-        paths = self.counter.relations.path_counts(length).sum()
-        excess = f"list about {paths:,.0f} paths, and the limit is {MOST_PATHS:,.0f}"
-        if paths <= (MOST_PATHS if demanded else min(MOST_PATHS / 5, work / WORK_A_PATH)):
-            plan = self.plans.get(length) or Exhaustive(self.counter, self.heads, length)
-            cost = plan.cost(self.sieve, limit)
-            if cost.work <= limit.work and cost.rules <= limit.rules:
-                return self.plans.setdefault(length, plan)
-            excess = f"keep about {cost.rules:,.0f} rules, and the limit is {MOST_RULES:,.0f}"
-        if demanded:
-            raise LimitError(
-                f"--search all at length {length} can't fit in memory: it would {excess}. "
-                "Use --search auto, or a shorter --length."
-            )
-        return None
 
-    def _count_all(self, plan: Exhaustive, report: Report) -> tuple[Found, float]:
-        rules, spent = plan.run(self.sieve, lambda done: report(0.8 * done))
-        counts = self.counter.count(rules, lambda done: report(0.8 + 0.2 * done))
-        return Found(rules, counts), spent + counts["work"].sum()
+def nearest_candidates(search: Search, coverage: list[Coverage]) -> RuleSet:
+    """Each head's nearest paths of each length, whatever their counts."""
+    settings, matcher = search.settings, search.matcher
+    per_head = ceil(settings.nearest * min(1, FULLY_LISTED_HEADS / max(1, len(search.heads))))
+    found = [no_rules(matcher, settings.lengths[-1])]
+    for searched in coverage if search.nearest else ():
+        assert search.nearest
+        paths = interleave(search.nearest.ranking(searched.length).nearest(per_head))
+        report = search.reporter("Counting the nearest paths", searched.length)
+        if searched.complete:
+            counts = count_paths(matcher, paths, report)
+        else:
+            work = work_in(settings.budget, matcher) / len(coverage) / 2
+            counts, _ = count_within(matcher, paths, work, 0, search.seed, report)
+        found.append(_rule_set(search, paths[: len(counts)], counts))
+    return RuleSet.concat(found)
 
-    def _propose(self, method: str, length: int, work: float) -> tuple[Rules, float]:
-        settings = self.settings
-        if method == "nearest":
-            return proposals.take_turns(self.ranking(length).nearest(settings.nearest)), 0
-        if method == "embedrule":
-            assert self.space is not None
-            kept = embedrule(
-                self.space, self.ranking(length), settings.nearest, settings.max_distance
-            )
-            return proposals.take_turns(kept), 0
-        least, threads = self.sieve.thresholds.min_confidence, Threads(self.threads)
-        report = self._reporter("Finding candidates", length)
-        guide = proposals.Guide(self.counter, self.heads, length, least, self.seed, threads, report)
-        return guide.propose(self.ranking(length) if self.space else None, work)
 
-    def _count_within(
-        self, rules: Rules, work: float, min_confidence: float, report: Report
-    ) -> tuple[Found, float]:
-        counts, spent = count_within(
-            self.counter, rules, work, min_confidence=min_confidence, seed=self.seed, report=report
+def no_rules(matcher: Matcher, length: int) -> RuleSet:
+    """An empty set with the usual measures, for rules of up to that length."""
+    none = Paths.concat([])
+    return measured(RuleSet.of_paths(none, length), count_paths(matcher, none), matcher.index)
+
+
+def _complete_plan(
+    search: Search, rule_filter: RuleFilter, length: int, work: float
+) -> Exhaustive | None:
+    """The complete search, if it was demanded or is affordable."""
+    if length in search.planned or search.settings.search not in ("auto", "all"):
+        return search.planned.get(length)
+    is_demanded = search.settings.search == "all"
+    limit = Cost(np.inf, MAX_RULES) if is_demanded else Cost(work, MAX_RULES / 5)
+    paths = search.relation_graph.path_counts(length).sum()
+    excess = f"list about {paths:,.0f} paths, and the limit is {MAX_PATHS:,.0f}"
+    if paths <= (MAX_PATHS if is_demanded else min(MAX_PATHS / 5, work / WORK_PER_PATH)):
+        plan = Exhaustive(search.matcher, search.relation_graph, search.heads, length)
+        cost = plan.cost(rule_filter, limit)
+        if cost.work <= limit.work and cost.rules <= limit.rules:
+            return plan
+        excess = f"keep about {cost.rules:,.0f} rules, and the limit is {MAX_RULES:,.0f}"
+    if is_demanded:
+        raise LimitError(
+            f"--search all at length {length} can't fit in memory: it would {excess}. "
+            "Use --search auto, or a shorter --length."
         )
-        return Found(rules[: len(counts)], counts), spent
+    return None
 
-    def _reporter(self, stage: str, length: int) -> Report:
-        return lambda done: self.progress(stage, min(done, 1), f"length {length}")
+
+def _second_pass(search: Search, first: FirstPass, length: int) -> tuple[RuleSet, Coverage, float]:
+    report = search.reporter("Counting rules", length, 0.8, 1)
+    counts = count_paths(search.matcher, first.paths, report)
+    searched = Coverage(length, "all", True, int(search.relation_graph.path_counts(length).sum()))
+    return _rule_set(search, first.paths, counts), searched, first.work + counts["work"].sum()
+
+
+def _search_in_part(
+    search: Search, rule_filter: RuleFilter, length: int, work: float
+) -> tuple[RuleSet, Coverage, float]:
+    """Count proposed candidates, the most promising first, for as long as the work lasts."""
+    method = "guided" if search.settings.search == "auto" else search.settings.search
+    least, report = rule_filter.thresholds.min_confidence, search.reporter("Counting rules", length)
+    paths, proposing = _proposals(search, method, least, length, work)
+    counts, counting = count_within(
+        search.matcher, paths, work - proposing, least, search.seed, report
+    )
+    is_trusted = (counts["share"] == 1) | (counts["support"] >= MIN_SAMPLED_SUPPORT)
+    rules = _rule_set(search, paths[np.flatnonzero(is_trusted)], counts[is_trusted])
+    total, spent = int(search.relation_graph.path_counts(length).sum()), proposing + counting
+    is_short = len(counts) < MAX_PROPOSALS and bool(spent > work / 5)
+    return rules, Coverage(length, method, False, total, len(counts), 0, is_short), spent
+
+
+def _proposals(
+    search: Search, method: str, min_confidence: float, length: int, work: float
+) -> tuple[Paths, float]:
+    settings, nearest = search.settings, search.nearest
+    ranking = nearest.ranking(length) if nearest else None
+    if method == "guided":
+        report, threads = search.reporter("Finding candidates", length), Threads(search.threads)
+        how = search.heads, length, min_confidence, search.seed, threads, report
+        return GuidedSearch(search.matcher, *how).propose(ranking, work)
+    assert nearest and ranking
+    if method == "nearest":
+        return interleave(ranking.nearest(settings.nearest)), 0
+    return interleave(embedrule(nearest.space, ranking, settings.nearest, settings.max_distance)), 0
+
+
+def _rule_set(search: Search, paths: Paths, counts: pd.DataFrame) -> RuleSet:
+    rules = measured(
+        RuleSet.of_paths(paths, search.settings.lengths[-1]), counts, search.matcher.index
+    )
+    return rules.assign(distance=search.nearest.space.distances(paths)) if search.nearest else rules

@@ -1,4 +1,4 @@
-"""Min-hash sketches of the pairs that bodies join.
+"""Min-hash sketches of the pairs that bodies join, by one-permutation hashing (Li et al. 2012).
 
 Each entity has a random key as a subject and another as an object, and a pair's hash is the XOR of
 the two. The hash's low bits choose a bin, and each bin keeps its least hash. Two sketches then
@@ -12,19 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import ONE, kernel, lowest_bit
-from rulemine.graph.arrays import Flags, Ints, row_keys, runs
-from rulemine.matching.counting import RULES_A_JOB, Counter, pieces
-from rulemine.matching.reach import BATCH, Masks, Walk, begin, follow, new_walk
-from rulemine.matching.tally import Ground
-from rulemine.matching.workers import Workers
-from rulemine.rules.rule import reversed_bodies
+from rulemine.compiled import ONE, Masks, kernel, lowest_bit
+from rulemine.graph.arrays import Flags, Ints, chunks, row_keys, runs
+from rulemine.graph.steps import forwards
+from rulemine.matching.counting import PATHS_PER_JOB
+from rulemine.matching.matcher import MatchContext, Matcher
+from rulemine.matching.reach import BATCH, Walk, new_walk, reach, start_walk
+from rulemine.rules.paths import reversed_bodies
 
 BINS = 128
-PAIRS_A_BIN = 4
+PAIRS_PER_BIN = 4
 """At least this many are hashed, on average, so that a bin is seldom empty by chance."""
 KEY_BITS, LONGEST_PREFIX = 63, 10
-SHARE_A_BODY = 1 / 16
+SHARE_PER_BODY = 1 / 16
 """Of the work, so that a body through a hub can't take it all."""
 NO_HASH = np.iinfo(np.int64).max
 
@@ -36,7 +36,7 @@ class Job(NamedTuple):
     """1 for a body that is walked backwards, so that its starts are objects; else 0."""
     prefixes: Ints
     """For each body, how many leading bits two keys must share for their pair to be hashed."""
-    most_work: float
+    max_work: float
 
 
 def entity_keys(count: int) -> Ints:
@@ -47,29 +47,31 @@ def entity_keys(count: int) -> Ints:
     return (bits >> ONE).astype(np.int64).reshape(count, 2).T.copy()
 
 
-def sketch_bodies(
-    counter: Counter, bodies: Ints, sizes: Ints, most_work: float, workers: Workers
-) -> tuple[Ints, int]:
+def sketch_bodies(matcher: Matcher, bodies: Ints, sizes: Ints, max_work: float) -> tuple[Ints, int]:
     """A byte for each bin of each body, 0 where it is empty; and the work done.
 
-    `sizes` are the bodies' numbers of pairs. Those that `most_work` can't pay for stay empty.
+    `sizes` are the bodies' numbers of pairs. Those that `max_work` doesn't allow stay empty.
     """
-    backwards = counter.is_cheaper_backwards(bodies)
+    backwards = matcher.is_cheaper_backwards(bodies)
     bodies = np.where(backwards[:, None], reversed_bodies(bodies), bodies).astype(np.int32)
     sides = backwards.astype(np.int64)
-    prefixes = np.searchsorted(PAIRS_A_BIN * BINS * 2 ** np.arange(1, LONGEST_PREFIX + 1), sizes)
+    prefixes = np.searchsorted(PAIRS_PER_BIN * BINS * 2 ** np.arange(1, LONGEST_PREFIX + 1), sizes)
     order = np.argsort(row_keys(bodies)[0], kind="stable")
-    job_rows = [rows for run in runs(bodies[order, 0]) for rows in pieces(order[run], RULES_A_JOB)]
-    holders = counter.relations.holders
+    job_rows = [
+        rows for run in runs(bodies[order, 0]) for rows in chunks(order[run], PATHS_PER_JOB)
+    ]
+    sources = matcher.index.sources
     jobs = [
-        Job(holders[bodies[rows[0], 0]], bodies[rows], sides[rows], prefixes[rows], most_work)
+        Job(sources[bodies[rows[0], 0]], bodies[rows], sides[rows], prefixes[rows], max_work)
         for rows in job_rows
     ]
-    shared = counter.ground, entity_keys(counter.ground.graph.entity_count)
+    shared = matcher.context, entity_keys(matcher.index.entity_count)
     sketches, work = np.zeros((len(bodies), BINS), np.uint8), 0
-    for rows, (found, spent) in zip(job_rows, workers.map(_sketch, shared, jobs), strict=True):
+    for rows, (found, spent) in zip(
+        job_rows, matcher.workers.map(_sketch, shared, jobs), strict=True
+    ):
         sketches[rows], work = found, work + spent
-        if work > most_work:
+        if work > max_work:
             break
     return sketches, work
 
@@ -80,7 +82,9 @@ def sketch_steps(facts: Ints, entity_count: int, relation_count: int) -> Ints:
     least = np.full((2 * relation_count, BINS), NO_HASH)
     for backwards in (0, 1):
         hashes = keys[backwards, subjects] ^ keys[1 - backwards, objects]
-        np.minimum.at(least.ravel(), (2 * relations + backwards) * BINS + hashes % BINS, hashes)
+        np.minimum.at(
+            least.ravel(), (forwards(relations) + backwards) * BINS + hashes % BINS, hashes
+        )
     return _as_bytes(least)
 
 
@@ -88,20 +92,20 @@ def _as_bytes(least: Ints) -> Ints:
     return ((least // BINS % 255 + 1) * (least != NO_HASH)).astype(np.uint8)
 
 
-def _sketch(shared: tuple[Ground, Ints], job: Job, halt: Flags) -> tuple[Ints, int]:
-    ground, keys = shared
-    walk = new_walk(ground.graph, job.bodies.shape[1], ground.distinct)
+def _sketch(shared: tuple[MatchContext, Ints], job: Job, halt: Flags) -> tuple[Ints, int]:
+    context, keys = shared
+    walk = new_walk(context.adjacency, job.bodies.shape[1], context.distinct)
     alike = np.zeros((2, 2 << LONGEST_PREFIX), np.uint64)
     least, work = np.full((len(job.bodies), BINS), NO_HASH), np.zeros(len(job.bodies), np.int64)
-    _walk_bodies(walk, ground, keys, job, alike, least, work, halt)
-    whole = (work <= SHARE_A_BODY * job.most_work) & (walk.work[0] <= job.most_work)
+    _walk_bodies(walk, context, keys, job, alike, least, work, halt)
+    whole = (work <= SHARE_PER_BODY * job.max_work) & (walk.work[0] <= job.max_work)
     return _as_bytes(least) * whole[:, None], int(work.sum())
 
 
 @kernel
 def _walk_bodies(
     walk: Walk,
-    ground: Ground,
+    context: MatchContext,
     keys: Ints,
     job: Job,
     alike: Masks,
@@ -111,15 +115,15 @@ def _walk_bodies(
 ) -> None:
     for first in range(0, len(job.starts), BATCH):
         starts = job.starts[first : first + BATCH]
-        begin(walk, starts)
+        start_walk(walk, starts)
         _toggle_starts(alike, keys, starts)
         for row in range(len(job.bodies)):
-            if halt[0] or walk.work[0] > job.most_work:
+            if halt[0] or walk.work[0] > job.max_work:
                 return
-            if work[row] > SHARE_A_BODY * job.most_work:
+            if work[row] > SHARE_PER_BODY * job.max_work:
                 continue
             before, side, prefix = walk.work[0], job.sides[row], job.prefixes[row]
-            level = follow(walk, ground.graph, job.bodies[row])
+            level = reach(walk, context.adjacency, job.bodies[row])
             for end in walk.ends[level, : walk.size[level]]:
                 key = keys[1 - side, end]
                 bits = walk.mask[level, end] & alike[side, _slot(key, prefix)]

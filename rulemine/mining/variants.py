@@ -1,4 +1,4 @@
-"""Families of rules: those of one head that predict nearly the same pairs."""
+"""Variants: rules of one head that predict nearly the same pairs, found by leader clustering."""
 
 import numpy as np
 import pandas as pd
@@ -6,36 +6,30 @@ import pandas as pd
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import Ints, row_keys, runs
 from rulemine.graph.graph import Graph
-from rulemine.graph.names import Names
-from rulemine.matching.counting import Counter
-from rulemine.matching.workers import Workers
+from rulemine.matching.matcher import Matcher
 from rulemine.mining.sketch import BINS, sketch_bodies, sketch_steps
-from rulemine.rules.rule import Rules
+from rulemine.rules.ruleset import RuleSet
 
-NEARLY_THE_SAME = 0.7
-"""The share of two rules' pairs that both must predict."""
-WORK = 5e8
+MIN_JACCARD = 0.7
+"""Of the pairs that either of two rules predicts, the share that both must."""
+TOTAL_WORK = 5e8
 """For all sketches together: about five seconds of one core, and more on a huge graph."""
-FIRST_WAVE, MOST_RULES = 64, 10**6
-LEADERS_A_HEAD, LEADING_STEPS = 2048, 16384
-"""A rule is compared with this many of its head's families, a step with this many others."""
+FIRST_ROUND, MAX_RULES = 64, 10**6
+LEADERS_PER_HEAD, LEADING_STEPS = 2048, 16384
+"""A rule is compared with this many of its head's leaders, a step with this many others."""
 
 
-def with_variants(
-    table: pd.DataFrame, counter: Counter, relations: Names, workers: Workers
-) -> pd.DataFrame:
-    """Fill `variant_of` in a ranked table: the best rule that is like this one and no variant."""
-    if table.empty:
-        return table
-    best = table.head(MOST_RULES)
-    rules, sizes = Rules.from_table(best, relations), best["body_size"].to_numpy(np.int64)
-    sketches = _sketch_best_first(counter, rules.bodies, sizes, workers)
-    order = np.argsort(rules.heads[: len(sketches)], kind="stable")
-    leader, leaders = np.full(len(table), -1), np.empty((2, LEADERS_A_HEAD), np.int64)
-    for run in runs(rules.heads[order]):
+def with_variants(rules: RuleSet, matcher: Matcher) -> RuleSet:
+    """Give ranked rules `variant_of`: the best rule that is like this one and no variant itself."""
+    best, leader = rules[:MAX_RULES], np.full(len(rules), -1)
+    sizes, leaders = best.column("body_size").copy(), np.empty((2, LEADERS_PER_HEAD), np.int64)
+    sketches = _sketch_best_first(matcher, best.paths.bodies, sizes)
+    order = np.argsort(best.heads[: len(sketches)], kind="stable")
+    for run in runs(best.heads[order]):
         _follow_leaders(order[run], sketches, sizes, leaders, leader)
-    ranks = pd.Series(table["rank"].to_numpy()[leader], table.index, "Int64")
-    return table.assign(variant_of=ranks.mask(leader < 0))
+    return rules.assign(
+        variant_of=pd.Series(rules.column("rank")[leader], dtype="Int64").mask(leader < 0)
+    )
 
 
 def synonyms(graph: Graph) -> Ints:
@@ -50,19 +44,19 @@ def synonyms(graph: Graph) -> Ints:
     return np.where(leader < 0, steps, leader)
 
 
-def _sketch_best_first(counter: Counter, bodies: Ints, sizes: Ints, workers: Workers) -> Ints:
-    """The sketches of as many leading rules as WORK pays for, in ever larger waves."""
-    waves: list[Ints] = []
-    done, spent, size = 0, 0, FIRST_WAVE
+def _sketch_best_first(matcher: Matcher, bodies: Ints, sizes: Ints) -> Ints:
+    """The sketches of as many leading rules as TOTAL_WORK allows, in ever larger rounds."""
+    rounds: list[Ints] = [np.empty((0, BINS), np.uint8)]
+    done, spent, size = 0, 0, FIRST_ROUND
     while done < len(bodies) and size > done / 20:
         keys = row_keys(bodies[done : done + size])[0]
         _, first, copies = np.unique(keys, return_index=True, return_inverse=True)
         rows = done + first
-        sketches, work = sketch_bodies(counter, bodies[rows], sizes[rows], WORK - spent, workers)
-        waves.append(sketches[copies])
+        sketches, work = sketch_bodies(matcher, bodies[rows], sizes[rows], TOTAL_WORK - spent)
+        rounds.append(sketches[copies])
         done, spent = done + len(keys), spent + work
-        size = int(min(15, (WORK - spent) / max(spent, 1)) * done)
-    return np.concatenate(waves)
+        size = int(min(15, (TOTAL_WORK - spent) / max(spent, 1)) * done)
+    return np.concatenate(rounds)
 
 
 @kernel
@@ -74,11 +68,11 @@ def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, lead
     """
     leading, their_sizes, count, half = leaders[0], leaders[1], 0, leaders.shape[1] // 2
     for row in rows:
-        least, most = sizes[row] * NEARLY_THE_SAME, sizes[row] / NEARLY_THE_SAME
+        least, most = sizes[row] * MIN_JACCARD, sizes[row] / MIN_JACCARD
         for i in range(min(count, 2 * half)):
             if (
                 least <= their_sizes[i] <= most
-                and _likeness(sketches[row], sketches[leading[i]]) >= NEARLY_THE_SAME
+                and _jaccard(sketches[row], sketches[leading[i]]) >= MIN_JACCARD
             ):
                 leader[row] = leading[i]
                 break
@@ -89,8 +83,8 @@ def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, lead
 
 
 @kernel
-def _likeness(one: Ints, other: Ints) -> float:
-    """The estimated Jaccard index of two sketches' pairs; 0 if both are empty."""
+def _jaccard(one: Ints, other: Ints) -> float:
+    """Estimated from two sketches; 0 if both are empty."""
     differing = used = np.uint8(0)  # counted in bytes, 32 bins take one instruction
     for place in range(BINS):
         differing = np.uint8(differing + (one[place] != other[place]))

@@ -6,26 +6,25 @@ import pandas as pd
 from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.errors import OptionError
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, row_keys
-from rulemine.graph.graph import Graph
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among
+from rulemine.graph.graph import Fact
 from rulemine.matching.workers import Threads
 from rulemine.prediction.predictor import Predictor, each_batch
 from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.settings import PredictSettings
 from rulemine.prediction.twins import with_twin_scores
 from rulemine.progress import Progress, silent
-from rulemine.reasoning.evidence import Evidence, Fact
 
 QUERIES, CELLS = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
-GLIMPSE, RELATIONS_COMPARED = 100, 16
+PREVIEW, RELATIONS_COMPARED = 100, 16
 
 Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
 
 
-def predict(predictor: Predictor, evidence: Evidence, settings: PredictSettings) -> pd.DataFrame:
-    graph, top = predictor.sources.graph, settings.top
+def predict(predictor: Predictor, settings: PredictSettings) -> Scored:
+    graph, top = predictor.context.graph, settings.top
     subject, relation, object_ = (
         None if name is None else names.number(name)
         for name, names in [
@@ -45,7 +44,7 @@ def predict(predictor: Predictor, evidence: Evidence, settings: PredictSettings)
                 (2 * relation, subject) if object_ is None else (2 * relation + 1, object_)
             )
             found = _answers(predictor, step, np.array([entity]), top)
-    return facts_table(evidence, *_most_probable([found], top))
+    return _most_probable([found], top)
 
 
 def infer(
@@ -56,23 +55,23 @@ def infer(
     queries: int = QUERIES,
 ) -> Scored:
     """The best of the answers to the most promising (subject, relation, ?), with probabilities."""
-    sources = predictor.sources
+    context = predictor.context
 
     def is_open(step: int) -> Flags:
         """A second value where one is the rule would be a suspected error, not a new fact."""
-        lacking = np.ones(sources.edges.entity_count, bool)
-        lacking[sources.counter.relations.holders[step]] = not sources.is_single_valued[step >> 1]
+        lacking = np.ones(context.adjacency.entity_count, bool)
+        lacking[context.matcher.index.sources[step]] = not context.is_functional[step >> 1]
         return lacking
 
     progress("Inferring facts", 0, "choosing queries")
-    count = max(top, int(queries * min(1, CELLS / QUERIES / sources.edges.entity_count)))
-    asked = draw_queries(sources, 2 * relations, count, Threads(predictor.threads), is_open=is_open)
+    count = max(top, int(queries * min(1, CELLS / QUERIES / context.adjacency.entity_count)))
+    asked = draw_queries(context, 2 * relations, count, Threads(predictor.threads), is_open=is_open)
 
     def answer(step: int, rows: Ints) -> tuple[Scored, int]:
         return _answers(predictor, step, asked.entities[rows], 1), int(rows[-1]) + 1
 
     kept: list[Scored] = [(NO_FACTS, np.empty(0))]
-    for found, done in each_batch(sources, asked.steps, predictor.threads, answer):
+    for found, done in each_batch(context, asked.steps, predictor.threads, answer):
         kept.append(found)
         if len(kept) > 64 + top // 1000:
             kept = [_most_probable(kept, top)]
@@ -80,36 +79,12 @@ def infer(
     return _most_probable(kept, top)
 
 
-def glimpse(predictor: Predictor, relations: Ints) -> Scored:
+def preview(predictor: Predictor, relations: Ints) -> Scored:
     """Some of the most probable new facts, from few queries, and no more than ten of a relation."""
-    facts, probabilities = infer(predictor, relations, 4 * GLIMPSE, queries=10 * GLIMPSE)
+    facts, probabilities = infer(predictor, relations, 4 * PREVIEW, queries=10 * PREVIEW)
     place = pd.Series(facts[:, 1]).groupby(facts[:, 1]).cumcount().to_numpy()
-    kept = np.flatnonzero(place < max(10, GLIMPSE / len(relations)))[:GLIMPSE]
+    kept = np.flatnonzero(place < max(10, PREVIEW / len(relations)))[:PREVIEW]
     return facts[kept], probabilities[kept]
-
-
-def facts_table(evidence: Evidence, facts: Ints, probabilities: Floats) -> pd.DataFrame:
-    graph = evidence.sources.graph
-    table = graph.name(facts).assign(
-        probability=probabilities,
-        reason=pd.Series(evidence.reasons(facts), dtype="str"),
-        already_linked_by=other_links(graph, facts),
-    )
-    return graph.with_labels(table, subject="entity", relation="relation", object="entity")
-
-
-def other_links(graph: Graph, facts: Ints) -> pd.Series:
-    """The relations that already link each pair; ^R where the pair is stored the other way."""
-    links, is_subject = [], np.zeros(len(graph.entities), bool)
-    is_subject[facts[:, 0]] = True
-    for mark, ends in (("", [0, 2]), ("^", [2, 0])):
-        near = graph.facts[is_subject[graph.facts[:, ends[0]]]]
-        wanted, known = row_keys(facts[:, ::2], near[:, ends])
-        found = np.isin(known, wanted)
-        names = mark + graph.relations.ids[near[found, 1]]
-        links.append(pd.Series(names, known[found], object))
-    joined = pd.concat(links).groupby(level=0).agg("; ".join)
-    return joined.reindex(wanted).fillna("").astype("str").reset_index(drop=True)
 
 
 def new_answers(
@@ -119,13 +94,13 @@ def new_answers(
     answers, fitted = predictor.answers(step, entities, top)
     rows, places = np.nonzero(answers >= 0)
     pairs = np.column_stack([entities[rows], answers[rows, places]])
-    return rows, pairs[:, 1], with_twin_scores(predictor.sources, step, pairs, fitted[rows, places])
+    return rows, pairs[:, 1], with_twin_scores(predictor.context, step, pairs, fitted[rows, places])
 
 
 def probability_of(predictor: Predictor, fact: Fact) -> float:
     """Of a fact that isn't known, as `new_answers` gives it for (subject, relation, ?)."""
     pair, fitted = np.array([fact[::2]]), np.array([predictor.probability(*fact)])
-    return float(with_twin_scores(predictor.sources, 2 * fact[1], pair, fitted)[0])
+    return float(with_twin_scores(predictor.context, 2 * fact[1], pair, fitted)[0])
 
 
 def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Scored:
@@ -139,7 +114,7 @@ def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Sc
     facts = np.array(
         [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
     )
-    facts = facts[~among(facts, predictor.sources.graph.facts)][: max(top, RELATIONS_COMPARED)]
+    facts = facts[~among(facts, predictor.context.graph.facts)][: max(top, RELATIONS_COMPARED)]
     return facts, np.array([probability_of(predictor, fact) for fact in facts.tolist()])
 
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Flags, Floats, Ints, runs
+from rulemine.graph.arrays import Flags, Floats, Ints, chunks, runs
 from rulemine.graph.graph import Graph
-from rulemine.matching.counting import Counter, pieces
-from rulemine.matching.reach import BATCH, Walk, new_walk
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.reach import BATCH, Walk
 from rulemine.prediction import firing, surroundings
-from rulemine.prediction.rules import RuleBook
-from rulemine.reasoning.conflicts import single_valued
-from rulemine.rules.rule import reversed_bodies
+from rulemine.prediction.rules import PredictorRules
+from rulemine.rules.paths import reversed_bodies
 
 if TYPE_CHECKING:
     from rulemine.embedding.embedding import Embedding
@@ -38,23 +37,23 @@ class Shortlist(NamedTuple):
 
 
 @dataclass(eq=False)
-class Sources:
+class PredictionContext:
     """The facts taken as known, the rules and the embedding."""
 
     graph: Graph
-    counter: Counter
-    book: RuleBook
+    matcher: Matcher
+    rules: PredictorRules
     model: "Embedding | None"
 
     def __post_init__(self) -> None:
-        self.edges = self.counter.ground.graph
-        relations = self.counter.relations
+        self.adjacency = self.matcher.adjacency
+        relations = self.matcher.index
         self.overlap = lru_cache(CACHED_OVERLAPS // relations.step_count)(relations.overlap)
-        self.is_literal = self.graph.literals[: self.edges.entity_count]
-        self.is_single_valued = single_valued(self.counter)
-        owners = np.repeat(self.edges.fan_owners(), self.edges.fan_sizes())
-        steps = np.repeat(self.edges.step, self.edges.fan_sizes())
-        self.looping = set(steps[owners == self.edges.neighbour].tolist())
+        self.is_literal = self.graph.literals[: self.adjacency.entity_count]
+        self.is_functional = self.matcher.index.is_functional[::2]
+        owners = np.repeat(self.adjacency.fan_sources(), self.adjacency.fan_sizes())
+        steps = np.repeat(self.adjacency.step, self.adjacency.fan_sizes())
+        self.looping = set(steps[owners == self.adjacency.neighbour].tolist())
 
     @cached_property
     def directions(self) -> Floats:
@@ -62,16 +61,16 @@ class Sources:
         assert self.model is not None
         vectors = self.model.entity_vectors
         vectors = np.hstack([vectors.real, vectors.imag]) if np.iscomplexobj(vectors) else vectors
-        unit = np.zeros((self.edges.entity_count, vectors.shape[1]), np.float32)
+        unit = np.zeros((self.adjacency.entity_count, vectors.shape[1]), np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
         np.divide(vectors, lengths + 1e-12, out=unit[: len(vectors)])
         return unit
 
     def new_walk(self) -> Walk:
-        return new_walk(self.edges, self.book.rules.bodies.shape[1], self.counter.ground.distinct)
+        return self.matcher.new_walk(self.rules.paths.bodies.shape[1])
 
     def affinity(self, entities: Ints, step: int) -> Floats:
-        return surroundings.affinity(self.counter.relations, self.overlap(step), entities, step)
+        return surroundings.affinity(self.matcher.index, self.overlap(step), entities, step)
 
     def may_have(self, entities: Ints, step: int) -> Flags:
         """False where no rule for the step can start: nothing like the entity has such a fact."""
@@ -79,39 +78,34 @@ class Sources:
 
     def heads_between(self, subjects: Ints, objects: Ints) -> list[int]:
         """The relations with a rule that starts at one of the subjects and ends at an object."""
-        rules, relations = self.book.rules, self.counter.relations
+        rules, relations = self.rules.paths, self.matcher.index
         starts = relations.step_counts(subjects)[rules.bodies[:, 0]] > 0
         ends = relations.step_counts(objects)[reversed_bodies(rules.bodies)[:, 0]] > 0
         return np.unique(rules.heads[starts & ends]).tolist()
 
-    def fired(self, bodies: Ints, pairs: Ints, most: int) -> Ints:
-        """(pairs, most): the first bodies that join each pair, then -1."""
-        rules = np.full((len(pairs), most), -1, np.int32)
-        walk = new_walk(self.edges, bodies.shape[1], self.counter.ground.distinct)
-        firing.fired(walk, self.edges, bodies, np.array(pairs, np.int32, order="C"), most, rules)
-        return rules
-
     def answer_counts(self, entities: Ints, step: int) -> Ints:
-        starts, stops = self.edges.edge_ranges(entities, step)
+        starts, stops = self.adjacency.edge_ranges(entities, step)
         return stops - starts
 
     def batches(self, steps: Ints) -> list[Ints]:
         """The rows of queries sorted by step, in batches that share their step."""
-        size = int(np.clip(CELLS_A_BATCH // self.edges.entity_count, 16, BATCH))
+        size = int(np.clip(CELLS_A_BATCH // self.adjacency.entity_count, 16, BATCH))
         rows = np.arange(len(steps))
-        return [batch for run in runs(steps) for batch in pieces(rows[run], size)]
+        return [batch for run in runs(steps) for batch in chunks(rows[run], size)]
 
     def shortlist(self, step: int, entities: Ints, more: int = 0) -> Shortlist:
         """With `more` places after the list for the embedding's next best."""
-        entities, page = np.array(entities, np.int32), self.book.page(step)
+        entities, page = np.array(entities, np.int32), self.rules.for_step(step)
         base = self._base(step, entities)
         keys = np.zeros(base.shape)
         had = np.zeros((base.shape[1], firing.DEPTH), np.uint64)
         grades = firing.grades(page.score)
-        firing.grade_answers(self.new_walk(), self.edges, page.bodies, grades, entities, had, keys)
+        firing.grade_answers(
+            self.new_walk(), self.adjacency, page.bodies, grades, entities, had, keys
+        )
 
         barred = np.zeros(base.shape, bool)
-        barred[self.edges.follow(entities, step)] = True
+        barred[self.adjacency.expand(entities, step)] = True
         if step not in self.looping:
             barred[np.arange(len(entities)), entities] = True
         if step & 1:
@@ -121,14 +115,14 @@ class Sources:
         return Shortlist(step, entities, base, keys, candidates)
 
     def _base(self, step: int, entities: Ints) -> Floats:
-        shape = len(entities), self.edges.entity_count
+        shape = len(entities), self.adjacency.entity_count
         model, seen = self.model, entities < self.graph.entities.seen
         if model is None or step >> 1 >= self.graph.relations.seen:
             seen[:] = False
         elif seen.all() and shape[1] == self.graph.entities.seen:
             return model.score_answers(entities, np.full(len(entities), step))
         base = np.zeros(shape, np.float32)
-        answers = self.counter.relations.holders[step ^ 1]
+        answers = self.matcher.index.sources[step ^ 1]
         base[:, answers] = np.log1p(10 * self.answer_counts(answers, step ^ 1))
         if model is not None and seen.any():
             scores = model.score_answers(entities[seen], np.full(seen.sum(), step))

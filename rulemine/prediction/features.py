@@ -3,12 +3,12 @@
 import numpy as np
 
 from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.steps import NO_STEP
 from rulemine.prediction import surroundings
-from rulemine.prediction.candidates import LISTED, Shortlist, Sources
+from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
 from rulemine.prediction.firing import scores_in
 from rulemine.prediction.surroundings import ANY_STEP
 from rulemine.prediction.votes import SUMS, count_votes
-from rulemine.rules.rule import NO_STEP
 
 BY_EMBEDDING, BY_RULES, BEST_RULE = range(3)
 """The first columns: the embedding's log-probability, −log of the rules' rank, and the log-odds
@@ -19,14 +19,14 @@ LIKE = 40
 """Known answers that a candidate is compared with, at most."""
 
 
-def describe(sources: Sources, shortlist: Shortlist) -> Floats:
+def describe(context: PredictionContext, shortlist: Shortlist) -> Floats:
     """(queries, candidates, features). Places past the list are described as if they were in it."""
     listed = shortlist.candidates >= 0
     candidates = shortlist.candidates.clip(0)
     base, keys = (np.take_along_axis(t, candidates, 1) for t in (shortlist.base, shortlist.keys))
     base, keys = np.where(listed, base, -1e4), np.where(listed, keys, -1)
     total = np.logaddexp.reduce(base[:, :LISTED], axis=1, keepdims=True)
-    scores = scores_in(keys.clip(0), sources.book.page(shortlist.step).score)
+    scores = scores_in(keys.clip(0), context.rules.for_step(shortlist.step).score)
     best = scores[..., 0].clip(0.001, 0.99)
     columns = [
         (base - total).clip(-30),
@@ -37,51 +37,53 @@ def describe(sources: Sources, shortlist: Shortlist) -> Floats:
         total.clip(-100),
         scores[..., :2],
         _log(scores[..., 1:]),
-        *_votes(sources, shortlist),
-        *_statistics(sources, shortlist.step, shortlist.entities, candidates),
-        *_likeness(sources, shortlist, candidates),
+        *_votes(context, shortlist),
+        *_statistics(context, shortlist.step, shortlist.entities, candidates),
+        *_likeness(context, shortlist, candidates),
     ]
     shape = candidates.shape
     blocks = [c if c.ndim == 3 else np.broadcast_to(c, shape)[..., None] for c in columns]
     return np.concatenate(blocks, axis=2, dtype=np.float32)
 
 
-def _votes(sources: Sources, shortlist: Shortlist) -> list[Floats]:
+def _votes(context: PredictionContext, shortlist: Shortlist) -> list[Floats]:
     step, entities, *_, candidates = shortlist
-    page = sources.book.page(step)
-    votes = count_votes(sources.new_walk(), sources.edges, page, step, entities, candidates)
-    worthiest = np.argsort(-page.worth, kind="stable")[:FLOWS]
+    page = context.rules.for_step(step)
+    votes = count_votes(context.new_walk(), context.adjacency, page, step, entities, candidates)
+    worthiest = np.argsort(-page.utility, kind="stable")[:FLOWS]
     flows = np.zeros((*candidates.shape, FLOWS), np.float32)
     flows[..., : len(worthiest)] = surroundings.flow(
-        sources.edges, page.bodies[worthiest], entities, candidates.clip(0)
+        context.adjacency, page.bodies[worthiest], entities, candidates.clip(0)
     )
     sums = np.dstack([votes[..., SUMS], flows.sum(axis=2)])
     most = sums[:, :LISTED].max(axis=1, keepdims=True)
     return [_log(votes), sums / (most + 1e-9), _log(sums[..., -1]), _log(flows[..., :3])]
 
 
-def _statistics(sources: Sources, step: int, entities: Ints, candidates: Ints) -> list[Floats]:
-    edges, asked = sources.edges, entities[:, None]
-    facts = sources.counter.head_sizes[step >> 1]
-    holders = sources.counter.relations.holder_counts[[step, step ^ 1]]
-    uses = sources.answer_counts(candidates, step ^ 1)
+def _statistics(
+    context: PredictionContext, step: int, entities: Ints, candidates: Ints
+) -> list[Floats]:
+    adjacency, asked = context.adjacency, entities[:, None]
+    facts = context.matcher.index.relation_sizes[step >> 1]
+    sources = context.matcher.index.source_counts[[step, step ^ 1]]
+    uses = context.answer_counts(candidates, step ^ 1)
     counts = [
         uses,
-        sources.answer_counts(asked, step),
-        edges.degrees(candidates),
-        edges.degrees(asked),
+        context.answer_counts(asked, step),
+        adjacency.degrees(candidates),
+        adjacency.degrees(asked),
     ]
-    near = surroundings.flow(edges, _wanderings(step), entities, candidates)
+    near = surroundings.flow(adjacency, _wanderings(step), entities, candidates)
     return [
         *(np.log1p(count) for count in counts),
-        *(np.log1p(facts / (1 + holders))[:, None]),
+        *(np.log1p(facts / (1 + sources))[:, None]),
         np.minimum(uses, 1),
         np.minimum(counts[1], 1),
         np.equal(candidates, asked),
         np.sign(near[..., 0]),
         _log(near[..., 1:]),
-        sources.affinity(candidates, step ^ 1),
-        sources.affinity(asked, step),
+        context.affinity(candidates, step ^ 1),
+        context.affinity(asked, step),
     ]
 
 
@@ -95,15 +97,15 @@ def _wanderings(step: int) -> Ints:
     return np.array([walk + [NO_STEP] * (4 - len(walk)) for walk in walks], np.int32)
 
 
-def _likeness(sources: Sources, shortlist: Shortlist, candidates: Ints) -> list[Floats]:
+def _likeness(context: PredictionContext, shortlist: Shortlist, candidates: Ints) -> list[Floats]:
     """How like the query's entity, and like its known answers, a candidate is in the embedding."""
     likeness = np.zeros((*candidates.shape, 4), np.float32)
-    if sources.model is None:
+    if context.model is None:
         return [likeness]
-    vectors, edges = sources.directions, sources.edges
-    starts, stops = edges.edge_ranges(shortlist.entities, shortlist.step)
+    vectors, adjacency = context.directions, context.adjacency
+    starts, stops = adjacency.edge_ranges(shortlist.entities, shortlist.step)
     for i, entity in enumerate(shortlist.entities):
-        answers = edges.neighbour[starts[i] : stops[i]][:LIKE]
+        answers = adjacency.neighbour[starts[i] : stops[i]][:LIKE]
         own, base = vectors[candidates[i]], shortlist.base[i]
         likeness[i, :, 0] = own @ vectors[entity]
         if len(answers):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, kernel, lowest_bit
-from rulemine.graph.adjacency import Adjacency
+from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
+from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.matching.reach import BATCH, Masks, Walk, begin, edges_of, follow
+from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 
 DEPTH, DIGIT = 4, 13
 """A candidate's key holds the grades of its best DEPTH rules as digits of DIGIT bits, best first,
@@ -36,9 +36,9 @@ def grade_answers(
     keys: Floats,
 ) -> None:
     """keys[i, e] for start i and every entity e. had[e, d] are the starts with d + 1 digits."""
-    begin(walk, starts)
+    start_walk(walk, starts)
     for rule in range(len(bodies)):
-        level = follow(walk, graph, bodies[rule])
+        level = reach(walk, graph, bodies[rule])
         for end in walk.ends[level, : walk.size[level]]:
             bits, digit = walk.mask[level, end] & ~had[end, DEPTH - 1], grade[rule] * TOP_PLACE
             depth = 0
@@ -51,26 +51,6 @@ def grade_answers(
                     due &= due - ONE
                 digit /= 2**DIGIT
                 depth += 1
-
-
-@kernel
-def fired(walk: Walk, graph: Adjacency, bodies: Ints, pairs: Ints, most: int, rules: Ints) -> None:
-    """Write in rules[i] the first `most` rules that join pair i. It comes filled with -1."""
-    for first in range(0, len(pairs), BATCH):
-        batch, found = pairs[first : first + BATCH], rules[first : first + BATCH]
-        begin(walk, batch[:, 0])
-        waiting = len(batch)
-        for rule in range(len(bodies)):
-            level = follow(walk, graph, bodies[rule])
-            for i in range(len(batch) if walk.size[level] else 0):
-                if walk.mask[level, batch[i, 1]] >> np.uint64(i) & ONE and found[i, most - 1] < 0:
-                    place = 0
-                    while found[i, place] >= 0:
-                        place += 1
-                    found[i, place] = rule
-                    waiting -= place == most - 1
-            if waiting == 0:
-                break
 
 
 @kernel
@@ -87,11 +67,11 @@ def best_news(
     """best[i]: the score of the best rule that gives start i a new answer. `known` is scratch."""
     for first in range(0, len(starts), BATCH):
         batch = starts[first : first + BATCH]
-        begin(walk, batch)
+        start_walk(walk, batch)
         toggle_answers(graph, step, batch, known)
         done = NONE
         for rule in range(len(bodies)):
-            level, news = follow(walk, graph, bodies[rule]), NONE
+            level, news = reach(walk, graph, bodies[rule]), NONE
             for end in walk.ends[level, : walk.size[level]]:
                 news |= walk.mask[level, end] & ~known[end] & ~done
             done |= news
@@ -105,6 +85,6 @@ def best_news(
 def toggle_answers(graph: Adjacency, step: int, starts: Ints, known: Masks) -> None:
     """Flip bit i of each known answer of start i."""
     for bit, start in enumerate(starts):
-        first, stop = edges_of(graph, start, step)
+        first, stop = edge_range(graph, start, step)
         for answer in graph.neighbour[first:stop]:
             known[answer] ^= ONE << np.uint64(bit)

@@ -11,13 +11,13 @@ from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
 from rulemine.matching.workers import Threads
 from rulemine.prediction.calibration import fit_calibration
-from rulemine.prediction.candidates import LISTED, Sources
+from rulemine.prediction.candidates import LISTED, PredictionContext
 from rulemine.prediction.features import describe
 from rulemine.prediction.network import for_all_steps
 from rulemine.prediction.predictor import Predictor, each_batch
 from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.reranker import Lists, fit_reranker
-from rulemine.prediction.weights import Fitted
+from rulemine.prediction.weights import PredictorWeights
 from rulemine.progress import Progress
 
 QUERIES, RULES_A_QUERY = (7000, 30_000), 3
@@ -29,15 +29,21 @@ MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 
 
 def fit_predictor(
-    sources: Sources, split: Split, heads: Ints, *, seed: int, threads: int, progress: Progress
+    context: PredictionContext,
+    split: Split,
+    heads: Ints,
+    *,
+    seed: int,
+    threads: int,
+    progress: Progress,
 ) -> Predictor:
-    valid = split.valid[sources.graph.all_seen(split.valid)]
+    valid = split.valid[context.graph.all_seen(split.valid)]
     if len(valid) == 0:
-        return Predictor(sources, Fitted(sources.book), threads)
+        return Predictor(context, PredictorWeights(context.rules), threads)
     answers = as_set(both_ways(valid)[:, [1, 0, 2]])
     progress("Fitting the predictors", 0, "choosing queries")
-    queries, weights = _queries(sources, answers, heads, seed, threads)
-    lists = _lists(sources, queries, answers, threads, progress)
+    queries, weights = _queries(context, answers, heads, seed, threads)
+    lists = _lists(context, queries, answers, threads, progress)
 
     progress("Fitting the predictors", 0.7, "reranker")
     asked, renumbered = lists.steps.unique(return_inverse=True)  # only these have terms to fit
@@ -48,18 +54,18 @@ def fit_predictor(
     progress("Fitting the predictors", 0.9, "probabilities")
     with torch_threads(1):  # its batches are too small to share
         calibration = fit_calibration(reranking, lists, torch.tensor(weights), steps, random)
-    step_count = 2 * sources.graph.relations.seen + 1
+    step_count = 2 * context.graph.relations.seen + 1
     for layers in reranking.reranker.networks + (calibration.networks if calibration else []):
         layers |= for_all_steps(layers, asked, step_count)
-    fitted = Fitted(sources.book, reranking.reranker, calibration, reranking.method)
-    predictor = Predictor(sources, fitted, threads)
+    fitted = PredictorWeights(context.rules, reranking.reranker, calibration, reranking.method)
+    predictor = Predictor(context, fitted, threads)
     mix = _relation_mix(predictor, valid[:: len(valid) // RELATION_FACTS + 1], split)
     progress("Fitting the predictors", 1, "")
-    return replace(predictor, fitted=replace(fitted, relation_mix=mix))
+    return replace(predictor, weights=replace(fitted, relation_mix=mix))
 
 
 def _queries(
-    sources: Sources, answers: Facts, heads: Ints, seed: int, threads: int
+    context: PredictionContext, answers: Facts, heads: Ints, seed: int, threads: int
 ) -> tuple[Ints, Floats]:
     """Rows (step, entity), and how many queries of the whole graph each stands for.
 
@@ -67,13 +73,13 @@ def _queries(
     rest, drawn as `infer` draws its own.
     """
     asked = answered = as_set(answers[:, :2])
-    affordable = max(QUERIES_ANYWAY, MOST_CELLS / sources.edges.entity_count)
-    most = int(min(affordable, np.clip(len(sources.book.rules) / RULES_A_QUERY, *QUERIES)))
+    affordable = max(QUERIES_ANYWAY, MOST_CELLS / context.adjacency.entity_count)
+    most = int(min(affordable, np.clip(len(context.rules.paths) / RULES_A_QUERY, *QUERIES)))
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.sort(np.concatenate([2 * heads, 2 * heads + 1]))
     count = 1000 + len(asked) // 3
-    drawn = draw_queries(sources, steps, count, Threads(threads), seed=seed)
+    drawn = draw_queries(context, steps, count, Threads(threads), seed=seed)
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)
     queries = np.concatenate([asked, others[unanswered]])
@@ -85,14 +91,14 @@ def _queries(
 
 
 def _lists(
-    sources: Sources, queries: Ints, answers: Facts, threads: int, progress: Progress
+    context: PredictionContext, queries: Ints, answers: Facts, threads: int, progress: Progress
 ) -> Lists:
     def look(step: int, rows: Ints) -> tuple[Ints, Floats]:
-        shortlist = sources.shortlist(step, queries[rows, 1])
-        return shortlist.candidates, describe(sources, shortlist).astype(np.float16)
+        shortlist = context.shortlist(step, queries[rows, 1])
+        return shortlist.candidates, describe(context, shortlist).astype(np.float16)
 
     candidates, features, done = np.empty((len(queries), LISTED), np.int32), torch.empty(0), 0
-    for listed, described in each_batch(sources, queries[:, 0], threads, look):
+    for listed, described in each_batch(context, queries[:, 0], threads, look):
         if done == 0:
             features = torch.empty(len(queries), *described.shape[1:], dtype=torch.float16)
         rows = slice(done, done := done + len(listed))
@@ -110,7 +116,7 @@ def _relation_mix(predictor: Predictor, facts: Facts, split: Split) -> float:
         return {str(mix): base + mix * strength for mix in MIXES}
 
     known = np.concatenate([split.train, split.valid])
-    graph = predictor.sources.graph
+    graph = predictor.context.graph
     ranks = rank_relations(mixes, facts, known[graph.all_seen(known)], graph)
     merits = (1 / ranks["filtered"]).groupby(ranks["predictor"], sort=False).mean()
     return MIXES[merits.to_numpy().argmax()]

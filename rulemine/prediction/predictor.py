@@ -11,13 +11,14 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.training.devices import torch_threads
 from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
 from rulemine.prediction import firing
 from rulemine.prediction.calibration import summarise
-from rulemine.prediction.candidates import LISTED, Shortlist, Sources
+from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
 from rulemine.prediction.features import BEST_RULE, describe
 from rulemine.prediction.reranker import ABSENT, BLENDS
-from rulemine.prediction.weights import Fitted
+from rulemine.prediction.weights import PredictorWeights
 
 Result = TypeVar("Result")
 WITHOUT_A_RULE = 0.02
@@ -28,7 +29,7 @@ RELATION_WORK = 3e7
 
 
 def each_batch(
-    sources: Sources, steps: Ints, threads: int, task: Callable[[int, Ints], Result]
+    context: PredictionContext, steps: Ints, threads: int, task: Callable[[int, Ints], Result]
 ) -> Iterator[Result]:
     """`task(step, rows)` for the batches of queries sorted by step, a batch to a thread."""
 
@@ -36,7 +37,7 @@ def each_batch(
         return task(int(steps[rows[0]]), rows)
 
     with torch_threads(1), blas_threads(1):
-        yield from Threads(threads).map(run, None, sources.batches(steps))
+        yield from Threads(threads).map(run, None, context.batches(steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,8 @@ class EmbeddingAlone:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    sources: Sources
-    fitted: Fitted
+    context: PredictionContext
+    weights: PredictorWeights
     threads: int = 1
 
     def answers(self, step: int, entities: Ints, top: int = LISTED) -> tuple[Ints, Floats]:
@@ -66,7 +67,7 @@ class Predictor:
 
         Best first. Where there are too few, the places left hold -1, with probability 0.
         """
-        shortlist = self.sources.shortlist(step, entities, more=max(0, top - LISTED))
+        shortlist = self.context.shortlist(step, entities, more=max(0, top - LISTED))
         logits, probabilities = self._judge(shortlist)
         order = np.argsort(-logits, axis=1, kind="stable")
         return (
@@ -76,93 +77,95 @@ class Predictor:
 
     def probability(self, subject: int, relation: int, object_: int) -> float:
         """Of a fact that isn't known, as `answers` gives it for (subject, relation, ?)."""
-        shortlist = self.sources.shortlist(2 * relation, np.array([subject]), more=1)
+        shortlist = self.context.shortlist(2 * relation, np.array([subject]), more=1)
         candidates = shortlist.candidates[0]
         candidates[LISTED] = -1 if object_ in candidates[:LISTED] else object_
         return float(self._judge(shortlist)[1][0, candidates == object_][0])
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
         """Every entity as an answer to each query, by each predictor."""
-        shape = len(entities), self.sources.edges.entity_count
+        shape = len(entities), self.context.adjacency.entity_count
         base, keys, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
 
         def score(step: int, rows: Ints) -> None:
-            shortlist = self.sources.shortlist(step, entities[rows])
+            shortlist = self.context.shortlist(step, entities[rows])
             place = slice(rows[0], rows[-1] + 1)
             base[place], keys[place] = shortlist.base, shortlist.keys
             self._rerank(shortlist, combined[place])
 
-        list(each_batch(self.sources, steps, self.threads, score))
+        list(each_batch(self.context, steps, self.threads, score))
         return self._by_predictor(base, keys, combined)
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
         """Every relation as the link of each pair, by each predictor."""
         base, keys, strength = self.relation_evidence(subjects, objects)
-        return self._by_predictor(base, keys, base + self.fitted.relation_mix * strength)
+        return self._by_predictor(base, keys, base + self.weights.relation_mix * strength)
 
     def relation_evidence(self, subjects: Ints, objects: Ints) -> tuple[Floats, Floats, Floats]:
         """(pairs, relations) each: the embedding's score, the rules' key and their strength."""
-        sources, graph = self.sources, self.sources.graph
-        relations = range(sources.counter.relations.step_count // 2)
+        context, graph = self.context, self.context.graph
+        relations = range(context.matcher.index.step_count // 2)
         base = np.zeros((len(subjects), len(relations)), np.float32)
         seen = np.maximum(subjects, objects) < graph.entities.seen
-        if sources.model is not None:
+        if context.model is not None:
             with blas_threads(self.threads):
-                scores = sources.model.score_relations(subjects[seen], objects[seen])
+                scores = context.model.score_relations(subjects[seen], objects[seen])
             base[seen, : graph.relations.seen] = scores
         keys, strength = np.zeros((2, *base.shape))
 
         def fire(_: None, relation: int, halt: Flags) -> None:
-            page = sources.book.page(2 * relation)
-            affordable = np.cumsum(page.price) - page.price <= RELATION_WORK / len(relations)
+            page = context.rules.for_step(2 * relation)
+            affordable = np.cumsum(page.cost) - page.cost <= RELATION_WORK / len(relations)
             rows = np.flatnonzero(
-                sources.may_have(subjects, 2 * relation)
-                & sources.may_have(objects, 2 * relation + 1)
+                context.may_have(subjects, 2 * relation)
+                & context.may_have(objects, 2 * relation + 1)
             )
             pairs = np.column_stack([subjects[rows], objects[rows]])
-            rules = sources.fired(page.bodies[affordable], pairs, firing.DEPTH)
+            rules = firing_paths(context.matcher, page.bodies[affordable], pairs, firing.DEPTH)
             scores = np.append(page.score, 0)[rules]
             digits = np.ceil(scores * (2**firing.DIGIT - 1))
             keys[rows, relation] = digits @ 2.0 ** (firing.DIGIT * np.arange(firing.DEPTH)[::-1])
             strength[rows, relation] = np.sqrt(scores[:, 0]) + scores[:, 1:].sum(axis=1) / 10
 
-        list(Threads(self.threads).map(fire, None, sources.heads_between(subjects, objects)))
+        list(Threads(self.threads).map(fire, None, context.heads_between(subjects, objects)))
         return base, keys, strength
 
     def _by_predictor(self, base: Floats, keys: Floats, combined: Floats) -> dict[str, Floats]:
         scores = {"rules": keys, "combined": combined}
-        return scores if self.sources.model is None else {"embedding": base} | scores
+        return scores if self.context.model is None else {"embedding": base} | scores
 
     def _judge(self, shortlist: Shortlist) -> tuple[Floats, Floats]:
         """Each candidate's logit and probability. Those past the list stay below all in it."""
-        fitted = self.fitted
-        features = torch.from_numpy(describe(self.sources, shortlist))
+        weights = self.weights
+        features = torch.from_numpy(describe(self.context, shortlist))
         listed = torch.from_numpy(shortlist.candidates >= 0)
         # A relation that only held-out facts have gets the last row, which nothing has fitted.
         steps = torch.full(
-            (len(listed),), min(shortlist.step, 2 * self.sources.graph.relations.seen)
+            (len(listed),), min(shortlist.step, 2 * self.context.graph.relations.seen)
         )
-        if fitted.reranker is None:
+        if weights.reranker is None:
             logits = sum((w * features[..., c] for c, w in BLENDS["blend"].items()), torch.zeros(1))
             logits = logits.masked_fill(~listed, ABSENT)
         else:
-            logits = fitted.reranker.logits(features, steps, listed)
+            logits = weights.reranker.logits(features, steps, listed)
         floor = logits[:, :LISTED].masked_fill(~listed[:, :LISTED], -ABSENT).amin(1, keepdim=True)
         logits[:, LISTED:] = logits[:, LISTED:].minimum(floor)
 
-        if fitted.reranker is None or fitted.calibration is None:
+        if weights.reranker is None or weights.calibration is None:
             # With nothing to calibrate on, the answers share the score of the best rule.
             best = features[:, :LISTED, BEST_RULE].sigmoid() * listed[:, :LISTED]
             shares = (logits - logits[:, :LISTED].logsumexp(dim=1, keepdim=True)).double().exp()
             probabilities = shares * best.amax(dim=1, keepdim=True).clamp(min=WITHOUT_A_RULE)
         else:
-            summaries = summarise(fitted.reranker, features, logits)
-            probabilities = fitted.calibration.log_odds(summaries, steps, logits).double().sigmoid()
+            summaries = summarise(weights.reranker, features, logits)
+            probabilities = (
+                weights.calibration.log_odds(summaries, steps, logits).double().sigmoid()
+            )
         return logits.numpy(), (probabilities * listed).numpy()
 
     def _rerank(self, shortlist: Shortlist, scores: Floats) -> None:
         """Fill in the list in its new order, and everything else below it in its old one."""
-        by_rules = self.sources.model is None or self.fitted.method == "rules"
+        by_rules = self.context.model is None or self.weights.method == "rules"
         old = shortlist.keys if by_rules else shortlist.base
         scores[:] = old
         logits = self._judge(shortlist)[0]
@@ -173,7 +176,7 @@ class Predictor:
             new = logits[row, : len(listed)]
             # A known answer keeps as many listed candidates ahead of it as it had: a raw rank
             # neither gains nor loses by its being left out of the list.
-            known = self.sources.edges.neighbours(entity, shortlist.step)
+            known = self.context.adjacency.neighbours(entity, shortlist.step)
             ahead = np.searchsorted(np.sort(-old[row, listed]), -old[row, known])
             kept = ahead < len(listed)
             scores[row, listed] = ABOVE_ALL * (2 + np.searchsorted(np.sort(new), new))

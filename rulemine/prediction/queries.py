@@ -7,7 +7,7 @@ import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.matching.workers import Workers
-from rulemine.prediction.candidates import Sources
+from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.firing import best_news
 from rulemine.prediction.surroundings import all_affinities
 
@@ -29,7 +29,7 @@ class Queries(NamedTuple):
 
 
 def draw_queries(
-    sources: Sources,
+    context: PredictionContext,
     steps: Ints,
     count: int,
     workers: Workers,
@@ -40,7 +40,7 @@ def draw_queries(
     """The most promising queries, or with a seed a sample that favours them in proportion."""
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
-        entities, promises = _promises(sources, step, max(LEAST_WORK, WORK_A_QUERY * count))
+        entities, promises = _promises(context, step, max(LEAST_WORK, WORK_A_QUERY * count))
         if is_open is not None:
             kept = is_open(step)[entities]
             entities, promises = entities[kept], promises[kept]
@@ -66,24 +66,28 @@ def draw_queries(
     return Queries(step.astype(np.int32), entity.astype(np.int32), np.minimum(1, promise / bar))
 
 
-def _promises(sources: Sources, step: int, work: float) -> tuple[Ints, Floats]:
+def _promises(context: PredictionContext, step: int, work: float) -> tuple[Ints, Floats]:
     """The entities that may lack a fact of this step, sorted, and how likely that seems."""
-    edges, page, relations = sources.edges, sources.book.page(step), sources.counter.relations
-    likely, holders = (
-        all_affinities(relations, sources.overlap(step), step),
-        relations.holders[step],
+    adjacency, page, relations = (
+        context.adjacency,
+        context.rules.for_step(step),
+        context.matcher.index,
     )
-    likely[holders] = 1
+    likely, sources = (
+        all_affinities(relations, context.overlap(step), step),
+        relations.sources[step],
+    )
+    likely[sources] = 1
     entities = np.flatnonzero(likely > 0)
-    starts = np.concatenate([holders, entities[likely[entities] < 1]], dtype=np.int32)
+    starts = np.concatenate([sources, entities[likely[entities] < 1]], dtype=np.int32)
     likely[entities] *= PLAUSIBLE
-    strong = (page.score >= STRONG) & (np.cumsum(page.price) - page.price <= work)
+    strong = (page.score >= STRONG) & (np.cumsum(page.cost) - page.cost <= work)
     if strong.any():
-        best, scratch = np.zeros(len(starts)), np.zeros(edges.entity_count, np.uint64)
+        best, scratch = np.zeros(len(starts)), np.zeros(adjacency.entity_count, np.uint64)
         bodies, scores = page.bodies[strong], page.score[strong]
-        best_news(sources.new_walk(), edges, bodies, scores, step, starts, scratch, best)
+        best_news(context.new_walk(), adjacency, bodies, scores, step, starts, scratch, best)
         likely[starts] += best
-    entities = entities if step & 1 else entities[~sources.is_literal[entities]]
+    entities = entities if step & 1 else entities[~context.is_literal[entities]]
     return entities, likely[entities]
 
 

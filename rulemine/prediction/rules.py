@@ -7,23 +7,27 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints, places
-from rulemine.graph.names import Names
-from rulemine.matching.counting import Counter
+from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import NO_STEP, is_backwards, relation_of
 from rulemine.matching.reach import BATCH
-from rulemine.mining.search import Found
-from rulemine.rules.measures import sampled_share, score, worth
-from rulemine.rules.rule import NO_STEP, Rules, reversed_bodies
+from rulemine.rules.measures import RuleFilter, best_per_head, score, utility
+from rulemine.rules.paths import Paths, reversed_bodies
+from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.settings import Thresholds
 
-WEAK = Thresholds(min_support=2, min_confidence=0.003, min_head_coverage=0.0003)
-RULES_A_HEAD = 600
-WORK_A_BATCH = 2e6
+RULES_PER_HEAD = 600
+WEAK = RuleFilter(
+    Thresholds(min_support=2, min_confidence=0.003, min_head_coverage=0.0003),
+    rules_per_head=RULES_PER_HEAD,
+)
+WORK_PER_BATCH = 2e6
 """What walking all of one head's rules from a batch of queries may cost."""
+COUNTS = ["support", "body_size", "subject_pairs", "object_pairs", "share"]
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
+class RulesForQuery:
     """The rules that answer one step's queries, best first, as bodies from the query's entity."""
 
     bodies: Ints
@@ -31,79 +35,79 @@ class Page:
     pca_score: Floats
     """Like the score, among queries that have an answer."""
     coverage: Floats
-    worth: Floats
-    price: Floats
+    utility: Floats
+    cost: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class RuleBook:
-    rules: Rules
+class PredictorRules:
+    paths: Paths
     """By head, then by score."""
     counts: pd.DataFrame
-    """support, body_size, subject_pairs, object_pairs, coverage, the price of a batch, and the
-    share of the graph from which the counts were scaled up."""
+    """COUNTS, `coverage`, and the `cost` of walking the rule from a batch of queries."""
 
     @classmethod
-    def of(cls, found: Found, counter: Counter) -> Self:
-        rules, counts = found
-        counts = counts.div(counts["share"], axis=0).assign(share=counts["share"])
-        holders = counter.relations.holder_counts
-        ends = rules.bodies[:, 0], reversed_bodies(rules.bodies)[:, 0]
-        batches = np.minimum(holders[ends[0]], holders[ends[1]]) // BATCH + 1
-        counts["price"] = BATCH + counts.pop("work") / batches
-        counts["coverage"] = counts["support"] / counter.head_sizes[rules.heads]
+    def of(cls, rules: RuleSet, index: GraphIndex) -> Self:
+        """Each head's most useful rules, as far as they can be afforded."""
+        paths, counts = rules.paths, rules.measures[COUNTS].astype(float)
+        ends = paths.bodies[:, 0], reversed_bodies(paths.bodies)[:, 0]
+        batches = np.minimum(*(index.source_counts[steps] for steps in ends)) // BATCH + 1
+        counts["cost"] = BATCH + rules.column("work") / batches
+        counts["coverage"] = rules.column("head_coverage")
 
-        worths = worth(counts["support"], counts["body_size"], counts["share"])
-        rows = np.lexsort([-worths, rules.heads])
-        spent = counts["price"].iloc[rows].groupby(rules.heads[rows]).cumsum().to_numpy()
-        place = places(rules.heads[rows])
-        rows = rows[(place == 0) | (place < RULES_A_HEAD) & (spent <= WORK_A_BATCH)]
-        rows = rows[np.lexsort([-_score(counts, "body_size")[rows], rules.heads[rows]])]
-        return cls(rules[rows], counts.iloc[rows].reset_index(drop=True))
+        rows = best_per_head(paths.heads, _utility(counts), RULES_PER_HEAD)
+        costs = counts["cost"].iloc[rows].groupby(paths.heads[rows])
+        rows = rows[(costs.cumcount() == 0) | (costs.cumsum() <= WORK_PER_BATCH)]
+        rows = rows[np.lexsort([-_score(counts, "body_size")[rows], paths.heads[rows]])]
+        return cls(paths[rows], counts.iloc[rows].reset_index(drop=True))
 
-    @classmethod
-    def of_table(cls, table: pd.DataFrame, relations: Names, counter: Counter) -> Self:
-        """The exported rules, for a run that has no others."""
-        rules = Rules.from_table(table, relations)
-        counts = counter.sample(rules, seed=0)
-        counts = counts.div(counts["share"], axis=0)
-        for column in ("support", "body_size"):
-            counts[column] = table[column].to_numpy()
-        return cls.of(Found(rules, counts.mul(sampled_share(table), axis=0)), counter)
-
-    def page(self, step: int) -> Page:
-        step = step if step >> 1 in self._heads else NO_STEP  # the rest share one empty page
-        if step not in self._pages:
-            rows = slice(*np.searchsorted(self.rules.heads, [step >> 1, (step >> 1) + 1]))
-            bodies, counts = self.rules.bodies[rows], self.counts.iloc[rows]
-            self._pages[step] = Page(
-                np.array(reversed_bodies(bodies) if step & 1 else bodies, np.int32),
+    def for_step(self, step: int) -> RulesForQuery:
+        step = step if relation_of(step) in self._heads else NO_STEP  # the rest share one
+        if step not in self._by_step:
+            head, turned = relation_of(step), is_backwards(step)
+            rows = slice(*np.searchsorted(self.paths.heads, [head, head + 1]))
+            bodies, counts = self.paths.bodies[rows], self.counts.iloc[rows]
+            self._by_step[step] = RulesForQuery(
+                np.array(reversed_bodies(bodies) if turned else bodies, np.int32),
                 _score(counts, "body_size"),
-                _score(counts, "object_pairs" if step & 1 else "subject_pairs"),
+                _score(counts, "object_pairs" if turned else "subject_pairs"),
                 counts["coverage"].to_numpy(copy=True),
-                worth(counts["support"], counts["body_size"], counts["share"]),
-                counts["price"].to_numpy(),
+                _utility(counts),
+                counts["cost"].to_numpy(),
             )
-        return self._pages[step]
+        return self._by_step[step]
+
+    def as_rule_set(self) -> RuleSet:
+        """They have no rank, and aren't `exact`, since their counts are of train."""
+        sizes = self.counts[["support", "body_size"]].round()
+        return RuleSet.of_paths(self.paths).assign(
+            **sizes, score=_score(self.counts, "body_size"), exact=False, rank=np.nan
+        )
 
     @cached_property
     def _heads(self) -> set[int]:
-        return set(self.rules.heads.tolist())
+        return set(self.paths.heads.tolist())
 
     @cached_property
-    def _pages(self) -> dict[int, Page]:
+    def _by_step(self) -> dict[int, RulesForQuery]:
         return {}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         columns = {str(name): column.to_numpy() for name, column in self.counts.items()}
-        return {"rules": self.rules.rows(), **columns}
+        return {"rules": self.paths.rows(), **columns}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         rows = arrays["rules"]
         counts = pd.DataFrame({name: array for name, array in arrays.items() if name != "rules"})
         counts["share"] = counts.get("share", 1.0)  # earlier releases didn't store it
-        return cls(Rules(rows[:, 1:].copy(), rows[:, 0].copy()), counts)
+        return cls(
+            Paths(rows[:, 1:].copy(), rows[:, 0].copy()), counts.rename(columns={"price": "cost"})
+        )
+
+
+def _utility(counts: pd.DataFrame) -> Floats:
+    return utility(counts["support"], counts["body_size"], counts["share"])
 
 
 def _score(counts: pd.DataFrame, pairs: str) -> Floats:

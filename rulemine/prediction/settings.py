@@ -23,9 +23,3 @@ class PredictSettings(Settings):
 class InferSettings(Settings):
     relation: tuple[str, ...] = option((), "Infer only facts of this relation.", metavar="RELATION")
     top: int = option(1000, "How many facts to give.", low=1, high=10**7)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExplainSettings(Settings):
-    top: int = option(50, "The most supporting rules to show.", low=1)
-    paths: int = option(3, "The most paths to show for each rule.", low=1)

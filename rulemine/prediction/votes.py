@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, kernel, lowest_bit
+from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Floats, Ints
-from rulemine.matching.reach import BATCH, Masks, Walk, begin, follow
+from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.prediction.firing import toggle_answers
-from rulemine.prediction.rules import Page
+from rulemine.prediction.rules import RulesForQuery
 
 RULES, SCORE_SUM, SHARE_SUM, LOCAL_SUM, SHARP_SUM = range(5)
 BEST_PCA, BEST_SHARE, BEST_LOCAL, BEST_OF_LENGTH = range(5, 9)
@@ -20,7 +20,7 @@ Its *local* confidence is how many of its answers to this query are known to be 
 """
 
 
-class Ballot(NamedTuple):
+class VoteBuffers(NamedTuple):
     known: Masks
     listed: Masks
     slot: Ints
@@ -33,10 +33,10 @@ class Ballot(NamedTuple):
 
 
 def count_votes(
-    walk: Walk, graph: Adjacency, page: Page, step: int, starts: Ints, candidates: Ints
+    walk: Walk, graph: Adjacency, page: RulesForQuery, step: int, starts: Ints, candidates: Ints
 ) -> Floats:
     """(starts, candidates, VOTES). A candidate of -1 is an empty place."""
-    ballot = Ballot(
+    ballot = VoteBuffers(
         np.zeros(graph.entity_count, np.uint64),
         np.zeros(graph.entity_count, np.uint64),
         np.empty((len(starts), graph.entity_count), np.int32),
@@ -62,11 +62,11 @@ def count_votes(
 
 @kernel
 def _vote(
-    walk: Walk, graph: Adjacency, bodies: Ints, measures: Floats, starts: Ints, ballot: Ballot
+    walk: Walk, graph: Adjacency, bodies: Ints, measures: Floats, starts: Ints, ballot: VoteBuffers
 ) -> None:
-    begin(walk, starts)
+    start_walk(walk, starts)
     for rule in range(len(bodies)):
-        level = follow(walk, graph, bodies[rule])
+        level = reach(walk, graph, bodies[rule])
         if walk.size[level] == 0:
             continue
         _count_answers(walk, level, ballot)
@@ -95,7 +95,7 @@ def _vote(
 
 
 @kernel
-def _count_answers(walk: Walk, level: int, ballot: Ballot) -> None:
+def _count_answers(walk: Walk, level: int, ballot: VoteBuffers) -> None:
     """For each start, how many of the body's ends are known answers, and how many are new."""
     ballot.right[:] = 0
     ballot.new[:] = 0

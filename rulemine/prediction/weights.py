@@ -12,14 +12,14 @@ from rulemine.embedding.storage import read_tensors, write_tensors
 from rulemine.prediction.calibration import Calibration
 from rulemine.prediction.network import Layers
 from rulemine.prediction.reranker import Reranker
-from rulemine.prediction.rules import RuleBook
+from rulemine.prediction.rules import PredictorRules
 
 FILE_NAME = "predictors.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    book: RuleBook
+class PredictorWeights:
+    rules: PredictorRules
     reranker: Reranker | None = None
     calibration: Calibration | None = None
     method: str = "blend"
@@ -30,7 +30,7 @@ class Fitted:
     @property
     def about(self) -> dict[str, Any]:
         calibrated = self.calibration is not None
-        return {"rules": len(self.book.rules), "combined": self.method, "calibrated": calibrated}
+        return {"rules": len(self.rules.paths), "combined": self.method, "calibrated": calibrated}
 
     def notices(self) -> list[str]:
         if self.calibration is None:
@@ -43,7 +43,7 @@ class Fitted:
         )
 
     def save(self, folder: Path) -> None:
-        arrays = self.book.to_arrays()
+        arrays = self.rules.to_arrays()
         tensors = {f"book.{name}": torch.from_numpy(np.array(a)) for name, a in arrays.items()}
         if self.reranker:
             tensors |= {"scale": self.reranker.scale} | _stacked("reranker", self.reranker.networks)
@@ -56,7 +56,7 @@ class Fitted:
     def load(cls, folder: Path) -> Self:
         arrays, notes = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
         tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        book = RuleBook.from_arrays(
+        book = PredictorRules.from_arrays(
             {name: t.numpy() for name, t in _under("book", tensors).items()}
         )
         reranking, calibrating = _unstacked("reranker", tensors), _unstacked("calibration", tensors)

@@ -1,44 +1,56 @@
-"""Forward chaining, semi-naive: a round joins only paths that have a fact of the round before.
+"""Forward chaining by semi-naive evaluation (Bancilhon and Ramakrishnan 1986): each round looks
+only for groundings that have a fact of the round before.
 
 A fact keeps the most certain proof of the first round that reaches it. Its premises are from
 earlier rounds, so no proof has a cycle.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, as_set, row_keys
-from rulemine.reasoning.joins import FactStore
-from rulemine.rules.rule import NO_STEP, Rules
+from rulemine.graph.adjacency import build_adjacency, facts_of_edges
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, as_set, row_keys, runs
+from rulemine.graph.values import NO_VALUES
+from rulemine.matching.groundings import Work, stream_groundings
+from rulemine.matching.plan import Plan, plan_rule
+from rulemine.rules.rule import ANY, Rule
+from rulemine.rules.ruleset import RuleSet
 
-NO_PREMISE = NO_RIVAL = -1
-WORK_A_ROUND = 10_000
+NO_PREMISE = NO_ENTITY = -1
+WORK_PER_ROUND = 10_000
 CLEAR_LEAD = 2
 """A value wins only with this many times the odds of all other values together. Not tuned."""
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    rules: Rules
+    rules: RuleSet
     distinct: bool
     strengths: Floats | float = 1.0
     """A fact's certainty is its rule's strength times that of its weakest premise."""
-    single_valued: frozenset[int] = frozenset()
+    functional: frozenset[int] = frozenset()
     """Relations in which no subject gets a second value."""
     forbids: Callable[[Ints], Flags] = lambda facts: np.zeros(len(facts), bool)
     """Which facts are never derived, so that nothing follows from them either."""
+    values: Floats = field(default_factory=lambda: NO_VALUES)
+
+    def plan(self, rule: Rule[int]) -> Plan:
+        """For the groundings that give a new fact."""
+        is_functional = rule.head.relation in self.functional
+        absent = rule.head._replace(object=ANY) if is_functional else rule.head
+        return plan_rule(rule, self.distinct, self.values, [absent])
 
 
 class Closure:
-    """Given facts have the first numbers; `derived[i]` is the fact with number `given + i`."""
+    """`facts` are the given ones, then those derived: `derived[i]` proves `facts[given + i]`."""
 
     def __init__(
-        self, facts: Ints, program: Program, most_facts: float = np.inf, most_work: float = np.inf
+        self, facts: Ints, program: Program, max_facts: float = np.inf, max_work: float = np.inf
     ) -> None:
-        self.program, self.most_facts, self.most_work = program, most_facts, most_work
-        self.store, self.given = FactStore(facts, program.distinct), len(facts)
+        self.program, self.max_facts = program, max_facts
+        self.facts, self.given = facts, len(facts)
         self.derived = np.empty(
             0,
             [
@@ -46,8 +58,8 @@ class Closure:
                 ("certainty", float),
                 ("rule", np.int32),
                 ("depth", np.int32),
-                ("rival", np.int32),
-                ("premises", np.int32, (program.rules.bodies.shape[1],)),
+                ("runner_up", np.int32),
+                ("premises", np.int32, (program.rules.literals.shape[1] - 1,)),
             ],
         )
         self.tied: Ints = NO_FACTS
@@ -55,59 +67,80 @@ class Closure:
         self.depth = 0
         self.limit_met = ""
         """The limit that cut the last round short, in words."""
-        self._certainty = np.ones(len(facts))
-        self._strengths = np.broadcast_to(program.strengths, len(program.rules))
-        self._bodies = [body[body != NO_STEP].tolist() for body in program.rules.bodies]
+        self._work, self._certainty = Work(max_work), np.ones(len(facts))
+        self._rules = [(rule, program.plan(rule)) for rule in program.rules]
 
     def rounds(self, most: float = np.inf) -> Iterator[Ints]:
         """Chain the rules, and give the new facts of each round."""
         while self.depth < most and not self.limit_met and len(found := self._round()):
             self.depth += 1
             self.derived = np.concatenate([self.derived, found])
+            self.facts = np.concatenate([self.facts, found["fact"]])
             self._certainty = np.concatenate([self._certainty, found["certainty"]])
-            self.store.add(found["fact"])
-            self.store.work += WORK_A_ROUND + len(self._certainty) // 10
             yield found["fact"]
 
+    def premises(self, number: int) -> list[int]:
+        """The numbers of the facts that a fact follows from; none for a given one."""
+        if number < self.given:
+            return []
+        premises = self.derived["premises"][number - self.given]
+        return premises[premises != NO_PREMISE].tolist()
+
     def _round(self) -> np.ndarray:
-        room = self.most_facts - len(self.derived)
-        fact_limit = f"{self.most_facts:,} new facts (--max-facts)"
+        room = self.max_facts - len(self.derived)
         found, waiting = [self.derived[:0]], 0
         for proofs in self._proofs():
             found.append(proofs)
             waiting += len(proofs)
             if waiting > max(len(found[0]), min(room, 2**20)):
                 found, waiting = [self._best(np.concatenate(found))], 0
-            if len(found[0]) > room:
-                self.limit_met = fact_limit
-                break
-            if self.store.work > self.most_work:
-                self.limit_met = f"{self.most_work:,.0f} paths joined"
+            if len(found[0]) > room or self._work.is_exhausted:
                 break
         best = self._settled(self._best(np.concatenate(found)))
-        if len(best) > room:
-            self.limit_met = fact_limit
-            return best[: int(room)]
-        return best
+        if max(len(found[0]), len(best)) > room:
+            self.limit_met = f"{self.max_facts:,} new facts (--max-facts)"
+        elif self._work.is_exhausted:
+            self.limit_met = f"{self._work.limit:,.0f} edges tried"
+        return best[: int(min(room, len(best)))]
 
     def _proofs(self) -> Iterator[np.ndarray]:
-        """Every way in which a rule and a fresh fact give a fact that the store lacks."""
-        store, heads = self.store, self.program.rules.heads.tolist()
-        for rule, (body, head) in enumerate(zip(self._bodies, heads, strict=True)):
-            for entities, premises in store.fresh_paths(body):
-                subjects, objects = entities[:, 0], entities[:, -1]
-                if head in self.program.single_valued:
-                    new = ~store.has_value(head, subjects)
-                else:
-                    new = ~store.has_pair(head, subjects, objects)
-                proofs = np.full(new.sum(), NO_PREMISE, self.derived.dtype)
-                facts = proofs["fact"]
-                facts[:, 0], facts[:, 1], facts[:, 2] = subjects[new], head, objects[new]
-                proofs["rule"], proofs["depth"] = rule, self.depth + 1
-                proofs["premises"][:, : len(body)] = premises[new]
-                weakest = self._certainty[premises[new]].min(axis=1)
-                proofs["certainty"] = self._strengths[rule] * weakest
-                yield proofs
+        """Every way in which a rule and a fact of the last round give a fact that is lacking."""
+        literals = self.program.rules.literals
+        used = np.flatnonzero(np.isin(self.facts[:, 1], literals[..., 1]))
+        constants = -2 - literals[..., ::2].min(initial=-1)
+        adjacency = build_adjacency(self.facts[used], max(self.facts[:, ::2].max(), constants) + 1)
+        fact_of_edge, latest = used[facts_of_edges(self.facts[used])], self._latest_pairs()
+        strengths = np.broadcast_to(self.program.strengths, len(literals))
+        self._work.spent += WORK_PER_ROUND + len(used)
+
+        for number, (rule, plan) in enumerate(self._rules):
+            # In the first round every fact is new, so one atom seeds all groundings.
+            for atom, link in zip(
+                rule.atoms[: None if self.depth else 1], plan.links, strict=False
+            ):
+                if atom.relation not in latest:
+                    continue
+                for _, bindings, edges in stream_groundings(
+                    adjacency, plan, link[::2].tolist(), latest[atom.relation], work=self._work
+                ):
+                    proofs, premises = (
+                        np.full(len(edges), -1, self.derived.dtype),
+                        fact_of_edge[edges],
+                    )
+                    proofs["fact"][:, ::2] = bindings[:, [plan.subject, plan.object]]
+                    proofs["fact"][:, 1], proofs["rule"] = rule.head.relation, number
+                    proofs["premises"][:, : edges.shape[1]] = premises
+                    proofs["certainty"] = strengths[number] * self._certainty[premises].min(axis=1)
+                    proofs["depth"] = self.depth + 1
+                    yield proofs
+
+    def _latest_pairs(self) -> dict[int, Ints]:
+        """By relation, the facts of the last round, or at first the given ones."""
+        facts = (
+            self.derived["fact"][self.derived["depth"] == self.depth] if self.depth else self.facts
+        )
+        facts = facts[np.argsort(facts[:, 1], kind="stable")]
+        return {int(facts[run.start, 1]): facts[run, ::2] for run in runs(facts[:, 1])}
 
     def _best(self, proofs: np.ndarray) -> np.ndarray:
         """One proof for each fact that may be derived; most certain first."""
@@ -117,13 +150,13 @@ class Closure:
         return proofs[np.sort(np.unique(row_keys(proofs["fact"])[0], return_index=True)[1])]
 
     def _settled(self, proofs: np.ndarray) -> np.ndarray:
-        """Of the values for a place that takes one, keep a clear winner, or else none.
+        """Of the values for a subject that takes one, keep a clear winner, or else none.
 
         The values exclude each other, so by Bayes' rule the winner's certainty falls to its
-        odds / (1 + the odds of all). Its `rival` is the second best value.
+        odds / (1 + the odds of all).
         """
         claims, certainty = proofs["fact"].copy(), proofs["certainty"]
-        claims[np.isin(claims[:, 1], list(self.program.single_valued)), 2] = 0
+        claims[np.isin(claims[:, 1], list(self.program.functional)), 2] = 0
         _, winners, place = np.unique(row_keys(claims)[0], return_index=True, return_inverse=True)
         odds = certainty / np.maximum(1 - certainty, 1e-12)
         losers = np.setdiff1d(np.arange(len(proofs)), winners, assume_unique=True)
@@ -131,7 +164,7 @@ class Closure:
         contested, second = np.unique(place[losers], return_index=True)
 
         won, lead = proofs[winners], odds[winners]
-        won["rival"][contested] = proofs["fact"][losers[second], 2]
+        won["runner_up"][contested] = proofs["fact"][losers[second], 2]
         won["certainty"] /= 1 + against / (1 + lead)
         is_tied = lead < CLEAR_LEAD * against
         if is_tied.any():

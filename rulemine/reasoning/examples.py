@@ -1,71 +1,69 @@
-"""For each rule, a few pairs that bear it out, that contradict it, and that it suggests."""
+"""For each rule, a few groundings that bear it out, that contradict it, and that give new facts."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.adjacency import adjacency
-from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.graph import Graph
-from rulemine.matching.reach import new_walk
+from rulemine.graph.arrays import Ints
+from rulemine.graph.steps import forwards
+from rulemine.matching.groundings import Work, first_groundings
+from rulemine.matching.matcher import Matcher
 from rulemine.mining.sketch import entity_keys
-from rulemine.reasoning.example_kernel import (
-    CONTRADICTED,
-    EACH,
-    HOLDS,
-    KINDS,
-    NEW,
-    Hunt,
-    hunt_examples,
-)
-from rulemine.rules.rule import NO_STEP, Rules
+from rulemine.rules.rule import ANY, Atom, Rule
+from rulemine.rules.ruleset import RuleSet
 
-WORK, WORK_A_RULE = 2e8, 500_000
+EXAMPLES_PER_KIND = 3
+TOTAL_WORK, WORK_PER_KIND = 2e8, 200_000
 """About two seconds for all rules together."""
 
-Trail = list[int]
-"""The entities along a path."""
+Binding = list[int]
+"""The entities that a rule's variables stand for, in order."""
 
 
 class Examples(NamedTuple):
-    holds: list[Trail]
-    contradicted: list[Trail]
-    new: list[Trail]
+    holds: list[Binding]
+    contradicted: list[Binding]
+    new: list[Binding]
     recorded: list[list[int]]
-    """For each contradicted path: a value that the graph has in its place, and how many it has."""
+    """For each contradicted one: a value that the graph has in its place, and how many it has."""
     is_thorough: bool
     """Whether an empty list means that there is no such pair."""
 
 
-def find_examples(
-    graph: Graph, rules: Rules, by_subject: Flags, distinct: bool
-) -> Iterator[Examples]:
-    """Among all the facts, for as many leading rules as WORK pays for."""
-    edges = adjacency(graph.facts, len(graph.entities))
-    walk = new_walk(edges, rules.bodies.shape[1], distinct)
-    known = np.zeros(edges.entity_count, np.uint64)
-    stops = np.cumsum(np.bincount(edges.step))
-    holders = np.split(edges.fan_owners()[np.argsort(edges.step)], stops)
-    keys, _ = entity_keys(edges.entity_count)
+def find_examples(matcher: Matcher, rules: RuleSet) -> Iterator[Examples]:
+    """For as many leading rules as TOTAL_WORK allows.
 
-    @cache
-    def shuffled_holders(step: int) -> Ints:
-        return holders[step][np.argsort(keys[holders[step]])]
-
-    def recorded(path: Trail, head: int, by_subject: bool) -> list[int]:
-        values = edges.neighbours(*((path[0], head) if by_subject else (path[-1], head ^ 1)))
-        return [int(values[0]), len(values)]
-
-    heads = (2 * rules.heads).tolist()
-    for steps, head, side in zip(rules.bodies, heads, by_subject.tolist(), strict=True):
-        if walk.work[0] > WORK:
+    The examples of one kind differ in the entity on the rule's `pca_side`.
+    """
+    keys, spent = entity_keys(matcher.index.entity_count)[0], 0
+    shuffled: dict[bytes, Ints] = {}
+    for rule, is_by_object in zip(rules, rules.column("pca_side") == "object", strict=True):
+        if spent > TOTAL_WORK:
             return
-        body = steps[steps != NO_STEP].astype(np.int32)
-        room = np.empty((len(KINDS), EACH, len(body) + 1), np.int32)
-        hunt = Hunt(body, head, side, room, np.zeros(len(KINDS), np.int64), known)
-        is_thorough = hunt_examples(walk, edges, hunt, shuffled_holders(int(body[0])), WORK_A_RULE)
-        paths = [room[kind, : hunt.found[kind]].tolist() for kind in KINDS]
-        others = [recorded(path, head, side) for path in paths[CONTRADICTED]]
-        yield Examples(paths[HOLDS], paths[CONTRADICTED], paths[NEW], others, is_thorough)
+        head, body = rule
+        valued = head._replace(subject=ANY) if is_by_object else head._replace(object=ANY)
+        kinds: list[tuple[list[Atom[int]], list[Atom[int]]]]
+        kinds = [([head], []), ([valued], [head]), ([], [valued])]
+        plans = [matcher.plan(Rule(head, (*body, *more)), absent) for more, absent in kinds]
+        side = plans[-1].object if is_by_object else plans[-1].subject
+        domain = matcher.domain(plans[-1], side)
+        if (seeds := shuffled.get(name := domain.tobytes())) is None:
+            seeds = shuffled[name] = domain[np.argsort(keys[domain]), None]
+        works = [Work(WORK_PER_KIND) for _ in plans]
+        holds, contradicted, new = (
+            first_groundings(
+                matcher.adjacency, plan, [side], seeds, EXAMPLES_PER_KIND, per_seed=1, work=work
+            ).bindings
+            for plan, work in zip(plans, works, strict=True)
+        )
+        step = forwards(head.relation) + is_by_object
+        values = [matcher.adjacency.neighbours(entity, step) for entity in contradicted[:, side]]
+        spent, width = spent + sum(work.spent for work in works), len(rule.variables)
+        yield Examples(
+            holds[:, :width].tolist(),
+            contradicted[:, :width].tolist(),
+            new[:, :width].tolist(),
+            [[int(others[0]), len(others)] for others in values],
+            is_thorough=not any(work.is_exhausted for work in works),
+        )

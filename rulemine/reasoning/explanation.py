@@ -1,27 +1,38 @@
 """Why a fact should hold, or where the rules for it break off."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulemine.embedding.scoring import blas_threads
-from rulemine.embedding.training.devices import torch_threads
-from rulemine.graph.arrays import among
-from rulemine.matching.pairs import path_facts, paths_between
-from rulemine.prediction.answers import probability_of
-from rulemine.prediction.predictor import Predictor
-from rulemine.prediction.settings import ExplainSettings
-from rulemine.reasoning.evidence import Evidence, Fact, holds
-from rulemine.rules.rule import NO_STEP
+from rulemine.graph.arrays import Ints, among
+from rulemine.graph.graph import Fact, NamedFact
+from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
+from rulemine.matching.groundings import Work, first_groundings
+from rulemine.matching.plan import Plan
+from rulemine.reasoning.chaining import Chain
+from rulemine.reasoning.evidence import Evidence
+from rulemine.reasoning.proofs import Proof, prove
+from rulemine.reasoning.settings import ExplainSettings
+from rulemine.rules.measures import holds
+from rulemine.rules.rule import (
+    Atom,
+    Constant,
+    Literal,
+    Rule,
+    Term,
+    terms,
+    variables_of,
+)
 
-NamedFact = tuple[str, str, str]
 NEAR_MISSES = WEAK_RULES = 3
+GROUNDINGS_COMPARED = 500
 
 
 @dataclass(frozen=True)
-class Argument:
-    """One rule's case for a fact."""
+class RuleEvidence:
+    """What one rule says of a fact."""
 
     rule: str
     rank: int | None
@@ -32,13 +43,13 @@ class Argument:
     exact: bool
     """False where the counts are estimates, or of the training facts alone."""
     paths: list[list[NamedFact]]
-    """Known facts, as they are stored. For a rule that doesn't fire: as far as one path gets."""
+    """The known facts of each grounding. For a rule that doesn't fire: as far as one gets."""
     lines: list[str] = field(repr=False)
-    """The paths as people read them."""
+    """The same, as people read them."""
 
     def __str__(self) -> str:
         which = "Weak rule" if self.rank is None else f"Rule {self.rank}"
-        counts = holds(self.support, self.body_size, roughly=not self.exact)
+        counts = holds(self.support, self.body_size, self.exact)
         return "\n".join(
             [f"{which}: {self.rule}", f"  {counts}", *(f"  - {x}" for x in self.lines)]
         )
@@ -51,114 +62,145 @@ class Explanation:
     known: bool
     probability: float
     """1 for a known fact."""
-    rules: list[Argument]
+    rules: list[RuleEvidence]
     """Those that fire, best first."""
     more_rules: int
     contradiction: str
     """A sentence, if the subject has another value where one is the rule."""
-    near_misses: list[Argument]
+    near_misses: list[RuleEvidence]
     """If none fires: the best rules for the relation."""
+    proof: Proof | None
+    """Down to known facts. None for a known fact, and for one that chaining doesn't reach."""
+    notice: str
+    """That a tie or a limit ended the search for a proof, if one did."""
 
     def __repr__(self) -> str:
-        status = (
-            "is a known fact" if self.known else f"is not known; probability {self.probability:.3g}"
-        )
-        parts = [f"{self.title} {status}. {self.contradiction}".strip(), *map(str, self.rules)]
+        status = f"is not known; probability {self.probability:.3g}"
+        status = f"{self.title} {'is a known fact' if self.known else status}. {self.contradiction}"
+        parts = [*map(str, self.rules)]
         if self.more_rules:
             parts.append(f"{self.more_rules:,} more fire; --top shows them.")
         if self.near_misses:
             parts += ["No rule fires. The best for this relation:", *map(str, self.near_misses)]
         elif not self.rules:
             parts.append("No rule was found for this relation.")
-        return "\n\n".join(parts)
+        if self.proof and self.proof.depth > 1:  # in one round, the rules that fire say it all
+            tree = f"It follows from {self.proof.depth} rounds of rules:\n{self.proof}"
+            parts[0] = f"{tree}\n\nFrom known facts alone:\n{parts[0]}"
+        return "\n\n".join(filter(None, [status.strip(), *parts, self.notice]))
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each fact of each path of each rule that fires."""
+        """A row for each fact of each grounding of each rule that fires."""
         rows = [
-            (argument.rule, argument.score, number, *fact, argument.exact)
-            for argument in self.rules
-            for number, path in enumerate(argument.paths, start=1)
+            (used.rule, used.score, number, *fact, used.exact)
+            for used in self.rules
+            for number, path in enumerate(used.paths, start=1)
             for fact in path
         ]
-        return pd.DataFrame(
-            rows, columns=["rule", "score", "path", "subject", "relation", "object", "exact"]
-        )
+        columns = ["rule", "score", "path", "subject", "relation", "object", "exact"]
+        return pd.DataFrame(rows, columns=columns)
 
 
 def explain(
-    predictor: Predictor, evidence: Evidence, fact: Fact, settings: ExplainSettings
+    evidence: Evidence, chain: Chain, fact: Fact, predicted: float | None, settings: ExplainSettings
 ) -> Explanation:
-    graph, (subject, relation, object_) = predictor.sources.graph, fact
+    """Without a `predicted` probability, a new fact has that of its best rule or of its proof."""
+    graph, rules = evidence.graph, evidence.rules_for(fact[1])
     known = bool(among(np.array([fact]), graph.facts)[0])
-    with torch_threads(predictor.threads), blas_threads(predictor.threads):
-        probability = (
-            float(known) if known or graph.literals[subject] else probability_of(predictor, fact)
-        )
+    firing = firing_rules(evidence.matcher, rules, np.array([fact[::2]]), len(rules) + 1)[0]
+    firing = firing[firing != NO_RULE]
+    is_exported = rules.measures["rank"].notna().to_numpy()[firing]
+    firing = firing[is_exported] if is_exported.any() else firing[:WEAK_RULES]
 
-    rows = evidence.rows_of(relation)
-    firing = evidence.firing(relation, np.array([[subject, object_]]), len(rows) + 1)[0]
-    firing = firing[firing >= 0]
-    exported = evidence.counts["rank"].notna().to_numpy()[firing]
-    firing = firing[exported] if exported.any() else firing[:WEAK_RULES]
-    arguments = [
-        _argument(evidence, row, paths, [graph.spell(*path) for path in paths])
-        for row in firing[: settings.top]
-        if (paths := evidence.paths(row, fact, settings.paths))
+    shown = rules[firing[: settings.top]]
+    supporting = [
+        _rule_evidence(evidence, about, paths, [graph.spell(*path) for path in paths])
+        for rule, about in zip(shown, evidence.rows(shown), strict=True)
+        if (paths := _premises(evidence, rule, fact)[: settings.paths])
     ]
-    others = [] if arguments else np.setdiff1d(rows, firing)[:NEAR_MISSES].tolist()
-    misses = [_near_miss(evidence, row, fact) for row in others]
-    more = max(0, len(firing) - settings.top)
-    against = "" if known else evidence.contradictions(np.array([fact]))[0]
-    (named,) = _named(evidence, [fact])
+    may_fit = np.flatnonzero(np.isin(rules.head_constants[:, 0], [-1, fact[0]]))
+    missing = rules[np.setdiff1d(may_fit, firing)[: 0 if supporting else NEAR_MISSES]]
+    proof, notice = (None, "") if known else prove(chain, fact, settings.rounds)
+    if predicted is None:
+        predicted = proof.certainty if proof else max((r.score for r in supporting), default=0.0)
     return Explanation(
-        named, graph.spell(fact), known, probability, arguments, more, against, misses
+        graph.ids_of(fact),
+        graph.spell(fact),
+        known,
+        probability=float(known) if known or graph.literals[fact[0]] else predicted,
+        rules=supporting,
+        more_rules=max(0, len(firing) - settings.top),
+        contradiction="" if known else evidence.contradictions(np.array([fact]))[0],
+        near_misses=[
+            _near_miss(evidence, rule, about, fact)
+            for rule, about in zip(missing, evidence.rows(missing), strict=True)
+        ],
+        proof=proof,
+        notice=notice,
     )
 
 
-def _near_miss(evidence: Evidence, row: int, fact: Fact) -> Argument:
-    """Follow the body from the subject as far as it goes."""
-    edges, graph = evidence.sources.edges, evidence.sources.graph
-    body = [step for step in evidence.rules.bodies[row].tolist() if step != NO_STEP]
-    distinct = evidence.sources.counter.ground.distinct
-    path: tuple[int, ...] = (fact[0],)
-    reached = np.array(path)
-    for size, step in enumerate(body, start=1):
-        reached = np.unique(edges.follow(reached, step)[1])
-        paths = (
-            p
-            for end in reached.tolist()
-            for p in paths_between(edges, body[:size], fact[0], end, distinct)
-        )
-        if (longer := next((p for p in paths if fact not in path_facts(body, p)), None)) is None:
+def _premises(evidence: Evidence, rule: Rule[int], fact: Fact) -> list[list[Fact]]:
+    """The facts of each grounding that gives the fact, those through hubs last."""
+    plan = evidence.matcher.plan(rule)
+    bindings = _bindings(evidence, plan, {plan.subject: fact[0], plan.object: fact[2]}, fact)
+    inner = np.delete(bindings, [plan.subject, plan.object], axis=1)
+    busiest = evidence.matcher.adjacency.degrees(inner).max(axis=1, initial=0)
+    return plan.facts(bindings[np.argsort(busiest, kind="stable")]).tolist()
+
+
+def _bindings(evidence: Evidence, plan: Plan, seed: dict[int, int], fact: Fact) -> Ints:
+    """Of some groundings from a seed. A fact is no reason for itself, so none holds it."""
+    seeds, work = np.array([list(seed.values())]), Work(WORK_PER_PAIR)
+    bindings = first_groundings(
+        evidence.matcher.adjacency, plan, list(seed), seeds, GROUNDINGS_COMPARED, work=work
+    ).bindings
+    return bindings[~(plan.facts(bindings) == fact).all(axis=2).any(axis=1)]
+
+
+def _near_miss(
+    evidence: Evidence, rule: Rule[int], about: dict[str, Any], fact: Fact
+) -> RuleEvidence:
+    """Match as much of the body as can be, from the head's first variable."""
+    ends = zip(terms(rule.head), fact[::2], strict=True)
+    bound = dict([(term, entity) for term, entity in ends if isinstance(term, str)][:1])
+    path: list[Fact] = []
+    for size in range(1, len(rule.body) + 1):
+        prefix = Rule(rule.head, rule.body[:size])
+        plan, names = evidence.matcher.plan(prefix), prefix.variables
+        seed = {names.index(name): bound[name] for name in list(bound)[:1]}
+        if not len(bindings := _bindings(evidence, plan, seed, fact)):
+            ending = f"breaks off: {_lack(evidence, rule.body[size - 1], bound)}"
             break
-        path = longer
-    facts, last = path_facts(body, path), graph.entities.labels[path[-1]]
-    if len(facts) == len(body):
-        ending = f"leads to {last}, not to {graph.entities.labels[fact[2]]}"
+        path = plan.facts(bindings[:1])[0].tolist()
+        bound |= {name: bindings[0, names.index(name)] for name in variables_of(*prefix.body)}
     else:
-        step = body[len(facts)]
-        ends = f"?, {last}" if step & 1 else f"{last}, ?"
-        other = "other " if len(edges.neighbours(path[-1], step)) else ""
-        ending = f"breaks off: there is no {other}{graph.relations.labels[step >> 1]}({ends})"
-    return _argument(evidence, row, [facts], [f"{graph.spell(*facts)} {ending}".strip()])
-
-
-def _argument(evidence: Evidence, row: int, paths: list[list[Fact]], lines: list[str]) -> Argument:
-    rank, exact, support, body_size, score = (
-        evidence.counts[column][row] for column in evidence.counts
-    )
-    return Argument(
-        evidence.texts(np.array([row]))[0],
-        None if pd.isna(rank) else int(rank),
-        float(score),
-        int(support),
-        int(body_size),
-        bool(exact),
-        [_named(evidence, path) for path in paths],
-        lines,
+        labels = evidence.graph.entities.labels
+        ending = f"leads to {labels[bindings[0, plan.object]]}, not to {labels[fact[2]]}"
+    return _rule_evidence(
+        evidence, about, [path], [f"{evidence.graph.spell(*path)} {ending}".strip()]
     )
 
 
-def _named(evidence: Evidence, facts: list[Fact]) -> list[NamedFact]:
-    entities, relations = evidence.sources.graph.entities.ids, evidence.sources.graph.relations.ids
-    return [(entities[s], relations[r], entities[o]) for s, r, o in facts]
+def _lack(evidence: Evidence, literal: Literal[int], bound: dict[str, int]) -> str:
+    """That a literal fails, given the entities that its variables have."""
+
+    def entity(term: Term[int]) -> int | None:
+        return term.name if isinstance(term, Constant) else bound.get(term)
+
+    graph, ends = evidence.graph, [entity(term) for term in terms(literal)]
+    left, right = ("?" if end is None else graph.entities.labels[end] for end in ends)
+    if not isinstance(literal, Atom):
+        return f"{left} {literal.operator} {right} is false"
+    pattern = [ends[0], literal.relation, ends[1]]
+    given = [column for column, number in enumerate(pattern) if number is not None]
+    has_some = (graph.facts[:, given] == [pattern[column] for column in given]).all(axis=1).any()
+    relation = graph.relations.labels[literal.relation]
+    return f"there is no {'other ' if has_some else ''}{relation}({left}, {right})"
+
+
+def _rule_evidence(
+    evidence: Evidence, about: dict[str, Any], paths: list[list[Fact]], lines: list[str]
+) -> RuleEvidence:
+    named = [[evidence.graph.ids_of(fact) for fact in path] for path in paths]
+    return RuleEvidence(**about, paths=named, lines=lines)

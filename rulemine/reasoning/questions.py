@@ -8,14 +8,18 @@ import pandas as pd
 
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.graph.graph import Graph
-from rulemine.matching.pairs import path_facts
+from rulemine.graph.graph import Fact, Graph
+from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
+from rulemine.graph.values import NO_VALUES
+from rulemine.matching.groundings import stream_groundings
+from rulemine.matching.plan import Plan, plan_rule
 from rulemine.prediction.answers import new_answers
 from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.rules.rule import path_rule
 
 BEAM = 64
 """At each hop, missing edges are predicted from so many of the best entities."""
-MOST_PREDICTED = 1000
+MAX_PREDICTED = 1000
 """And at most so many from each of them."""
 FLOOR = 1e-4
 """An answer is left out if its probability is under this share of the best one's."""
@@ -26,32 +30,32 @@ class Routes(NamedTuple):
 
     entities: Ints
     """(routes, hops + 1)."""
-    chances: Floats
+    hop_probabilities: Floats
     """(routes, hops): each hop's probability; NaN for a known fact."""
 
     @property
     def proven(self) -> Flags:
-        return np.asarray(np.isnan(self.chances).all(axis=1))
+        return np.asarray(np.isnan(self.hop_probabilities).all(axis=1))
 
     @property
     def probabilities(self) -> Floats:
-        return np.nanprod(self.chances, axis=1)
+        return np.nanprod(self.hop_probabilities, axis=1)
 
     def take(self, rows: Ints | slice) -> "Routes":
-        return Routes(self.entities[rows], self.chances[rows])
+        return Routes(self.entities[rows], self.hop_probabilities[rows])
 
 
 def step_named(graph: Graph, text: object) -> int:
     """`^R` walks R backwards, unless a relation has that name."""
     name, relations = str(text), graph.relations
     if name.startswith("^") and name not in relations.index and name not in relations.labels:
-        return 2 * relations.number(name[1:]) + 1
-    return 2 * relations.number(name)
+        return backwards(relations.number(name[1:]))
+    return forwards(relations.number(name))
 
 
 def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: int) -> pd.DataFrame:
     """`attrs["proven"]` counts the proven answers, whether or not all fit in the top."""
-    graph = predictor.sources.graph
+    graph = predictor.context.graph
     if not steps:
         raise OptionError("A question needs at least one step, such as a relation's name.")
     routes = Routes(np.array([[graph.entities.number(entity)]]), np.empty((1, 0)))
@@ -59,13 +63,17 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
     for step in body:
         routes = _hop(predictor, routes, step, top)
 
-    chances = routes.probabilities
-    best = routes.take(np.flatnonzero(chances >= FLOOR * chances.max(initial=0))[:top])
+    overall = routes.probabilities
+    best = routes.take(np.flatnonzero(overall >= FLOOR * overall.max(initial=0))[:top])
+    facts = _plan(body).facts(best.entities).tolist()
     columns = {
         "answer": pd.Series(graph.entities.ids[best.entities[:, -1]], dtype="str"),
         "probability": best.probabilities,
         "proven": best.proven,
-        "path": pd.Series([_spell(graph, body, *r) for r in zip(*best, strict=True)], dtype="str"),
+        "path": pd.Series(
+            [_spell(graph, *route) for route in zip(facts, best.hop_probabilities, strict=True)],
+            dtype="str",
+        ),
     }
     table = graph.with_labels(pd.DataFrame(columns), answer="entity")
     table.attrs = {"proven": int(routes.proven.sum())}
@@ -73,28 +81,39 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
 
 
 def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
-    sources, ends = predictor.sources, routes.entities[:, -1]
-    rows, known = sources.edges.follow(ends, step)
-    hops = [(rows, known, np.full(len(rows), np.nan))]
-    asked = np.flatnonzero((step & 1) | ~sources.graph.literals[ends])[:BEAM]
+    context, ends = predictor.context, routes.entities[:, -1]
+    plan = _plan([step])
+    hops: list[tuple[Ints, Ints, Floats]] = [
+        (rows, bindings[:, plan.object], np.full(len(rows), np.nan))
+        for rows, bindings, _ in stream_groundings(
+            context.adjacency, plan, [plan.subject], ends[:, None]
+        )
+    ]
+    asked = np.flatnonzero(is_backwards(step) | ~context.graph.literals[ends])[:BEAM]
 
     def predict(step: int, batch: Ints) -> tuple[Ints, Ints, Floats]:
-        entities, most = ends[asked[batch]], min(top, MOST_PREDICTED)
-        rows, answers, chances = new_answers(predictor, step, entities, most)
-        return asked[batch][rows], answers, chances
+        entities, most = ends[asked[batch]], min(top, MAX_PREDICTED)
+        rows, answers, hop_probabilities = new_answers(predictor, step, entities, most)
+        return asked[batch][rows], answers, hop_probabilities
 
-    hops += each_batch(sources, np.full(len(asked), step), predictor.threads, predict)
-    rows, reached, chances = map(np.concatenate, zip(*hops, strict=True))
+    hops += each_batch(context, np.full(len(asked), step), predictor.threads, predict)
+    rows, reached, hop_probabilities = map(np.concatenate, zip(*hops, strict=True))
     longer = Routes(
         np.column_stack([routes.entities[rows], reached]),
-        np.column_stack([routes.chances[rows], chances]),
+        np.column_stack([routes.hop_probabilities[rows], hop_probabilities]),
     )
     order = np.lexsort([-longer.probabilities, ~longer.proven])
     return longer.take(order[np.sort(np.unique(reached[order], return_index=True)[1])])
 
 
-def _spell(graph: Graph, body: list[int], entities: Ints, chances: Floats) -> str:
+def _plan(steps: list[int]) -> Plan:
+    """A question may come back to an entity, so its variables aren't distinct."""
+    rule = path_rule(0, [(relation_of(step), is_backwards(step)) for step in steps])
+    return plan_rule(rule, False, NO_VALUES)
+
+
+def _spell(graph: Graph, facts: list[Fact], hop_probabilities: Floats) -> str:
     return " ∧ ".join(
-        graph.spell(fact) + ("" if np.isnan(chance) else f" [predicted, {chance:.2g}]")
-        for fact, chance in zip(path_facts(body, entities.tolist()), chances, strict=True)
+        graph.spell(fact) + ("" if np.isnan(probability) else f" [predicted, {probability:.2g}]")
+        for fact, probability in zip(facts, hop_probabilities, strict=True)
     )

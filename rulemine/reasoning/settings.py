@@ -1,4 +1,4 @@
-"""The options of chaining rules and of asking a question of several hops."""
+"""The options of chaining rules, of explaining a fact, and of asking a question of several hops."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,7 +38,9 @@ class ChainSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProofSettings(ChainSettings):
+class ExplainSettings(ChainSettings):
+    top: int = option(50, "The most supporting rules to show.", low=1)
+    paths: int = option(3, "The most paths to show for each rule.", low=1)
     depth: Any = option("all", "Look for a proof of up to N rounds of rules.", metavar="N")
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rulemine.graph.graph import Graph
+from rulemine.reasoning.findings import Findings
+from rulemine.rules.ruleset import RuleSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,12 +15,11 @@ class Contents:
     graph: Graph
     about: dict[str, Any]
     """As in run.json."""
-    rules: pd.DataFrame
-    candidates: pd.DataFrame
+    rules: RuleSet
+    findings: Findings
+    candidates: RuleSet
     conflicts: pd.DataFrame
     metrics: pd.DataFrame
     metrics_by_relation: pd.DataFrame
     history: pd.DataFrame | None
     """The training curve."""
-    new_facts: pd.DataFrame | None
-    """The most probable, from a quicker search than `infer` makes. None without predictors."""

@@ -1,6 +1,7 @@
 """What the page's scripts work from, as plain values for JSON. Names go by number."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,26 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
+from rulemine.graph.steps import NO_STEP
 from rulemine.reasoning.examples import Examples
-from rulemine.reasoning.findings import Findings
 from rulemine.report.contents import Contents
 from rulemine.report.names import clipped
-from rulemine.rules.rule import NO_STEP, Rules
+from rulemine.report.sections import pieces
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import rule_table
 
-MOST_CANDIDATES = 6000
+MAX_CANDIDATES = 6000
 _SPELLED_OUT = re.compile(r"rule|rule_name|head|(body|inverse)_\d+")
-"""Columns that the page makes from a rule's steps, since they repeat long names."""
+"""Columns that the page fills in from a rule's numbers, since they repeat long names."""
+
+Shapes = dict[tuple[tuple[str, str], ...], int]
+"""Numbers the texts of rules without their relations: each atom's joint and its arguments."""
 
 
 def page_data(
-    contents: Contents,
-    findings: Findings,
-    examples: dict[int, Examples],
-    rows: Ints,
-    short: list[str],
+    contents: Contents, rows: Ints, examples: Mapping[int, Examples], short: list[str]
 ) -> dict[str, Any]:
-    graph, history = contents.graph, contents.history
+    graph, history, shapes = contents.graph, contents.history, Shapes()
     return {
         "name": graph.source.name,
         "relations": {
@@ -35,46 +37,52 @@ def page_data(
             "short": short,
         },
         "entities": _entity_names(graph, examples),
-        "rules": _rules(findings, np.sort(rows), examples),
-        "candidates": _candidates(graph, contents.candidates),
+        "rules": _rules(contents, np.sort(rows), examples, shapes),
+        "candidates": _candidates(contents.candidates, graph, shapes),
+        "shapes": list(shapes),
         "history": {} if history is None else _columns(history[["epoch", "loss", "valid_mrr"]]),
         "keptEpoch": (contents.about["training"] or {}).get("best_epoch"),
     }
 
 
-def _rules(findings: Findings, rows: Ints, examples: dict[int, Examples]) -> dict[str, Any]:
-    table = findings.table.iloc[rows]
+def _rules(
+    contents: Contents, rows: Ints, examples: Mapping[int, Examples], shapes: Shapes
+) -> dict[str, Any]:
+    findings = contents.findings
+    table = rule_table(rules := findings.rules[rows], contents.graph)
     cells = table[[name for name in table.columns if not _SPELLED_OUT.fullmatch(name)]]
     return {
         "header": list(table.columns),
         "fractions": list(cells.select_dtypes(float)),
         "columns": _columns(cells)
-        | _steps(findings.rules[rows])
+        | _structure(rules, contents.graph, shapes)
         | {
-            "finding": findings.table["rank"].to_numpy()[findings.leader[rows]].tolist(),
+            "finding": findings.rules.column("rank")[findings.leader[rows]].tolist(),
             "against": findings.against[rows].tolist(),
             "folded": findings.folded[rows].tolist(),
-            "guessRate": (findings.guess_rate * findings.is_commonplace)[rows].round(4).tolist(),
+            "guessRate": (findings.guess_rate * findings.is_like_guessing)[rows].round(4).tolist(),
             "examples": [examples.get(row) for row in rows.tolist()],
         },
     }
 
 
-def _candidates(graph: Graph, table: pd.DataFrame) -> dict[str, list[Any]]:
+def _candidates(rules: RuleSet, graph: Graph, shapes: Shapes) -> dict[str, list[Any]]:
     """As many of each head's nearest, at each length, as there is room for."""
-    table = table[np.isfinite(table["distance"])]
-    place = table.groupby(["head", "length"]).cumcount()
-    table = table.loc[place.sort_values(kind="stable").index[:MOST_CANDIDATES]]
-    numbers = _columns(table[["distance", "confidence", "exact"]].round(4))
-    return numbers | _steps(Rules.from_table(table, graph.relations))
+    table = rules.measures.reindex(columns=["distance", "confidence", "exact"]).round(4)
+    table = table.assign(head=rules.heads, length=rules.paths.lengths).dropna()
+    places = table.groupby(["head", "length"]).cumcount()
+    rows = places.sort_values(kind="stable").index[:MAX_CANDIDATES].to_numpy()
+    return _columns(table.loc[rows]) | _structure(rules[rows], graph, shapes)
 
 
-def _steps(rules: Rules) -> dict[str, list[Any]]:
-    bodies = [[step for step in body if step != NO_STEP] for body in rules.bodies.tolist()]
-    return {"head": rules.heads.tolist(), "body": bodies}
+def _structure(rules: RuleSet, graph: Graph, shapes: Shapes) -> dict[str, list[Any]]:
+    bodies = [[step for step in body if step != NO_STEP] for body in rules.paths.bodies.tolist()]
+    texts = (tuple(piece[::2] for piece in pieces(rule)) for rule in rules.named(graph))
+    numbers = [shapes.setdefault(text, len(shapes)) for text in texts]
+    return {"head": rules.heads.tolist(), "body": bodies, "shape": numbers}
 
 
-def _entity_names(graph: Graph, examples: dict[int, Examples]) -> dict[int, str]:
+def _entity_names(graph: Graph, examples: Mapping[int, Examples]) -> dict[int, str]:
     """Only of those that some example names: the rest of the graph stays out of the file."""
     named: set[int] = set()
     for found in examples.values():

@@ -2,18 +2,20 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
 import jinja2
+import pandas as pd
 
+from rulemine.graph.arrays import Ints
 from rulemine.progress import counted
-from rulemine.reasoning.examples import find_examples
-from rulemine.reasoning.findings import Findings
+from rulemine.reasoning.examples import Examples
 from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import page_data
-from rulemine.report.selection import headlines, listed_rows
+from rulemine.report.selection import headlines
 
 STYLES = ("page.css", "rules.css", "charts.css")
 SCRIPTS = ("elements.js", "data.js", "csv.js", "detail.js", "rules.js", "charts.js", "main.js")
@@ -21,29 +23,28 @@ SCRIPTS = ("elements.js", "data.js", "csv.js", "detail.js", "rules.js", "charts.
 SUMMARY_ROWS = 5
 
 
-def render_report(contents: Contents) -> str:
-    """A page that needs no other file, and whose policy forbids it to load any."""
-    graph, about = contents.graph, contents.about
-    short = names.short_names(graph.relations.labels.tolist())
-    findings = Findings.of(graph, contents.rules)
-    rows, first = listed_rows(findings), headlines(findings)
-    by_subject = (findings.table["pca_side"] == "subject").to_numpy()[rows]
-    distinct = about["settings"]["variables"] == "distinct"
-    found = find_examples(graph, findings.rules[rows], by_subject, distinct)
-    examples = dict(zip(rows.tolist(), found, strict=False))
-    data = page_data(contents, findings, examples, rows, short)
+def render_report(
+    contents: Contents, rows: Ints, examples: Mapping[int, Examples], new_facts: pd.DataFrame | None
+) -> str:
+    """A page that needs no other file, and whose policy forbids it to load any.
+
+    It lists the rules of `rows`, with the `examples` of those that have any.
+    """
+    graph, about, findings = contents.graph, contents.about, contents.findings
+    short, first = names.short_names(graph.relations.labels.tolist()), headlines(findings)
+    data = page_data(contents, rows, examples, short)
     style, script = _joined(STYLES), _joined(SCRIPTS)
     return _template("page.html").render(
         contents=contents,
         about=about,
         data=data,
         listed=len(rows),
-        headlines=sections.named_rules(graph, findings.table.iloc[first], short),
+        headlines=sections.named_rules(graph, findings.rules[first], short),
         against=findings.against[first].tolist(),
         instances=[examples[row].holds if row in examples else [] for row in first.tolist()],
         predictors=sections.overall(contents.metrics).to_dict("records"),
         relations=sections.by_relation(contents, short),
-        new_facts=sections.new_facts(contents, short),
+        new_facts=sections.new_facts(contents, new_facts, short),
         conflicts=sections.conflicts(contents, short),
         style=style,
         script=script,
@@ -55,7 +56,7 @@ def render_report(contents: Contents) -> str:
 def render_summary(contents: Contents) -> str:
     """A few lines without script or style sheet, which take on the look of the notebook."""
     graph = contents.graph
-    first = Findings.of(graph, contents.rules).first(SUMMARY_ROWS)
+    first = contents.findings.first(SUMMARY_ROWS)
     short = names.short_names(graph.relations.labels.tolist())
     return _template("summary.html").render(
         contents=contents,
@@ -79,6 +80,7 @@ def _template(name: str) -> jinja2.Template:
         "number": "{:,}".format,
         "counted": counted,
         "percent": wording.percent,
+        "pieces": sections.pieces,
         "segments": names.segments,
         "lengths": wording.lengths_searched,
         "settings": wording.public_settings,

@@ -1,22 +1,36 @@
 """The rows of the page's fixed sections, with names as people read them."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rulemine.graph.graph import Graph
 from rulemine.report.contents import Contents
 from rulemine.report.names import clipped, with_short_names
-from rulemine.rules.rule import Rule, Rules
+from rulemine.rules.rule import AND, IMPLIES, Rule
+from rulemine.rules.ruleset import RuleSet
 
-MOST_CONFLICTS, MOST_RELATIONS = 50, 300
+MAX_CONFLICTS, MAX_RELATIONS = 50, 300
 Row = dict[Any, Any]
 
 
-def named_rules(graph: Graph, table: pd.DataFrame, short: list[str]) -> list[Row]:
-    """Rows of a rule table, in which `rule` is a Rule with short names."""
-    rules = Rules.from_table(table, graph.relations).named(short)
-    return [row | {"rule": rule} for row, rule in zip(table.to_dict("records"), rules, strict=True)]
+def pieces(rule: Rule[str]) -> list[tuple[str, str, str]]:
+    """The rule's text for markup: each atom's joint, its relation and its arguments."""
+    atoms = [*rule.atoms, rule.head]
+    joints = ["", *[AND] * (len(atoms) - 2), IMPLIES]
+    return [
+        (joint, atom.relation, str(atom._replace(relation="")))
+        for joint, atom in zip(joints, atoms, strict=True)
+    ]
+
+
+def named_rules(graph: Graph, rules: RuleSet, short: list[str]) -> list[Row]:
+    """Each rule's measures, and as `rule` the Rule with short names."""
+    graph = replace(graph, relations=replace(graph.relations, labels=np.array(short, object)))
+    named = zip(rules.measures.to_dict("records"), rules.named(graph, labels=True), strict=True)
+    return [row | {"rule": rule} for row, rule in named]
 
 
 def overall(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -32,11 +46,11 @@ def by_relation(contents: Contents, short: list[str]) -> list[Row]:
         name = short[relations.number(row["relation"])]
         entry = {"name": name, "id": row["relation"], "facts": row["queries"] // 2}
         found.setdefault(row["relation"], entry)[row["predictor"]] = row["mrr"]
-    return sorted(found.values(), key=lambda entry: -entry["facts"])[:MOST_RELATIONS]
+    return sorted(found.values(), key=lambda entry: -entry["facts"])[:MAX_RELATIONS]
 
 
-def new_facts(contents: Contents, short: list[str]) -> list[Row]:
-    if (table := contents.new_facts) is None:
+def new_facts(contents: Contents, table: pd.DataFrame | None, short: list[str]) -> list[Row]:
+    if table is None:
         return []
     shortened = dict(zip(contents.graph.relations.labels, short, strict=True))
     table = table.assign(reason=with_short_names(table["reason"], shortened))
@@ -44,10 +58,12 @@ def new_facts(contents: Contents, short: list[str]) -> list[Row]:
 
 
 def conflicts(contents: Contents, short: list[str]) -> list[Row]:
-    graph, table = contents.graph, contents.conflicts.head(MOST_CONFLICTS)
-    blamed = contents.rules[contents.rules["rule"].isin(table["rule"])]
-    named = Rules.from_table(blamed, graph.relations).named(short)
-    rules: dict[str, Rule] = dict(zip(blamed["rule"], named, strict=True))
+    graph, table = contents.graph, contents.conflicts.head(MAX_CONFLICTS)
+    used = contents.rules[np.isin(contents.rules.heads, graph.relations.numbers(table["relation"]))]
+    texts = pd.Series(used.texts(graph), dtype="str")
+    is_named = texts.isin(table["rule"]).to_numpy()
+    named = (row["rule"] for row in named_rules(graph, used[is_named], short))
+    rules = dict(zip(texts[is_named], named, strict=True))
     rows = _labelled(graph, table, short, "subject", "recorded", "expected")
     return [row | {"rule": rules.get(row["rule"])} for row in rows]
 

@@ -1,1 +1,1 @@
-"""Rules: their paths, distances and counts, the search for them, and their table."""
+"""What a rule is: its atoms and text, a set of rules, their measures, their table and files."""

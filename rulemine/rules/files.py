@@ -11,17 +11,18 @@ from typing import NamedTuple
 import pandas as pd
 
 from rulemine.errors import InputError
+from rulemine.graph.graph import Graph
 from rulemine.readers.excel import WORKBOOKS, read_sheets
 from rulemine.readers.files import File, load, refusing_damage
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.vocabulary import name_key as plain
-from rulemine.rules.notation import ARROW, is_amie
-from rulemine.rules.rule import Rule, Step
-from rulemine.rules.settings import MAX_LENGTH
+from rulemine.readers.tables.vocabulary import name_key
+from rulemine.rules.notation import ARROW, NotARule, UnsupportedRule, is_amie, parse_rule
+from rulemine.rules.rule import Rule, path_rule
+from rulemine.rules.ruleset import RuleSet
 
 COUNTS = ("rank", "support", "body_size")
 SHARES = ("score", "confidence", "head_coverage", "pca_confidence")
-TITLES = {plain(column): column for column in ("rule", *COUNTS, *SHARES)} | {
+TITLES = {name_key(column): column for column in ("rule", *COUNTS, *SHARES)} | {
     "standardconfidence": "confidence",
     "stdconfidence": "confidence",
     "positiveexamples": "support",
@@ -33,9 +34,13 @@ _ANYBURL_LINE = re.compile(
 )
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
 RISKY = r"[=+\-@'\t\r]"
-"""A CSV report puts a quote before text that starts so, lest it be taken for a formula."""
+"""A CSV report puts a quote before text that starts so, so that it isn't taken for a formula."""
 _GUARD = re.compile(f"^'(?={RISKY})")
 _COMMENT = re.compile(r"\s*(#|% |// )")
+_AMIES_PROGRESS = re.compile(r"(?m)^Starting the mining phase\.\.\. (Using \d+ threads)?")
+"""AMIE doesn't end this line, so what it prints next may stand on it."""
+_AMIES_PREFIX = re.compile(r"(?m)^([\w.-]*):\s*<?(\w+:[^\s>]+)>?\s*$")
+_AMIES_NUMBER = re.compile(r"(.*=>\s*(?:\S+\s+\S+\s+\S+|\S+\)))[\s;]+(\d[\d.,]*(?:[eE]-?\d+)?%?)")
 _BULLET = re.compile(r"^(\d+[.)]|[-*•])\s+")
 
 
@@ -43,8 +48,41 @@ class Entry(NamedTuple):
     place: str
     text: str
     numbers: dict[str, float]
-    rule: Rule | None = None
-    """Where a table has the steps in columns, which no name can make ambiguous."""
+    rule: Rule[str] | None = None
+    """Where it is known apart from its text, which an odd name can make ambiguous."""
+
+
+def parse_entries(
+    entries: Iterable[Entry],
+) -> tuple[list[tuple[Entry, Rule[str]]], list[tuple[str, str, str]]]:
+    """The entries with their rules; and the place, text and reason of those that are skipped."""
+    parsed, skipped = [], []
+    for entry in entries:
+        try:
+            parsed.append((entry, entry.rule or parse_rule(entry.text)))
+        except UnsupportedRule as reason:
+            skipped.append((entry.place, entry.text, str(reason)))
+        except NotARule as error:
+            raise InputError(
+                f"{entry.place}: {error}. Write a rule as R(a, b) & S(b, c) => H(a, c), "
+                "and start a comment with #."
+            ) from None
+    return parsed, skipped
+
+
+def given_numbers(entries: Iterable[Entry]) -> pd.DataFrame:
+    """`given_support` and so on, for the numbers that some entry has."""
+    given = pd.DataFrame([entry.numbers for entry in entries], columns=[*COUNTS, *SHARES])
+    given = given.astype(float).astype(dict.fromkeys(COUNTS, "Int64")).dropna(axis=1, how="all")
+    return given.add_prefix("given_")
+
+
+def set_entries(rules: RuleSet, graph: Graph) -> list[Entry]:
+    rows = rules.measures[[*COUNTS, *SHARES]].to_dict("records")
+    return [
+        Entry(f"Rule {numbers['rank']}", text, {str(k): v for k, v in numbers.items()}, rule)
+        for rule, text, numbers in zip(rules.named(graph), rules.texts(graph), rows, strict=True)
+    ]
 
 
 def read_entries(path: Path, encoding: str) -> list[Entry]:
@@ -65,7 +103,7 @@ def read_entries(path: Path, encoding: str) -> list[Entry]:
 
 def text_entries(origin: str, text: str) -> list[Entry]:
     """Of a table from its header on, if it has one; else of each line."""
-    lines = text.split("\n")
+    lines = _without_amies_prefixes(_AMIES_PROGRESS.sub("", text)).split("\n")
     for first, line in enumerate(lines):
         separator = max("\t,;|", key=line.count)
         cells = line.split(separator)
@@ -90,6 +128,15 @@ def frame_entries(origin: str, frame: pd.DataFrame) -> list[Entry]:
     return _table((f"{origin}, row {n}", row) for n, row in enumerate([titles, *cells]))
 
 
+def _without_amies_prefixes(text: str) -> str:
+    """After a line like `p1:http://ex.org/`, AMIE writes `p1:Born` for an IRI."""
+    if not (prefixes := dict(_AMIES_PREFIX.findall(text))):
+        return text
+    abbreviated = rf"(?<![^\s(,])<?({'|'.join(map(re.escape, prefixes))}):([^\s(),>]*)>?"
+    text = _AMIES_PREFIX.sub(lambda line: "\n" * line[0].count("\n"), text)
+    return re.sub(abbreviated, lambda name: f"<{prefixes[name[1]]}{name[2]}>", text)
+
+
 def _sheet_entries(file: File) -> list[Entry]:
     """Of the first sheet that has a column `rule`."""
     for grid in read_sheets(file, ReadSettings()).values():
@@ -110,7 +157,7 @@ def _is_comment(first_cell: str) -> bool:
 
 def _table(rows: Iterable[tuple[str, Sequence[str]]]) -> list[Entry]:
     rows = iter(rows)
-    titles = [TITLES.get(plain(title), plain(title)) for title in next(rows)[1]]
+    titles = [TITLES.get(name_key(title), name_key(title)) for title in next(rows)[1]]
     entries = []
     for place, cells in rows:
         filled = [cell for cell in cells if cell.strip()]
@@ -124,20 +171,23 @@ def _table(rows: Iterable[tuple[str, Sequence[str]]]) -> list[Entry]:
 def _line(place: str, line: str) -> Entry:
     if found := _ANYBURL_LINE.fullmatch(line):
         return _entry(place, dict(zip(ANYBURL, found.groups(), strict=True)))
-    if len(cells := line.split("\t")) > len(AMIE) and is_amie(cells[0]):
-        return _entry(place, dict(zip(AMIE, cells, strict=False)))
+    if is_amie(line) and (found := _AMIES_NUMBER.fullmatch(line)):
+        is_count = found[2].isdecimal() and int(found[2]) > 1
+        return _entry(place, {"rule": found[1], "support" if is_count else "confidence": found[2]})
+    if is_amie(line) and (found := re.match(r"(.*=>\s*\S.*?)\t(-?\d[\d.,]*\t.*)", line)):
+        return _entry(place, dict(zip(AMIE, [found[1], *found[2].split("\t")], strict=False)))
     return Entry(place, _BULLET.sub("", line), {})
 
 
 def _entry(place: str, cells: dict[str, str]) -> Entry:
     given = [column for column in (*COUNTS, *SHARES) if cells.get(column, "").strip()]
     numbers = {column: _number(place, column, cells[column].strip()) for column in given}
-    steps: list[Step] = []
+    steps: list[tuple[str, bool]] = []
     while name := cells.get(f"body{len(steps) + 1}"):
-        steps.append(Step(name, cells.get(f"inverse{len(steps) + 1}", "").casefold() == "true"))
-    # The text has the last word: a spreadsheet leaves it alone, but makes a date of the name 1-2.
-    text, rule = cells.get("rule", ""), Rule(tuple(steps[:MAX_LENGTH]), cells.get("head", ""))
-    return Entry(place, text.strip(), numbers, rule if str(rule) == text else None)
+        steps.append((name, cells.get(f"inverse{len(steps) + 1}", "").casefold() == "true"))
+    # The text decides: a spreadsheet leaves it alone, but makes a date of the name 1-2.
+    text, rule = cells.get("rule", ""), path_rule(cells.get("head", ""), steps)
+    return Entry(place, text.strip(), numbers, rule if steps and str(rule) == text else None)
 
 
 def unguarded(cells: list[str]) -> list[str]:
@@ -146,7 +196,7 @@ def unguarded(cells: list[str]) -> list[str]:
 
 
 def _number(place: str, column: str, cell: str) -> float:
-    """As any locale writes it: counts are whole and shares at most 1, so 1,234 is no riddle."""
+    """As any locale writes it: counts are whole and shares at most 1, so 1,234 is unambiguous."""
     text = re.sub(r"\D", "", cell) if column in COUNTS and _GROUPED.fullmatch(cell) else cell
     with suppress(ValueError):
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)

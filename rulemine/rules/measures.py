@@ -1,19 +1,27 @@
-"""A rule's measures, from its counts, and the thresholds on them."""
+"""A rule's measures, from its counts, and the thresholds on them.
 
+Support, head coverage, and the standard and PCA confidences are those of AMIE (Galárraga et al.
+2013).
+"""
+
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, Ints, places
-from rulemine.matching.counting import Counter
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import forwards, inverse
 from rulemine.options import flag
-from rulemine.rules.rule import Rules
+from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.settings import Thresholds
 
-DOUBT = 5
-"""Pairs added to a body's size in `score`, so that 2 out of 2 isn't trusted."""
+SMOOTHING = 5
+"""Pairs added to a body's size in `score`, so that 2 out of 2 isn't trusted. AnyBURL's default
+(Meilicke et al. 2019); not tuned here."""
 
 
 def ratio(part: Any, whole: Any) -> Floats:
@@ -22,89 +30,96 @@ def ratio(part: Any, whole: Any) -> Floats:
 
 
 def score(support: Any, pairs: Any, share: Any = 1) -> Floats:
-    """Counts that were scaled up from a `share` of the graph get the score of their sample.
+    """Smoothed confidence. Counts scaled up from a `share` of the graph get their sample's score.
 
     >>> score([5, 5000], [5, 5000], share=[1, 0.001]).tolist()
     [0.5, 0.5]
     """
-    return np.asarray(support) / (np.asarray(pairs) + DOUBT / np.asarray(share))
+    return np.asarray(support) / (np.asarray(pairs) + SMOOTHING / np.asarray(share))
 
 
-def sampled_share(table: pd.DataFrame) -> Floats:
-    """The `share` with which each row of a rule table got its score."""
-    estimated = (~table["exact"] & (table["support"] > 0)).to_numpy()
-    smoothing = table["support"] / table["score"] - table["body_size"]
-    return np.where(estimated, DOUBT / smoothing, 1)
-
-
-def worth(support: Any, body_size: Any, share: Any = 1) -> Floats:
-    """What a rule is worth to a predictor: how many facts it explains, times its score."""
+def utility(support: Any, body_size: Any, share: Any = 1) -> Floats:
+    """How useful a rule is for prediction: the facts that it explains, times its score."""
     return np.asarray(support) * score(support, body_size, share)
 
 
-def measure(rules: Rules, counts: pd.DataFrame, counter: Counter) -> pd.DataFrame:
-    """The numeric columns of the rule table. Counts from a sample are scaled up."""
-    share = counts["share"].to_numpy()
-    head_sizes = counter.head_sizes[rules.heads]
-    support, body_size, subject_pairs, object_pairs = (
-        np.rint(counts[column].to_numpy() / share).astype(np.int64)
-        for column in ("support", "body_size", "subject_pairs", "object_pairs")
+def best_per_head(heads: Ints, utilities: Floats, count: float) -> Ints:
+    """The rows of each head's `count` most useful rules: head by head, the best first.
+
+    >>> best_per_head(np.array([1, 0, 1, 1]), np.array([2.0, 1, 3, 1]), 2).tolist()
+    [1, 2, 0]
+    """
+    order = np.lexsort([-utilities, heads])
+    return order[places(heads[order]) < count]
+
+
+def holds(support: int, body_size: int, exact: bool) -> str:
+    return f"holds for {'' if exact else 'about '}{support:,} of {body_size:,} pairs"
+
+
+def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet:
+    """The rules with their measures, and with their counts, scaled up if they are of a sample."""
+    share, head_sizes = counts["share"].to_numpy(), index.relation_sizes[rules.heads]
+    counts = counts.drop(columns="share").div(share, axis=0).round().astype(np.int64)
+    support, body_size = np.minimum(counts["support"], head_sizes), counts["body_size"]
+    confidence = ratio(support, body_size)
+
+    # PCA confidence goes by a head's only variable, or else by its more functional side.
+    subjects, objects = index.source_counts.reshape(-1, 2)[rules.heads].T
+    constants = rules.head_constants
+    has_constant = (constants >= 0).sum(axis=1) == 1
+    by_subject = np.where(has_constant, constants[:, 1] >= 0, subjects >= objects)
+    pca_pairs = np.where(by_subject, counts["subject_pairs"], counts["object_pairs"])
+
+    # Lift is over the head's density, or for a constant over the share of entities that have it.
+    guesses_per_fact = ratio(subjects * objects, head_sizes)
+    if has_constant.any():
+        steps = (forwards(rules.heads) + ~by_subject)[has_constant]
+        uses = index.adjacency.neighbour_counts(constants.max(axis=1)[has_constant], inverse(steps))
+        guesses_per_fact[has_constant] = ratio(index.source_counts[steps], uses)
+
+    measures = counts.assign(
+        share=share,
+        exact=share == 1,
+        support=support,
+        score=score(support, body_size, share),
+        confidence=confidence,
+        new_facts=body_size - support,
+        head_coverage=ratio(support, head_sizes),
+        pca_confidence=ratio(support, pca_pairs),
+        pca_side=pd.Series(np.where(by_subject, "subject", "object"), counts.index, "str"),
+        lift=confidence * guesses_per_fact,
     )
-    support = np.minimum(support, head_sizes)
-    subjects, objects = counter.relations.holder_counts.reshape(-1, 2)[rules.heads].T
-    by_subject = subjects >= objects
-    return pd.DataFrame(
-        {
-            "score": score(support, body_size, share),
-            "confidence": ratio(support, body_size),
-            "support": support,
-            "body_size": body_size,
-            "new_facts": body_size - support,
-            "head_coverage": ratio(support, head_sizes),
-            "pca_confidence": ratio(support, np.where(by_subject, subject_pairs, object_pairs)),
-            "pca_side": np.where(by_subject, "subject", "object"),
-            "lift": ratio(support, body_size) * ratio(subjects * objects, head_sizes),
-            "exact": share == 1,
-        }
-    )
+    return RuleSet(rules.literals, measures.reset_index(drop=True))
 
 
-class Sieve:
-    """Applies thresholds, and remembers how many rules each one has removed."""
+@dataclass(frozen=True)
+class RuleFilter:
+    """Which rules a search keeps."""
 
-    def __init__(self, thresholds: Thresholds, most_a_head: float = np.inf) -> None:
-        self.thresholds, self.most_a_head = thresholds, most_a_head
-        self.least = {name.removeprefix("min_"): least for name, least in vars(thresholds).items()}
-        self.removed = {f"{flag(name)} {least}": 0 for name, least in vars(thresholds).items()}
+    thresholds: Thresholds
+    max_distance: float | None = None
+    rules_per_head: float = np.inf
+    """A complete search keeps only that many of a head's rules of one length, by utility."""
 
     @property
     def passes_everything(self) -> bool:
         """Even a candidate with no support."""
-        return not any(self.least.values())
+        return not any(vars(self.thresholds).values())
+
+    def apply(self, measures: Mapping[str, Any] | pd.DataFrame) -> tuple[Flags, Counter[str]]:
+        """Which rules pass on the measures that are given, and how many each option removed."""
+        passing, removed = np.ones(len(measures["support"]), bool), Counter[str]()
+        for name, least in vars(self.thresholds).items():
+            if (column := name.removeprefix("min_")) in measures:
+                kept = np.asarray(measures[column]) >= least
+                removed[f"{flag(name)} {least}"] = len(kept) - int(np.count_nonzero(kept))
+                passing &= kept
+        if self.max_distance is not None and "distance" in measures:
+            near = np.asarray(measures["distance"]) <= self.max_distance
+            removed[f"--max-distance {self.max_distance}"] = int((passing & ~near).sum())
+            passing &= near
+        return passing, removed
 
     def passes(self, measures: Mapping[str, Any] | pd.DataFrame) -> Flags:
-        """Which rules pass the thresholds on the measures that are given."""
-        passing = np.ones(len(measures["support"]), bool)
-        for column, least in self.least.items():
-            if column in measures:
-                option = f"{flag('min_' + column)} {least}"
-                passing &= self.note(option, np.asarray(measures[column]) >= least)
-        return passing
-
-    def note(self, option: str, kept: Flags) -> Flags:
-        self.removed[option] = self.removed.get(option, 0) + int((~kept).sum())
-        return kept
-
-    def worthiest(self, heads: Ints, worths: Floats) -> Ints:
-        """The rows to keep of rules that pass, so that no head has too many."""
-        order = np.lexsort([-worths, heads])
-        return np.sort(order[places(heads[order]) < self.most_a_head])
-
-    def why_none(self) -> str:
-        option = max(self.removed, key=self.removed.__getitem__)
-        if self.removed[option] == 0:
-            return (
-                f"No rule passed {option}: no path that was searched joins the two ends of a "
-                "fact. Try another --length."
-            )
-        return f"No rule passed. {option} removed the most: {self.removed[option]:,}."
+        return self.apply(measures)[0]

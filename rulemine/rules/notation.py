@@ -1,126 +1,190 @@
-"""A rule from its text, in any of three notations.
+"""A rule from its text, in any of these notations.
 
-BornIn(a, b) & CityOf(b, c) => Nationality(a, c)          ours, typed or printed
-?a  BornIn  ?f  ?f  CityOf  ?b   => ?a  Nationality  ?b   AMIE's
-Nationality(X,Y) <= BornIn(X,A), CityOf(A,Y)              AnyBURL's
+BornIn(a, b) & Size(b, "big") & a != b => LivesIn(a, b)    ours, typed or printed
+LivesIn(X,Y) <= BornIn(X,Y), Size(Y,big)                   AnyBURL's, and Datalog's with :-
+?a  BornIn  ?b  ?b  Size  big   => ?a  LivesIn  ?b         AMIE's
+BornIn(?a,?b) Size(?b,big)  => LivesIn(?a,?b)              AMIE's, with -datalog
 """
 
+import json
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from rulemine.rules.rule import Rule, Step
+from rulemine.graph.values import DATE, NUMBER
+from rulemine.rules.rule import (
+    ORDERINGS,
+    Atom,
+    Comparison,
+    Constant,
+    Literal,
+    Rule,
+    Term,
+    normalised,
+    terms,
+)
 
 ARROW = re.compile(r"⇒|⟹|→|=>|->|⇐|<=|:-")
-BACKWARDS = ("⇐", "<=", ":-")
-_JOINT = re.compile(rf"(?<=\))(\s*(?:{ARROW.pattern}|∧|&&?|,|\^(?=\s)|(?<=\s)(?i:and)(?=\s))\s*)")
-_VARIABLE = re.compile(r"[A-Za-z]|\?\w+")
-_AMIE = re.compile(r"(^|\s)\?\w+(\s|$)")
-_BEFORE_COMMENT = re.compile(
-    r"(.*?(?:\(\s*\??\w+\s*,\s*\??\w+\s*\)\.?\s*|=>\s*\?\w+\s+\S+\s+\?\w+\s+))#"
-)
-_COMPARES = r"!=|≠|<>|\\=|>=|==?|[<>≤≥]"
-_BETWEEN = rf"{ARROW.pattern}|[∧&,^]|\b(?i:and)\b"
-_COMPARISON = re.compile(
-    rf"(?:^|{_BETWEEN})\s*(\??\w+\s*(?:{_COMPARES})\s*\??[\w.]+)\s*(?:{_BETWEEN}|$)"
-)
-_NEGATED = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
+HEAD_FIRST = ("⇐", "<=", ":-")
+OPERATORS = {"!=": "≠", "<>": "≠", "\\=": "≠", "==": "=", "<=": "≤", "=<": "≤", ">=": "≥"}
+OPERATORS |= {operator: operator for operator in "≠=<≤>≥"}
+REFLEXIVE = Constant("me_myself_i")
+"""AnyBURL writes R(X,X) as R(X,me_myself_i)."""
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_QUOTED = rf"{_STRING}(?:@[\w-]+|\^\^(?:<[^>]*>|[\w:]+))?"
+_TERM = rf'\s*({_QUOTED}|[^\s(),"][^(),]*?)\s*'
+_ANYBURL_TERM = r'([^\s"].*?)'
+_ATOMS = [
+    re.compile(rf"(?s)(.+?)\({_TERM},{_TERM}\)"),
+    # AnyBURL quotes nothing, so a constant beside a variable may have commas and brackets.
+    re.compile(rf"([^(]+)\((\??\w),\s*{_ANYBURL_TERM}\)"),
+    re.compile(rf"([^(]+)\({_ANYBURL_TERM},\s*(\??\w)\)"),
+]
+_JOINT = rf"\s*(?:({ARROW.pattern})|∧|&&?|,|\^(?=\s)|(?<=\s)(?i:and)(?=\s))\s*"
+_END = rf"(?:{_JOINT}|\s*\.?\s*(#.*)?$)"
+_AFTER_ATOM = re.compile(rf"(?<=\)){_END}")
+_AFTER_AMIES_ATOM = re.compile(rf"(?<=\))(?:{_END}|\s+)")
+_OPERAND = rf"({_QUOTED}|\??[\w.:+-]+?)"
+_OPERATOR = "|".join(map(re.escape, OPERATORS))
+_COMPARISON = re.compile(rf"{_OPERAND}\s*({_OPERATOR})\s*{_OPERAND}{_END}")
+_UNJOINED = re.compile(r"\(\s*\??\w\s*,\s*\??\w?\s*\)|\(\s*,\s*\??\w\s*\)")
+"""A whole atom inside what was taken for a name."""
+_NEGATION = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
+_AMIES_TRIPLES = re.compile(r"(^|\s)\?\w+(\s|$)")
+_AMIES_DATALOG = re.compile(r"[(,]\?\w+[,)].*?  => ")
 
 
-class Unreadable(Exception):
-    """The text is no rule."""
+class NotARule(Exception):
+    """The text is no rule at all."""
 
 
-class NotAPath(Exception):
-    """The text is a rule, but of another shape."""
-
-
-class Atom(NamedTuple):
-    subject: str
-    relation: str
-    object: str
+class UnsupportedRule(Exception):
+    """The text is a rule, but not one that can be counted."""
 
 
 def is_amie(text: str) -> bool:
-    return "=>" in text and bool(_AMIE.search(text)) and not re.search(r"\(\s*\?\w", text)
+    return _is_triples(text) or bool(_AMIES_DATALOG.search(text))
 
 
-def parse_rule(text: str) -> Rule:
-    """The atoms may come in any order, and the variables have any letters."""
-    if found := _BEFORE_COMMENT.match(text):
-        text = found[1].rstrip()
-    if ARROW.search(text) and (found := _COMPARISON.search(text)):
-        raise NotAPath(f"it has the comparison {found[1]}, which is no step of a path")
-    if is_amie(text):
-        body, _, head = text.partition("=>")
-        return _path(_amie_atoms(body), _amie_atoms(head))
+def parse_rule(text: str) -> Rule[str]:
+    """The rule in normal form, whatever the order of its atoms and the names of its variables.
+
+    >>> print(parse_rule("Adult(X,yes) <= Age(X,N), N >= 18"))
+    Age(a, b) ∧ b ≥ 18 ⇒ Adult(a, "yes")
+    """
+    body, heads = _amie_sides(text) if _is_triples(text) else _sides(text)
+    if len(heads) != 1 or not isinstance(head := heads[0], Atom):
+        raise NotARule("a rule has one atom as its head")
+    rule = Rule(head, tuple(body))
+    for atom in (head, *rule.atoms):
+        if _NEGATION.match(atom.relation):
+            raise UnsupportedRule(f"it has the negation {atom.relation!r}")
+    for comparison in rule.comparisons:
+        _check_bound(comparison)
+    if variable := rule.unbound_variable():
+        raise UnsupportedRule(f"its variable {variable} is in no atom of the body")
+    if not rule.atoms:
+        raise UnsupportedRule("its body has no atom")
+    return normalised(rule)
+
+
+def _is_triples(text: str) -> bool:
+    text = text.partition(" #")[0]
+    return (
+        "=>" in text and bool(_AMIES_TRIPLES.search(text)) and not re.search(r"[(,]\s*\?\w", text)
+    )
+
+
+def _check_bound(comparison: Comparison[str]) -> None:
+    for term in terms(comparison) if comparison.operator in ORDERINGS else ():
+        if isinstance(term, Constant) and not re.fullmatch(f"{NUMBER}|{DATE}", term.name):
+            raise NotARule(
+                f"the bound {term} is neither a number like 2.5 nor a date like 2020-01-31"
+            )
+
+
+def _sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
+    """The body and the head."""
     if not ARROW.search(text):  # saved in a Windows code page, ∧ and ⇒ both became ?
         text = ") ⇒ ".join(text.rsplit(") ? ", 1)).replace(") ? ", ") ∧ ")
-    return _path(*_sides(text.removesuffix(".").rstrip()))
-
-
-def _sides(text: str) -> tuple[list[Atom], list[Atom]]:
-    """Body and head. A joint counts only after a whole atom, so names may hold `&` or `,`."""
-    sides: list[list[Atom]] = [[]]
-    arrow, atom = "", ""
-    pieces = _JOINT.split(text)
-    for piece, joint in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
-        atom += piece
-        is_closed = atom.endswith(")") and atom.count("(") <= atom.count(")")
-        if not (is_closed and "," in atom.partition("(")[2]):
-            atom += joint
-            continue
-        sides[-1].append(_atom(atom))
-        atom = ""
-        if ARROW.search(joint):
-            arrow = joint.strip()
+    # In AnyBURL's rules only capitals are variables, so that `m` and `f` can be entities.
+    is_anyburl = re.match(r"[^()]+\((X,\S+|\S+,Y)\) <=", text)
+    letters = "[A-Z]" if is_anyburl else "[A-Za-z]"
+    sides: list[list[Literal[str]]] = [[]]
+    arrows = []
+    for literal, arrow in _literals(text.strip(), rf"{letters}|_|\?\w+"):
+        sides[-1].append(literal)
+        if arrow:
+            arrows.append(arrow)
             sides.append([])
-    if atom:
-        raise Unreadable(f"{atom.strip()[:80]!r} is not an atom like Relation(a, b)")
-    if len(sides) != 2:
-        raise Unreadable("a rule has one arrow, =>, between its body and its head")
-    return (sides[1], sides[0]) if arrow in BACKWARDS else (sides[0], sides[1])
+    if len(arrows) != 1:
+        raise NotARule("a rule has one arrow, =>, between its body and its head")
+    return (sides[1], sides[0]) if arrows[0] in HEAD_FIRST else (sides[0], sides[1])
 
 
-def _atom(text: str) -> Atom:
-    relation, _, terms = text[:-1].rpartition("(")
-    if terms.count(",") != 1 or ")" in terms:  # an entity's name with commas or brackets
-        relation, _, terms = text[:-1].partition("(")
-    subject, _, object_ = terms.partition(",")
-    if not relation.strip() or re.search(r"\(\s*\w\s*,\s*\w\s*\)", relation):
-        raise Unreadable(f"{text[:80]!r} is not one atom like Relation(a, b); join atoms with &")
-    return Atom(subject.strip(), relation.strip(), object_.strip())
+def _literals(text: str, variable: str) -> Iterator[tuple[Literal[str], str | None]]:
+    """Each literal, and the arrow that follows it, if one does.
+
+    An atom ends only where a joint follows its bracket, so names may hold `&` or `,`.
+    """
+    atom_ends = _AFTER_AMIES_ATOM if _AMIES_DATALOG.search(text) else _AFTER_ATOM
+    while text:
+        if end := _COMPARISON.match(text):
+            left, right = _term(end[1], variable), _term(end[3], variable)
+            yield Comparison(left, OPERATORS[end[2]], right), end[4]
+        else:
+            for end in atom_ends.finditer(text):
+                if atom := _atom(text[: end.start()], variable):
+                    yield atom, end[1]
+                    break
+            else:
+                raise NotARule(f"{text[:80]!r} is not an atom like Relation(a, b)")
+        text = text[end.end() :]
 
 
-def _amie_atoms(text: str) -> list[Atom]:
+def _atom(text: str, variable: str) -> Atom[str] | None:
+    is_balanced = text.count("(") == text.count(")")
+    found = next(filter(None, (p.fullmatch(text) for p in _ATOMS[: 3 if is_balanced else 1])), None)
+    if found is None:
+        return None
+    if _UNJOINED.search(re.sub(_STRING, "", text)[:-1]):
+        raise NotARule(f"{text[:80]!r} is not one atom like Relation(a, b); join atoms with &")
+    subject, object_ = _term(found[2], variable), _term(found[3], variable)
+    return Atom(
+        object_ if subject == REFLEXIVE else subject,
+        found[1].strip(),
+        subject if object_ == REFLEXIVE else object_,
+    )
+
+
+def _term(text: str, variable: str) -> Term[str]:
+    if re.fullmatch(variable, text):
+        return text
+    if not re.fullmatch(_STRING, text):
+        return Constant(text)
+    try:
+        return Constant(json.loads(text, strict=False))
+    except ValueError:
+        raise NotARule(f"in the constant {text}, a backslash must be doubled") from None
+
+
+def _amie_sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
+    body, _, head = text.partition("=>")
+    return _amie_literals(body), _amie_literals(re.split(r"\s#", head)[0])
+
+
+def _amie_literals(text: str) -> list[Literal[str]]:
     """AMIE puts two spaces between terms, so a name may hold one. People type just one."""
-    terms = [term for term in re.split(r"\s{2,}", text.strip()) if term]
-    if len(terms) % 3:
-        terms = text.split()
-    if len(terms) % 3:
-        if "!=" in text:
-            raise NotAPath("it has an inequality")
-        raise Unreadable(f"{text.strip()[:80]!r} is not a list of atoms like ?a  Relation  ?b")
-    return [Atom(*terms[first : first + 3]) for first in range(0, len(terms), 3)]
-
-
-def _path(body: list[Atom], heads: list[Atom]) -> Rule:
-    if len(heads) != 1:
-        raise Unreadable("a rule has one atom as its head")
-    (head,) = heads
-    for atom in (head, *body):
-        if re.fullmatch(_COMPARES, atom.relation):
-            raise NotAPath(f"it has the comparison {' '.join(atom)}, which is no step of a path")
-        if _NEGATED.match(atom.relation):
-            raise NotAPath(f"it has the negation {atom.relation!r}, which is no step of a path")
-    for term in (term for atom in (head, *body) for term in atom[::2]):
-        if not _VARIABLE.fullmatch(term):
-            word = term if term.isidentifier() else "name"
-            raise NotAPath(f"it names the entity {term!r} (a variable is one letter, or ?{word})")
-    steps, visited, left = [], [head.subject], list(body)
-    while len(onward := [atom for atom in left if visited[-1] in atom[::2]]) == 1:
-        left.remove(atom := onward[0])
-        steps.append(Step(atom.relation, inverse=atom.subject != visited[-1]))
-        visited.append(atom.subject if steps[-1].inverse else atom.object)
-    if left or not steps or visited[-1] != head.object or len(set(visited)) < len(visited):
-        raise NotAPath("its body is not one path from the head's subject to its object")
-    return Rule(tuple(steps), head.relation)
+    words = [word for word in re.split(r"\s{2,}", text.strip()) if word]
+    if len(words) % 3:
+        words = re.findall(rf"{_QUOTED}|\S+", text)
+    if len(words) % 3:
+        raise NotARule(f"{text.strip()[:80]!r} is not a list of atoms like ?a  Relation  ?b")
+    literals: list[Literal[str]] = []
+    for first, predicate, last in zip(words[::3], words[1::3], words[2::3], strict=True):
+        left, right = _term(first, r"\?\w+|_"), _term(last, r"\?\w+|_")
+        if predicate in OPERATORS:
+            literals.append(Comparison(left, OPERATORS[predicate], right))
+        else:
+            literals.append(Atom(left, predicate, right))
+    return literals

@@ -1,141 +1,204 @@
-"""A rule by name, as people read it, and many rules by number, as kernels take them."""
+"""A Horn rule: a head atom, body atoms and comparisons. This is the one place that writes its text.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+Relations and constants are names in a `Rule[str]`, and the graph's numbers in a `Rule[int]`.
+"""
 
-import numpy as np
-import pandas as pd
+import json
+from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations, pairwise
+from string import ascii_lowercase
+from typing import Generic, NamedTuple, TypeVar
 
-from rulemine.graph.arrays import Flags, Ints, row_keys
-from rulemine.graph.names import Names
+import networkx as nx
 
-NO_STEP = -1
-VARIABLES = "abcdefghijklmnopqrstuvwxyz"
+Name = TypeVar("Name")
+Other = TypeVar("Other")
+
+ANY = "_"
+"""The anonymous variable. Each of its uses stands for an entity of its own."""
+ORDERINGS = ("<", "≤", ">", "≥")
+OPERATORS = ("≠", "=", *ORDERINGS)
+"""Equality is of entities. The orderings compare numbers with numbers, and dates with dates."""
+AND, IMPLIES = " ∧ ", " ⇒ "
 
 
-class Step(NamedTuple):
-    relation: str
-    inverse: bool = False
-
-
-class Rule(NamedTuple):
-    """A path of steps from `a` to a last variable, closed by the head.
-
-    >>> print(Rule((Step("HasChild", inverse=True), Step("HasChild")), "Sibling"))
-    HasChild(b, a) ∧ HasChild(b, c) ⇒ Sibling(a, c)
-    """
-
-    body: tuple[Step, ...]
-    head: str
-
-    def atoms(self) -> list[tuple[str, str, str]]:
-        """The body as (subject variable, relation, object variable), as its facts are stored."""
-        return [
-            (there, step.relation, here) if step.inverse else (here, step.relation, there)
-            for step, here, there in zip(self.body, VARIABLES, VARIABLES[1:], strict=False)
-        ]
-
-    def head_atom(self) -> tuple[str, str, str]:
-        return "a", self.head, VARIABLES[len(self.body)]
+class Constant(NamedTuple, Generic[Name]):
+    name: Name
 
     def __str__(self) -> str:
-        *body, head = (f"{r}({s}, {o})" for s, r, o in [*self.atoms(), self.head_atom()])
-        return f"{' ∧ '.join(body)} ⇒ {head}"
+        return json.dumps(self.name, ensure_ascii=False)
 
 
-@dataclass(frozen=True, eq=False)
-class Rules:
-    """Row i is the steps `bodies[i]`, padded with NO_STEP, and the relation `heads[i]`."""
+Term = str | Constant[Name]
+"""A variable or a constant."""
 
-    bodies: Ints
-    heads: Ints
 
-    def __len__(self) -> int:
-        return len(self.heads)
+class Atom(NamedTuple, Generic[Name]):
+    subject: Term[Name]
+    relation: Name
+    object: Term[Name]
 
-    def __getitem__(self, rows: Ints | Flags | slice) -> "Rules":
-        return Rules(self.bodies[rows], self.heads[rows])
+    def __str__(self) -> str:
+        return f"{self.relation}({self.subject}, {self.object})"
+
+
+class Comparison(NamedTuple, Generic[Name]):
+    left: Term[Name]
+    operator: str
+    right: Term[Name]
+
+    def __str__(self) -> str:
+        is_bound = self.operator in ORDERINGS
+        left, right = (t.name if is_bound and isinstance(t, Constant) else t for t in terms(self))
+        return f"{left} {self.operator} {right}"
+
+
+Literal = Atom[Name] | Comparison[Name]
+
+
+class Rule(NamedTuple, Generic[Name]):
+    """
+    >>> born, big = Atom("a", "BornIn", "b"), Atom("b", "Size", Constant("big"))
+    >>> print(Rule(Atom("a", "LivesIn", "b"), (born, big)))
+    BornIn(a, b) ∧ Size(b, "big") ⇒ LivesIn(a, b)
+    """
+
+    head: Atom[Name]
+    body: tuple[Literal[Name], ...]
+
+    def __str__(self) -> str:
+        return rule_text(str(self.head), map(str, self.body))
 
     @property
-    def lengths(self) -> Ints:
-        return (self.bodies != NO_STEP).sum(axis=1)
+    def atoms(self) -> list[Atom[Name]]:
+        return [literal for literal in self.body if isinstance(literal, Atom)]
 
-    def rows(self, width: int = 0) -> Ints:
-        """Each rule as one row: its head, then its body, padded to `width` steps."""
-        padding = np.full((len(self), max(0, width - self.bodies.shape[1])), NO_STEP)
-        return np.concatenate([self.heads[:, None], self.bodies, padding], axis=1, dtype=np.int32)
+    @property
+    def comparisons(self) -> list[Comparison[Name]]:
+        return [literal for literal in self.body if isinstance(literal, Comparison)]
 
-    def first_of_each(self) -> Ints:
-        """The rows that repeat no earlier row, in order."""
-        return np.sort(np.unique(row_keys(self.rows())[0], return_index=True)[1])
+    @property
+    def variables(self) -> list[str]:
+        """The named ones: a, b, c and so on."""
+        return sorted(variables_of(self.head, *self.body), key=lambda name: (len(name), name))
 
-    def find(self, rules: "Rules") -> Ints:
-        """The row of each of `rules` among these distinct rules, or -1."""
-        width = max(self.bodies.shape[1], rules.bodies.shape[1])
-        own, wanted = row_keys(self.rows(width), rules.rows(width))
-        return pd.Index(own).get_indexer(pd.Index(wanted))
+    def distinct_pairs(self) -> list[tuple[str, str]]:
+        """The variables that `--variables distinct` keeps apart.
 
-    def is_trivial(self) -> Flags:
-        """H(a, b) ⇒ H(a, b)."""
-        return (self.lengths == 1) & (self.bodies[:, 0] == 2 * self.heads)
+        One that is compared by anything but ≠ is exempt, as constants and `_` are.
+        """
+        exempt = variables_of(*(c for c in self.comparisons if c.operator != "≠"))
+        return list(combinations((name for name in self.variables if name not in exempt), 2))
 
-    def named(self, relations: Sequence[str] | np.ndarray) -> list[Rule]:
-        steps = [Step(name, inverse) for name in relations for inverse in (False, True)]
-        return [
-            Rule(tuple(steps[step] for step in body if step != NO_STEP), relations[head])
-            for body, head in zip(self.bodies.tolist(), self.heads.tolist(), strict=True)
-        ]
-
-    @classmethod
-    def join(cls, parts: Iterable["Rules"]) -> Self:
-        parts = list(parts)
-        width = max((part.bodies.shape[1] for part in parts), default=1)
-        rows = np.concatenate([np.empty((0, width + 1), np.int32)] + [p.rows(width) for p in parts])
-        return cls(rows[:, 1:].copy(), rows[:, 0].copy())
-
-    @classmethod
-    def closing(cls, bodies: Ints, head_steps: Ints) -> Self:
-        """The rules in which each body joins the same pairs as a step, forwards or backwards."""
-        backwards = (head_steps & 1).astype(bool)[:, None]
-        return cls(np.where(backwards, reversed_bodies(bodies), bodies), head_steps >> 1)
-
-    @classmethod
-    def from_table(cls, table: pd.DataFrame, relations: Names) -> Self:
-        """The rules of a rule table, all of whose relations the graph has."""
-        steps = []
-        for n in range(1, int(table["length"].max()) + 1 if len(table) else 2):
-            inverse = table[f"inverse_{n}"].to_numpy(dtype=bool, na_value=False)
-            steps.append(
-                np.where(
-                    table["length"] >= n,
-                    2 * relations.numbers(table[f"body_{n}"]) + inverse,
-                    NO_STEP,
-                )
-            )
-        return cls(
-            np.stack(steps, axis=1).astype(np.int32),
-            relations.numbers(table["head"]).astype(np.int32),
-        )
+    def unbound_variable(self) -> str | None:
+        """A variable of the head or of a comparison that no body atom gives a value."""
+        bound = variables_of(*self.atoms)
+        literals: list[Literal[Name]] = [self.head, *self.comparisons]
+        needed = (term for literal in literals for term in terms(literal))
+        return next((t for t in needed if isinstance(t, str) and t not in bound), None)
 
 
-def reversed_bodies(bodies: Ints) -> Ints:
-    """Each path walked from its other end."""
-    if (bodies[:, -1:] != NO_STEP).all():
-        return bodies[:, ::-1] ^ 1
-    source = (bodies != NO_STEP).sum(axis=1, keepdims=True) - 1 - np.arange(bodies.shape[1])
-    return np.where(source >= 0, np.take_along_axis(bodies, source.clip(0), axis=1) ^ 1, NO_STEP)
+def rule_text(head: str, body: Iterable[str]) -> str:
+    return AND.join(body) + IMPLIES + head
 
 
-def rules_of(table: pd.DataFrame) -> list[Rule]:
-    """The rows of a rule table as Rule objects."""
-    return [
-        Rule(
-            tuple(
-                Step(row[f"body_{n}"], bool(row[f"inverse_{n}"]))
-                for n in range(1, row["length"] + 1)
-            ),
-            row["head"],
-        )
-        for row in table.to_dict("records")
-    ]
+def terms(literal: Literal[Name]) -> tuple[Term[Name], Term[Name]]:
+    return literal[0], literal[2]
+
+
+def variables_of(*literals: Literal[Name]) -> list[str]:
+    """The named variables, in order of appearance."""
+    every = (term for literal in literals for term in terms(literal))
+    return list(dict.fromkeys(term for term in every if isinstance(term, str) and term != ANY))
+
+
+def constants_of(rule: Rule[Name]) -> list[Name]:
+    every = (term for literal in (rule.head, *rule.body) for term in terms(literal))
+    return [term.name for term in every if isinstance(term, Constant)]
+
+
+def variable_name(number: int) -> str:
+    return ascii_lowercase[number] if number < len(ascii_lowercase) else f"?v{number + 1}"
+
+
+def substituted(literal: Literal[Name], by: Mapping[str, Term[Name]]) -> Literal[Name]:
+    left, right = (by.get(t, t) if isinstance(t, str) else t for t in terms(literal))
+    if isinstance(literal, Atom):
+        return Atom(left, literal.relation, right)
+    return Comparison(left, literal.operator, right)
+
+
+def translated(
+    literal: Literal[Name],
+    relation: Callable[[Name], Other],
+    entity: Callable[[Name], Other],
+    bound: Callable[[Name], Other],
+) -> Literal[Other]:
+    """The literal with other names. `bound` names the constant of an ordering."""
+    constant = (
+        bound if isinstance(literal, Comparison) and literal.operator in ORDERINGS else entity
+    )
+    left, right = (t if isinstance(t, str) else Constant(constant(t.name)) for t in terms(literal))
+    if isinstance(literal, Atom):
+        return Atom(left, relation(literal.relation), right)
+    return Comparison(left, literal.operator, right)
+
+
+def path_rule(head: Name, steps: Iterable[tuple[Name, bool]]) -> Rule[Name]:
+    """The closed path rule whose steps are (relation, whether it is walked backwards).
+
+    >>> print(path_rule("Sibling", [("HasChild", True), ("HasChild", False)]))
+    HasChild(b, a) ∧ HasChild(b, c) ⇒ Sibling(a, c)
+    """
+    body = []
+    for n, (relation, backwards) in enumerate(steps):
+        here, there = variable_name(n), variable_name(n + 1)
+        body.append(Atom(there, relation, here) if backwards else Atom(here, relation, there))
+    return Rule(Atom("a", head, variable_name(len(body))), tuple(body))
+
+
+def normalised(rule: Rule[Name]) -> Rule[Name]:
+    """The rule in the form in which it is stored and shown.
+
+    The shortest path from the head's subject to its object comes first, if there is one, and its
+    variables are a, b, c and so on. A comparison follows the atoms that bind its variables.
+
+    >>> body = Comparison("z", "≠", "x"), Atom("y", "Q", "z"), Atom("x", "P", "y")
+    >>> print(normalised(Rule(Atom("x", "H", "z"), body)))
+    P(a, b) ∧ Q(b, c) ∧ c ≠ a ⇒ H(a, c)
+    """
+    atoms, waiting = rule.atoms, rule.comparisons
+    along = _shortest_path(rule)
+    path = [next(a for a in atoms if {*terms(a)} == {*ends}) for ends in pairwise(along)]
+    body: list[Literal[Name]] = [*path]
+    for atom in dict.fromkeys(atoms):
+        body, waiting = _with_comparisons(body, waiting)
+        if atom not in path:
+            body.append(atom)
+    body += waiting
+    order = dict.fromkeys([*along, *variables_of(rule.head, *body)])
+    names: dict[str, Term[Name]] = {old: variable_name(n) for n, old in enumerate(order)}
+    head, *body = (substituted(literal, names) for literal in (rule.head, *body))
+    assert isinstance(head, Atom)
+    return Rule(head, tuple(body))
+
+
+def _with_comparisons(
+    body: list[Literal[Name]], waiting: list[Comparison[Name]]
+) -> tuple[list[Literal[Name]], list[Comparison[Name]]]:
+    bound = set(variables_of(*body)) if waiting else set()
+    ready = [c for c in waiting if body and bound.issuperset(variables_of(c))]
+    return [*body, *ready], [c for c in waiting if c not in ready]
+
+
+def _shortest_path(rule: Rule[Name]) -> list[str]:
+    """The variables along it; none where the head has fewer than two, or they aren't connected."""
+    if len(ends := variables_of(rule.head)) < 2:
+        return []
+    links: nx.Graph[str] = nx.Graph()
+    for atom in rule.atoms:
+        nx.add_path(links, variables_of(atom))
+    try:
+        return nx.shortest_path(links, ends[0], ends[1])
+    except (nx.NetworkXNoPath, nx.NodeNotFound):
+        return []

@@ -7,7 +7,7 @@ there, it is the run that opens, and the next save completes the copying.
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -37,10 +37,11 @@ TABLES = (
     "metrics_by_relation",
     "metrics_by_category",
 )
+RULE_SETS = ("rule_set", "candidate_set")
 OWN_NAMES = (
     "report.html",
     *(f"{name}.safetensors" for name in ("model", "predictors")),
-    *(f"{name}.parquet" for name in ("facts", "names", "split", *TABLES)),
+    *(f"{name}.parquet" for name in ("facts", "names", "split", *RULE_SETS, *TABLES)),
     *(f"{name}.csv" for name in TABLES),
     MANIFEST,  # last, since it tells which of the others are the earlier run's
 )
@@ -111,21 +112,29 @@ def open_folder(folder: Path) -> tuple[Path, dict[str, Any]]:
     manifest = run_manifest(folder)
     if manifest is None:
         raise InputError(f"{folder / MANIFEST} is damaged. {MINE_AGAIN}")
-    if manifest["format_version"] > RUN_VERSION:
-        raise InputError(
-            f"{folder} has format version {manifest['format_version']}, and this rulemine reads "
-            f"up to {RUN_VERSION}. Upgrade rulemine."
-        )
-    for name in OWN_NAMES:
-        path = folder / name
-        if name in manifest["files"] and path.suffix not in REPORT_SUFFIXES:
-            try:
-                state = "" if sha256(path) == manifest["files"][name] else "is damaged"
-            except OSError as error:
-                state = f"can't be read ({error.strerror})"
-            if state:
-                raise InputError(f"{path} {state}. {MINE_AGAIN}")
+    check_version(folder, manifest["format_version"], RUN_VERSION)
+    stored = [name for name in OWN_NAMES if not name.endswith(REPORT_SUFFIXES)]
+    hashes = {name: digest for name, digest in manifest["files"].items() if name in stored}
+    check_hashes(folder, hashes, MINE_AGAIN)
     return folder, manifest
+
+
+def check_version(place: object, version: int, latest: int) -> None:
+    if version > latest:
+        raise InputError(
+            f"{place} has format version {version}, and this rulemine reads up to {latest}. "
+            "Upgrade rulemine."
+        )
+
+
+def check_hashes(folder: Path, hashes: Mapping[str, str], fix: str) -> None:
+    for name, digest in hashes.items():
+        try:
+            state = "" if sha256(folder / name) == digest else "is damaged"
+        except OSError as error:
+            state = f"can't be read ({error.strerror})"
+        if state:
+            raise InputError(f"{folder / name} {state}. {fix}")
 
 
 def _landing_place(folder: Path) -> Path:

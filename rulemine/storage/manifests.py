@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-RUN_MANIFEST, RUN_FORMAT, RUN_VERSION = "run.json", "rulemine run", 1
-CHECK_MANIFEST, CHECK_FORMAT, CHECK_VERSION = "check.json", "rulemine check", 1
+RUN_MANIFEST, RUN_FORMAT, RUN_VERSION = "run.json", "rulemine run", 2
+CHECK_MANIFEST, CHECK_FORMAT, CHECK_VERSION = "check.json", "rulemine check", 2
 CHECK_TABLES = ("rules", "skipped")
 COMPRESSED_SIGNATURE = b"rulemine facts\n\0"
 PENDING = ".rulemine-pending"

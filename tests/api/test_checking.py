@@ -59,15 +59,20 @@ def test_numbers_are_read_in_any_locale(tmp_path):
         check_text(tmp_path, text.replace("1.234", "many"))
 
 
-def test_typed_rules_are_counted_and_other_shapes_skipped(tmp_path):
+def test_typed_rules_are_counted_unless_they_are_no_horn_rules(tmp_path):
     checked = check_text(
         tmp_path,
         "# ours\n1. child(p, x) & child(p, y) => sibling(x, y)\n\nchild(ma, x) => sibling(x, bo)\n"
-        f"{SIBLINGS}\nchild(a, b) => child(a, b)\n",
+        "child(a, b) & not child(b, a) => sibling(a, b)\nchild(a, b) => child(a, c)\n"
+        "child(a, b) => child(a, b)\n",
     )
-    assert checked.rules[["rule", "support", "body_size"]].to_numpy().tolist() == [[SIBLINGS, 1, 2]]
+    assert checked.rules[["rule", "support", "body_size"]].to_numpy().tolist() == [
+        ["child(a, b) ⇒ child(a, b)", 3, 3],
+        ['child("ma", a) ⇒ sibling(a, "bo")', 1, 2],
+        [SIBLINGS, 1, 2],
+    ]
     assert not checked.rules.columns.str.startswith("given_").any()
-    assert [place[-1] for place in checked.skipped["place"]] == ["4", "5", "6"]
+    assert [place[-1] for place in checked.skipped["place"]] == ["5", "6"]
 
 
 def test_amies_output_is_counted_as_amie_counts(tmp_path):
@@ -89,8 +94,8 @@ def test_anyburls_numbers_never_become_part_of_a_name(line, tmp_path):
     assert (row["rule"], row["given_body_size"], row["given_confidence"]) == (SIBLINGS, 4, 0.25)
 
 
-def test_a_file_with_no_path_rule_gives_an_empty_table(tmp_path):
-    checked = check_text(tmp_path, "9\t3\t0.33\tsibling(X,bo) <= child(ma,X)\n", out=tmp_path / "o")
+def test_a_file_with_no_rule_to_count_gives_an_empty_table(tmp_path):
+    checked = check_text(tmp_path, "9\t3\t0.33\tsibling(X,bo) <= \n", out=tmp_path / "o")
     assert (len(checked.rules), len(checked.skipped)) == (0, 1)
     assert "support" in pd.read_csv(tmp_path / "o" / "rules.csv")
 

@@ -7,7 +7,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import InputError, OutputError
-from rulemine.reasoning import compressed_file as packfile
+from rulemine.reasoning import compressed_file
 from tests.exports.awkward import NAMES
 
 
@@ -44,14 +44,16 @@ def test_any_damaged_byte_and_any_cut_is_refused(compressed):
         flipped = data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
         for damaged in (flipped, data[:place]):
             with pytest.raises(InputError, match=r"damaged|Upgrade"):
-                packfile.from_bytes(damaged, "g.rules")
+                compressed_file.from_bytes(damaged, "g.rules")
 
 
 def test_a_file_that_expands_to_other_facts_is_refused(compressed):
-    contents = packfile.from_bytes(compressed.data, "")
-    fewer = contents._replace(packing=replace(contents.packing, kept=contents.packing.kept[1:]))
+    contents = compressed_file.from_bytes(compressed.data, "")
+    fewer = contents._replace(
+        compression=replace(contents.compression, kept=contents.compression.kept[1:])
+    )
     with pytest.raises(InputError, match="doesn't expand to the facts"):
-        replace(compressed, data=packfile.to_bytes(fewer)).expand()
+        replace(compressed, data=compressed_file.to_bytes(fewer)).expand()
 
 
 def test_only_a_compressed_graph_is_overwritten(compressed, tmp_path):

@@ -41,14 +41,14 @@ def test_other_test_facts_change_no_weight_no_rule_and_nothing_fitted(sample_run
         for i, facts in enumerate([test, other])
     ]
     assert runs[0].about["predictors"]["calibrated"]
-    for run in runs:
-        run.rules = run.rules.drop(columns=["heldout_hits", "heldout_precision"])
-    assert_same_tables(*runs, tables=["rules", "candidates"])
+    rules = [run.rules.drop(columns=["heldout_hits", "heldout_precision"]) for run in runs]
+    pd.testing.assert_frame_equal(*rules, check_exact=True)
+    assert_same_tables(*runs, tables=["candidates"])
     assert torch.equal(runs[0].model.weights.entities, runs[1].model.weights.entities)
     assert torch.equal(runs[0].model.weights.steps, runs[1].model.weights.steps)
     fitted = [load_file(run.folder / "predictors.safetensors") for run in runs]
     assert all(torch.equal(fitted[0][key], fitted[1][key]) for key in fitted[0])
-    assert runs[0].fitted.relation_mix == runs[1].fitted.relation_mix
+    assert runs[0].weights.relation_mix == runs[1].weights.relation_mix
     assert not runs[0].metrics.equals(runs[1].metrics)
     assert len(runs[1].predict("Zzz", "New")) > 0
 

@@ -1,6 +1,7 @@
 """Names that break careless quoting, and a run that has them in its rules."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import rulemine
@@ -20,5 +21,4 @@ def run_with(relations, variables="distinct"):
     run = rulemine.mine(
         facts, model="none", no_metrics=True, length=(1, 3), variables=variables, min_confidence=0
     )
-    run.rules = run.rules.groupby("length").head(8)
-    return run
+    return replace(run, rule_set=run.rule_set[run.rules.groupby("length").head(8).index.to_numpy()])

@@ -9,11 +9,14 @@ import duckdb
 import ladybug
 import pyoxigraph as rdf
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rulemine
 from rulemine.errors import OptionError, OutputError
-from rulemine.rules.rule import NO_STEP, Rules
-from tests import slow
+from rulemine.graph.steps import NO_STEP
+from rulemine.rules.rule import ORDERINGS
+from tests import horn, slow
 from tests.exports.awkward import run_with
 
 RELATIONS = ("=it's; DROP--", 'says "hi" \\ // % #', "住所 {x} ?y")
@@ -53,7 +56,7 @@ def by_oxigraph(queries, facts):
     nodes = {
         name: rdf.NamedNode(name if "://" in name else f"http://example.org/{quote(name, safe='')}")
         for fact in facts
-        for name in fact
+        for name in (*fact, *horn.ENTITIES, *horn.RELATIONS, "absent")
     }
     names, store = {node: name for name, node in nodes.items()}, rdf.Store()
     store.extend(rdf.Quad(*map(nodes.get, fact)) for fact in facts)
@@ -89,11 +92,11 @@ ENGINES = [
 
 def new_facts(run):
     graph, known = run.graph, run.graph.facts.tolist()
-    rules, ids = Rules.from_table(run.rules, graph.relations), graph.entities.ids
+    rules, ids = run.rule_set.paths, graph.entities.ids
     return [
         (ids[s], graph.relations.ids[head], ids[o], rank)
         for body, head, rank in zip(rules.bodies, rules.heads, run.rules["rank"], strict=True)
-        for s, o in slow.pairs(known, body[body != NO_STEP], run.distinct)
+        for s, o in slow.pairs(known, body[body != NO_STEP], run.matcher.distinct)
         if [s, head, o] not in known
     ]
 
@@ -107,6 +110,77 @@ def test_an_engine_derives_each_rules_new_facts(language, engine, variables, tmp
     found = engine((tmp_path / "rules").read_text(encoding="utf-8"), facts)
     assert sorted(found) == sorted(new_facts(run))
     assert len(found) == run.rules["new_facts"].sum() > 0
+
+
+def assert_derives_new_facts(language, engine, facts, rules, variables, path):
+    checked = rulemine.check(list(map(str, rules)), facts, variables=variables)
+    written, notices = checked.export(language, path)
+    ranked = dict(enumerate(checked.rule_set.named(checked.graph), start=1))
+    if language in ("cypher", "datalog"):
+        ranked = {n: r for n, r in ranked.items() if all(c[1] not in ORDERINGS for c in r.body)}
+    assert written == len(ranked) and bool(notices) == (written < len(rules))
+    expected = [
+        (*fact, rank)
+        for rank, rule in ranked.items()
+        for fact in horn.predictions(facts, rule, variables == "distinct") - set(facts)
+    ]
+    assert len(expected) == checked.rules.set_index("rank")["new_facts"][list(ranked)].sum()
+    assert sorted(engine(path.read_text("utf-8"), facts) if written else []) == sorted(expected)
+
+
+MODES = st.sampled_from(["distinct", "free"])
+
+
+@given(horn.fact_sets, st.lists(horn.rules(), min_size=1, max_size=4), MODES)
+def test_the_sql_of_any_rule_derives_what_the_matcher_counts(tmp_path, facts, rules, variables):
+    assert_derives_new_facts("sql", by_sqlite, facts, rules, variables, tmp_path / "rules")
+
+
+@pytest.mark.parametrize(("language", "engine"), ENGINES[1:])
+@settings(max_examples=6)
+@given(horn.fact_sets, st.lists(horn.rules(), min_size=12, max_size=12), MODES)
+def test_every_engine_derives_that_too(tmp_path, language, engine, facts, rules, variables):
+    facts = sorted({*facts, *(("ada", relation, "bo") for relation in horn.RELATIONS)})
+    assert_derives_new_facts(language, engine, facts, rules, variables, tmp_path / "rules")
+
+
+@pytest.mark.parametrize(("language", "variables"), [("amie", "free"), ("anyburl", "distinct")])
+@given(horn.fact_sets, st.lists(horn.rules(), min_size=4, max_size=4))
+@settings(max_examples=25)
+def test_a_miners_format_reads_back_or_names_what_it_left_out(
+    tmp_path, language, variables, facts, rules
+):
+    rules = [str(rule) for rule in rules if "_" not in str(rule) or language == "amie"]
+    checked = rulemine.check(
+        [*rules, 'p(a, b) & q(b, "ada") => r(a, "bo")'], facts, variables=variables
+    )
+    written, notices = checked.export(language, tmp_path / "rules")
+    assert bool(notices) == (written <= len(rules))
+    again = rulemine.check(tmp_path / "rules", facts).rules
+    assert len(again) == written > 0
+    for column in ("support", "body_size"):
+        assert again[column].tolist() == again[f"given_{column}"].tolist()
+
+
+def test_bounds_on_rdf_literals_hold_in_sql_and_sparql(tmp_path):
+    values = ['"30"^^<x:int>', '"7"', '"30 years"', '"2020-02-01T10:00"^^<x:time>', '"2019-05-01"']
+    text = "".join(f"<x:{n}> <x:v> {value} .\n" for n, value in enumerate(values))
+    (tmp_path / "g.nt").write_text(text)
+    rules = [f'x:v(a, b) & b > {bound} => x:v(a, "7")' for bound in ("18", "2020-01-31")]
+    checked = rulemine.check(rules, tmp_path / "g.nt")
+    checked.export("sql", tmp_path / "sql")
+    facts = checked.graph.to_frame().to_numpy().tolist()
+    for engine in (by_sqlite, by_duckdb):
+        assert sorted(row[0] for row in engine((tmp_path / "sql").read_text(), facts)) == [
+            "x:0",
+            "x:3",
+        ]
+    checked.export("sparql", tmp_path / "sparql")
+    store = rdf.Store()
+    store.load(text, rdf.RdfFormat.N_TRIPLES)
+    queries = (tmp_path / "sparql").read_text().strip().split("\n\n")
+    found = sorted(str(triple) for query in queries for triple in store.query(query))
+    assert found == ['<x:0> <x:v> "7"', '<x:3> <x:v> "7"']
 
 
 def test_sparql_keeps_iris_and_gives_no_literal_a_fact(tmp_path):

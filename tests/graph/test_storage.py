@@ -18,8 +18,8 @@ def test_a_stored_graph_comes_back_the_same(tmp_path, held_out):
     graph = graph_of(TRAIN, **held_out)
     entities = replace(graph.entities, labels=graph.entities.ids + "!")
     graph = replace(graph, entities=entities, literals=np.arange(len(entities)) == 0)
-    save_graph(graph, tmp_path)
-    loaded = load_graph(tmp_path)
+    save_graph(graph, tmp_path / "facts.parquet", tmp_path / "names.parquet")
+    loaded = load_graph(tmp_path / "facts.parquet", tmp_path / "names.parquet")
     for field in ("entities", "relations", "parts"):
         ours, theirs = getattr(graph, field), getattr(loaded, field)
         np.testing.assert_equal(theirs and vars(theirs), ours and vars(ours))
@@ -27,7 +27,7 @@ def test_a_stored_graph_comes_back_the_same(tmp_path, held_out):
 
 
 def test_other_programs_see_the_names(tmp_path):
-    save_graph(graph_of(TRAIN), tmp_path)
+    save_graph(graph_of(TRAIN), tmp_path / "facts.parquet", tmp_path / "names.parquet")
     rows = pd.read_parquet(tmp_path / "facts.parquet").itertuples(index=False, name=None)
     assert set(rows) == {(*fact, "train") for fact in TRAIN}
 
@@ -35,11 +35,11 @@ def test_other_programs_see_the_names(tmp_path):
 @pytest.mark.parametrize("damage", ["missing", "cut off", "of another graph"])
 def test_damage_is_refused(tmp_path, damage):
     names = tmp_path / "names.parquet"
-    save_graph(graph_of("a r b"), tmp_path)
+    save_graph(graph_of("a r b"), tmp_path / "facts.parquet", tmp_path / "names.parquet")
     other = names.read_bytes()
-    save_graph(graph_of(TRAIN), tmp_path)
+    save_graph(graph_of(TRAIN), tmp_path / "facts.parquet", tmp_path / "names.parquet")
     names.unlink()
     if damage != "missing":
         names.write_bytes(other[:-20] if damage == "cut off" else other)
     with pytest.raises(InputError, match="damaged"):
-        load_graph(tmp_path)
+        load_graph(tmp_path / "facts.parquet", tmp_path / "names.parquet")

@@ -6,24 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulemine.matching import counting
-from rulemine.matching.counting import Counter, unreported
-from rulemine.matching.pairs import body_pairs, paths_between
-from rulemine.matching.reach import new_walk
-from rulemine.matching.workers import Threads
+from rulemine.matching.counting import count_paths
 from rulemine.mining import exhaustive
 from rulemine.mining.exhaustive import Exhaustive
-from rulemine.rules.measures import Sieve
-from rulemine.rules.rule import Rules
+from rulemine.mining.relation_graph import RelationGraph
+from rulemine.progress import unreported
+from rulemine.rules.measures import RuleFilter
 from rulemine.rules.settings import Thresholds
 from tests import slow
-from tests.graphs import graph_of, small_graphs
+from tests.graphs import graph_of, matcher_of, paths_of, small_graphs
 
 COUNTS = ["support", "body_size", "subject_pairs", "object_pairs"]
 ANY_SUPPORT = Thresholds(min_support=1, min_confidence=0, min_head_coverage=0)
-
-
-def as_rules(keys):
-    return Rules.join(Rules(np.array([body]), np.array([head])) for body, head in keys)
 
 
 def as_keys(rules):
@@ -33,11 +27,12 @@ def as_keys(rules):
 def check_against_brute_force(graph, length, distinct):
     relations = len(graph.relations)
     expected = slow.every_rule(graph.facts.tolist(), relations, length, distinct)
-    counter = Counter.of(graph.facts, distinct=distinct, workers=Threads(2))
-    counts = counter.count(as_rules(expected))[COUNTS]
+    matcher = matcher_of(graph.facts, distinct, threads=2)
+    counts = count_paths(matcher, paths_of(expected))[COUNTS]
     assert list(counts.itertuples(index=False, name=None)) == list(expected.values())
-    found, _ = Exhaustive(counter, np.arange(relations), length).run(Sieve(ANY_SUPPORT), unreported)
-    assert as_keys(found) == sorted(key for key, count in expected.items() if count[0])
+    plan = Exhaustive(matcher, RelationGraph(matcher.index), np.arange(relations), length)
+    (found,) = plan.run([RuleFilter(ANY_SUPPORT)], unreported)
+    assert as_keys(found.paths) == sorted(key for key, count in expected.items() if count[0])
 
 
 @given(small_graphs(), st.integers(1, 3), st.booleans())
@@ -54,29 +49,27 @@ def test_long_rules_on_tangled_graphs_are_counted_as_by_brute_force(seed, length
 
 
 def test_counts_add_up_over_batches_and_jobs(monkeypatch):
-    monkeypatch.setattr(counting, "STARTS_A_JOB", 70)
-    monkeypatch.setattr(exhaustive, "STARTS_A_JOB", 70)
-    monkeypatch.setattr(exhaustive, "CELLS_A_JOB", 8)
+    monkeypatch.setattr(counting, "STARTS_PER_JOB", 70)
+    monkeypatch.setattr(exhaustive, "STARTS_PER_JOB", 70)
+    monkeypatch.setattr(exhaustive, "CELLS_PER_JOB", 8)
     facts = np.random.default_rng(0).integers([120, 2, 120], size=(330, 3))
     check_against_brute_force(graph_of(facts.astype(str).tolist()), 2, distinct=True)
 
 
 def test_nobody_is_their_own_sibling():
     graph = graph_of("mum child ada, mum child bo, ada sibling bo")
-    rule = as_rules([((1, 0), 1)])
-    assert Counter.of(graph.facts).count(rule)["body_size"].item() == 2
-    assert Counter.of(graph.facts, distinct=False).count(rule)["body_size"].item() == 4
+    rule = paths_of([((1, 0), 1)])
+    assert count_paths(matcher_of(graph.facts), rule)["body_size"].item() == 2
+    assert count_paths(matcher_of(graph.facts, False), rule)["body_size"].item() == 4
 
 
-@given(small_graphs(relations=2), st.data(), st.booleans())
-def test_pairs_and_paths_are_those_of_a_brute_force_walk(graph, data, distinct):
-    step = st.integers(0, 2 * len(graph.relations) - 1)
-    edges = Counter.of(graph.facts).ground.graph
-    walk, everyone = new_walk(edges, 4, distinct), np.arange(len(graph.entities))
-    for body in data.draw(st.lists(st.lists(step, min_size=1, max_size=4), min_size=1, max_size=3)):
-        expected = slow.paths(graph.facts.tolist(), body, distinct)
-        pairs = [tuple(p) for block in body_pairs(walk, edges, body, everyone) for p in block]
-        assert sorted(pairs) == sorted({(path[0], path[-1]) for path in expected})
-        ends = product(everyone.tolist(), repeat=2)
-        paths = [path for a, c in ends for path in paths_between(edges, body, a, c, distinct)]
-        assert sorted(paths) == sorted(expected)
+def test_one_pass_gives_a_second_filter_the_rules_of_its_own_pass(monkeypatch):
+    monkeypatch.setattr(exhaustive, "PENDING_RULES", 5)
+    matcher = matcher_of(
+        np.unique(np.random.default_rng(0).integers([12, 3, 12], size=(80, 3)), axis=0)
+    )
+    plan = Exhaustive(matcher, RelationGraph(matcher.index), np.arange(3), 2)
+    every, best = plan.run([RuleFilter(ANY_SUPPORT), RuleFilter(ANY_SUPPORT, None, 4)], unreported)
+    counts = count_paths(matcher, every.paths).eval("support * support / (body_size + 5)")
+    expected = counts.groupby(every.paths.heads).nlargest(4)
+    assert sorted(counts[every.paths.find(best.paths)]) == pytest.approx(sorted(expected))

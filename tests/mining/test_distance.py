@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulemine.embedding.embedding import Composition
-from rulemine.matching.counting import Counter
+from rulemine.graph.index import GraphIndex
 from rulemine.matching.workers import Threads
 from rulemine.mining import distance
-from rulemine.mining.distance import Space, rank_candidates
+from rulemine.mining.distance import RelationSpace, rank_candidates
 from rulemine.mining.nearest import embedrule
-from rulemine.rules.rule import Rules
+from rulemine.mining.relation_graph import RelationGraph
+from rulemine.rules.paths import Paths
 from tests.graphs import graph_of, small_graphs
 
 ALGEBRAS = ["diagonal", "complex", "offset", "matrix"]
@@ -42,9 +43,9 @@ def slow_distance(model, body, head):
 
 
 def ranking_of(graph, model, length, flops=1e9):
-    relations, heads = Counter.of(graph.facts).relations, np.arange(len(graph.relations))
+    relations, heads = RelationGraph(GraphIndex(graph.facts)), np.arange(len(graph.relations))
     return rank_candidates(
-        Space(model), relations, heads, length, keep=1, flops=flops, workers=Threads()
+        RelationSpace(model), relations, heads, length, keep=1, flops=flops, workers=Threads()
     )
 
 
@@ -59,7 +60,7 @@ def test_every_candidate_is_listed_in_order_of_distance(graph, algebra, length):
         bodies = list(map(tuple, own.bodies.tolist()))
         assert sorted(bodies) == list(slow_candidates(graph.facts.tolist(), steps, head, length))
         expected = [slow_distance(model, body, head) for body in bodies]
-        assert Space(model).distances(own) == pytest.approx(expected, abs=1e-8)
+        assert RelationSpace(model).distances(own) == pytest.approx(expected, abs=1e-8)
         assert expected == pytest.approx(sorted(expected), abs=1e-6)
         assert ranking.ranks(own).tolist() == list(range(1, len(own) + 1))
 
@@ -84,7 +85,7 @@ def test_embedrule_repeats_no_relation_and_cuts_at_the_largest_gap():
     ranking = ranking_of(tangle(4), model, 1)
 
     def kept(max_distance):
-        rules = embedrule(Space(model), ranking, 100, max_distance)
+        rules = embedrule(RelationSpace(model), ranking, 100, max_distance)
         return rules.bodies[rules.heads == 0, 0].tolist()
 
     assert kept(None) == [2, 4, 6]
@@ -92,5 +93,8 @@ def test_embedrule_repeats_no_relation_and_cuts_at_the_largest_gap():
 
 
 def test_a_relation_that_the_model_never_saw_has_no_distance():
-    rules = Rules(np.array([[0], [2]]), np.array([0, 0]))
-    assert np.isnan(Space(composition("diagonal", 2)).distances(rules)).tolist() == [False, True]
+    rules = Paths(np.array([[0], [2]]), np.array([0, 0]))
+    assert np.isnan(RelationSpace(composition("diagonal", 2)).distances(rules)).tolist() == [
+        False,
+        True,
+    ]

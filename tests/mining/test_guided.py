@@ -2,22 +2,23 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.matching.counting import Counter, unreported
 from rulemine.matching.workers import Threads
-from rulemine.mining.guided import Guide
-from rulemine.mining.sampler import FANS, find_bodies, new_quest
+from rulemine.mining.guided import GuidedSearch
+from rulemine.mining.sampler import FANS, new_sampler, sample_bodies
+from rulemine.progress import unreported
+from rulemine.rules.ruleset import RuleSet
 from tests import slow
-from tests.graphs import graph_of, small_graphs
+from tests.graphs import graph_of, matcher_of, small_graphs
 
 
 def proposed(graph, length, *, distinct=True, min_confidence=0, work=1e7):
-    counter, heads = Counter.of(graph.facts, distinct=distinct), np.arange(len(graph.relations))
-    guide = Guide(counter, heads, length, min_confidence, 0, Threads(2), unreported)
+    matcher, heads = matcher_of(graph.facts, distinct), np.arange(len(graph.relations))
+    guide = GuidedSearch(matcher, heads, length, min_confidence, 0, Threads(2), unreported)
     return guide.propose(None, work)[0]
 
 
 def proposed_texts(graph, length, **options):
-    return [str(rule) for rule in proposed(graph, length, **options).named(graph.relations.ids)]
+    return RuleSet.of_paths(proposed(graph, length, **options)).texts(graph)
 
 
 @given(small_graphs(entities=6, relations=2, most=12), st.integers(1, 4), st.booleans())
@@ -39,14 +40,16 @@ def test_every_step_of_a_busy_entity_is_tried_alike():
     facts = [("a", f"r{k:03}", f"b{k}") for k in range(200)] + [("a", "head", "c")]
     facts += [(f"b{k}", "to", "c") for k in range(200)]
     graph = graph_of(facts)
-    counter, head = Counter.of(graph.facts), graph.relations.number("head")
+    matcher, head = matcher_of(graph.facts), graph.relations.number("head")
     times = np.zeros(len(graph.relations))
     for seed in range(300):
         random = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        quest = new_quest(counter.ground, np.arange(len(graph.entities)), 0.0, random, 2, 2000)
-        starts = counter.relations.holders[2 * head]
-        find_bodies(counter.ground.graph, quest, 2 * head, starts, 1, np.zeros(1, bool))
-        times[quest.bodies[: quest.size[0], 0] >> 1] += 1
+        state = new_sampler(
+            matcher.adjacency, True, np.arange(len(graph.entities)), 0.0, random, 2, 2000
+        )
+        starts = matcher.index.sources[2 * head]
+        sample_bodies(matcher.adjacency, state, 2 * head, starts, 1, np.zeros(1, bool))
+        times[state.bodies[: state.size[0], 0] >> 1] += 1
     np.testing.assert_allclose(times[1:201] / 300, FANS / 201, atol=0.1)
 
 

@@ -5,7 +5,6 @@ import pytest
 import rulemine
 from rulemine.errors import LimitError, OptionError
 from rulemine.mining import search
-from rulemine.rules.rule import rules_of
 from tests.graphs import graph_of, planted, triples
 
 RULES_ONLY = {"model": "none", "no_metrics": True}
@@ -18,13 +17,13 @@ def mine(facts, **options):
 
 @pytest.fixture
 def guided(monkeypatch):
-    monkeypatch.setattr(search, "MOST_PATHS", 1)
+    monkeypatch.setattr(search, "MAX_PATHS", 1)
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 4, 5])
 def test_a_guided_search_finds_a_planted_rule_and_says_that_it_was_partial(guided, length):
     run = mine(planted(length), length=length, head="head", budget=1)
-    best = rules_of(run.rules)[0]
+    best = run.rule_set.named(run.graph)[0]
     assert [step.relation for step in best.body] == [f"r{k}" for k in range(length)]
     assert run.rules.loc[0, ["support", "body_size", "exact"]].tolist() == [270, 300, True]
     assert run.about["search"]["complete"] is False
@@ -33,7 +32,7 @@ def test_a_guided_search_finds_a_planted_rule_and_says_that_it_was_partial(guide
 
 def test_exact_rows_of_a_guided_search_are_rows_of_the_complete_one(monkeypatch):
     complete = mine(None, length=3).rules.set_index("rule")
-    monkeypatch.setattr(search, "MOST_PATHS", 1)
+    monkeypatch.setattr(search, "MAX_PATHS", 1)
     partial = mine(None, length=3, budget=0.01).rules.set_index("rule")
     exact = partial[partial["exact"]]
     assert 10 < len(exact) < len(complete)
@@ -72,7 +71,7 @@ def test_a_complete_search_that_cannot_fit_is_refused_with_its_estimate():
 
 
 def test_too_many_rules_for_memory_are_refused_too(monkeypatch):
-    monkeypatch.setattr(search, "MOST_RULES", 5)
+    monkeypatch.setattr(search, "MAX_RULES", 5)
     with pytest.raises(LimitError, match=r"about [\d,]+ rules"):
         mine(None, length=3, search="all")
 
@@ -140,3 +139,16 @@ def test_distance_without_a_model_is_refused(option):
 def test_each_removed_rule_is_counted_once():
     every = mine(None, length=2, min_support=1, min_confidence=0, min_head_coverage=0).rules
     assert mine(None, length=2, min_support=10**6).notices[-1].endswith(f": {len(every)}.")
+
+
+def test_the_predictors_reuse_the_first_pass_over_a_given_train_part(monkeypatch):
+    lengths, run_pass = [], search.Exhaustive.run
+    monkeypatch.setattr(
+        search.Exhaustive,
+        "run",
+        lambda plan, *rest: lengths.append(plan.length) or run_pass(plan, *rest),
+    )
+    facts = planted(2)
+    run = rulemine.mine(graph_of(facts[40:], valid=facts[:20], test=facts[20:40]), model="none")
+    assert lengths == [1, 2]
+    assert run.about["predictors"]["rules"] > len(run.rules) > 0

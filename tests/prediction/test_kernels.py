@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulemine
-from rulemine.matching.counting import Counter
+from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
 from rulemine.prediction import firing, surroundings
 from rulemine.prediction import votes as kinds
@@ -17,28 +17,28 @@ from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.surroundings import ANY_STEP
 from rulemine.prediction.votes import count_votes
 from tests import slow
-from tests.graphs import small_graphs
+from tests.graphs import matcher_of, small_graphs
 
 WEAK = {"min_support": 1, "min_confidence": 0, "model": "none", "no_metrics": True}
 
 
 @pytest.fixture(scope="module", params=[(0, "distinct"), (1, "free")])
-def sources(request):
+def context(request):
     seed, variables = request.param
     facts = np.random.default_rng(seed).integers([12, 2, 12], size=(40, 3)).astype(str).tolist()
-    return rulemine.mine(facts, length=(1, 3), variables=variables, **WEAK).predictor.sources
+    return rulemine.mine(facts, length=(1, 3), variables=variables, **WEAK).predictor.context
 
 
-def joined(sources, step):
-    facts, distinct = sources.graph.facts.tolist(), sources.counter.ground.distinct
-    bodies = [[s for s in body if s >= 0] for body in sources.book.page(step).bodies.tolist()]
+def joined(context, step):
+    facts, distinct = context.graph.facts.tolist(), context.matcher.distinct
+    bodies = [[s for s in body if s >= 0] for body in context.rules.for_step(step).bodies.tolist()]
     return bodies, [slow.pairs(facts, body, distinct) for body in bodies]
 
 
 @pytest.mark.parametrize("step", range(4))
-def test_keys_hold_the_best_rules_that_fire_in_order(sources, step):
-    scores, (_, pairs) = sources.book.page(step).score, joined(sources, step)
-    keys = sources.shortlist(step, np.arange(12)).keys
+def test_keys_hold_the_best_rules_that_fire_in_order(context, step):
+    scores, (_, pairs) = context.rules.for_step(step).score, joined(context, step)
+    keys = context.shortlist(step, np.arange(12)).keys
     found = firing.scores_in(keys, scores)
     for pair in np.ndindex(keys.shape):
         fire = sorted(
@@ -50,11 +50,11 @@ def test_keys_hold_the_best_rules_that_fire_in_order(sources, step):
 
 
 @pytest.mark.parametrize("step", range(4))
-def test_votes_add_up_over_the_rules_that_fire(sources, step):
-    page, (bodies, pairs) = sources.book.page(step), joined(sources, step)
-    known = slow.pairs(sources.graph.facts.tolist(), [step], distinct=False)
-    _, starts, *_, candidates = sources.shortlist(step, np.arange(12))
-    votes = count_votes(sources.new_walk(), sources.edges, page, step, starts, candidates)
+def test_votes_add_up_over_the_rules_that_fire(context, step):
+    page, (bodies, pairs) = context.rules.for_step(step), joined(context, step)
+    known = slow.pairs(context.graph.facts.tolist(), [step], distinct=False)
+    _, starts, *_, candidates = context.shortlist(step, np.arange(12))
+    votes = count_votes(context.new_walk(), context.adjacency, page, step, starts, candidates)
     for start, place in zip(*np.nonzero(candidates >= 0), strict=True):
         pair = start, candidates[start, place]
         assert pair not in known
@@ -74,21 +74,21 @@ def test_votes_add_up_over_the_rules_that_fire(sources, step):
         assert found == pytest.approx(expected, rel=1e-4)
 
 
-def test_fired_gives_the_first_rules_that_join_each_pair(sources):
-    _, pairs = joined(sources, 0)
+def test_fired_gives_the_first_rules_that_join_each_pair(context):
+    _, pairs = joined(context, 0)
     everyone = np.array(list(np.ndindex(12, 12)))
-    found = sources.fired(sources.book.page(0).bodies, everyone, 3)
+    found = firing_paths(context.matcher, context.rules.for_step(0).bodies, everyone, 3)
     for pair, rules in zip(map(tuple, everyone.tolist()), found.tolist(), strict=True):
         assert rules == [*(i for i, some in enumerate(pairs) if pair in some), -1, -1, -1][:3]
 
 
-def test_best_news_is_the_best_rule_with_an_unknown_answer(sources):
-    page, (_, pairs) = sources.book.page(1), joined(sources, 1)
-    known = slow.pairs(sources.graph.facts.tolist(), [1], distinct=False)
+def test_best_news_is_the_best_rule_with_an_unknown_answer(context):
+    page, (_, pairs) = context.rules.for_step(1), joined(context, 1)
+    known = slow.pairs(context.graph.facts.tolist(), [1], distinct=False)
     best, starts = np.zeros(12), np.arange(12, dtype=np.int32)
     scratch = np.zeros(12, np.uint64)
     firing.best_news(
-        sources.new_walk(), sources.edges, page.bodies, page.score, 1, starts, scratch, best
+        context.new_walk(), context.adjacency, page.bodies, page.score, 1, starts, scratch, best
     )
     for start in starts:
         news = [
@@ -99,9 +99,9 @@ def test_best_news_is_the_best_rule_with_an_unknown_answer(sources):
         assert best[start] == max(news, default=0)
 
 
-def test_a_sample_of_queries_stands_for_them_all(sources):
-    every = draw_queries(sources, np.arange(4), 1000, Threads())
-    samples = [draw_queries(sources, np.arange(4), 20, Threads(), seed=seed) for seed in range(60)]
+def test_a_sample_of_queries_stands_for_them_all(context):
+    every = draw_queries(context, np.arange(4), 1000, Threads())
+    samples = [draw_queries(context, np.arange(4), 20, Threads(), seed=seed) for seed in range(60)]
     assert np.mean([(1 / s.chance).sum() for s in samples]) == pytest.approx(
         len(every.steps), rel=0.15
     )
@@ -121,7 +121,7 @@ def test_the_best_candidates_are_those_of_a_sort(rows, size):
 
 @given(small_graphs(relations=1))
 def test_flows_are_the_chances_of_random_walks(graph):
-    edges, facts = Counter.of(graph.facts).ground.graph, graph.facts.tolist()
+    edges, facts = matcher_of(graph.facts).adjacency, graph.facts.tolist()
     starts = np.arange(len(graph.entities), dtype=np.int32)
     everyone = np.tile(starts, (len(starts), 1))
     flow = surroundings.flow(edges, np.array([[0, 1]], np.int32), starts, everyone)

@@ -3,11 +3,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.reasoning import joins
 from rulemine.reasoning.closure import NO_PREMISE, Closure, Program
-from rulemine.rules.rule import NO_STEP, Rules
-from tests import slow
-from tests.graphs import fact_arrays
+from rulemine.rules.ruleset import RuleSet
+from tests import horn, slow
+from tests.graphs import fact_arrays, paths_of
 
 rule_lists = st.lists(
     st.tuples(st.lists(st.integers(0, 5), min_size=1, max_size=3), st.integers(0, 2)), max_size=4
@@ -17,7 +16,7 @@ LINE = np.array([(n, 0, n + 1) for n in range(20)])
 
 
 def numbered(rules):
-    return Rules.join(Rules(np.array([body]), np.array([head])) for body, head in rules)
+    return RuleSet.of_paths(paths_of(rules))
 
 
 def as_tuples(facts):
@@ -73,25 +72,26 @@ def test_premises_are_earlier_facts_that_fire_the_rule(facts, rules, distinct):
     for number, proof in enumerate(closure.derived, start=len(facts)):
         premises, (body, head) = proof["premises"], rules[proof["rule"]]
         assert premises.max() < number
-        used = closure.store.facts[premises[premises != NO_PREMISE]].tolist()
+        used = closure.facts[premises[premises != NO_PREMISE]].tolist()
         assert tuple(proof["fact"][::2]) in slow.pairs(used, body, distinct)
         assert proof["fact"][1] == head
 
 
-def test_no_path_is_joined_twice_whatever_the_blocks(monkeypatch):
-    monkeypatch.setattr(joins, "PATHS_A_BLOCK", 3)
-    facts = np.array([(a, 0, b) for a in range(5) for b in range(5) if (a + 2 * b) % 4])
-    store, body = joins.FactStore(facts[:8], distinct=True), [0, 1, 0]
-    found = [path for paths in store.fresh_paths(body) for path in paths.entities.tolist()]
-    store.add(facts[8:])
-    found += [path for paths in store.fresh_paths(body) for path in paths.entities.tolist()]
-    assert sorted(map(tuple, found)) == sorted(slow.paths(facts.tolist(), body, True))
+@given(horn.fact_sets, st.lists(horn.rules(), min_size=1, max_size=2), st.booleans())
+def test_rules_of_any_shape_chain_as_by_brute_force(facts, rules, distinct):
+    rule_set, graph, _ = horn.matched(facts, rules, distinct)
+    rounds = Closure(graph.facts, Program(rule_set, distinct, values=graph.values)).rounds()
+    known = set(facts)
+    while new := set().union(*(horn.predictions(known, rule, distinct) for rule in rules)) - known:
+        assert set(map(graph.ids_of, next(rounds))) == new
+        known |= new
+    assert next(rounds, None) is None
 
 
 def test_a_single_valued_head_takes_only_its_most_certain_value():
     facts = np.array([(0, 0, 1), (0, 1, 2), (3, 0, 1), (3, 2, 4)])
-    rules = Rules(np.array([[0, NO_STEP], [2, NO_STEP]]), np.array([2, 2]))
-    program = Program(rules, True, np.array([0.6, 0.9]), single_valued=frozenset([2]))
+    rules = numbered([([0], 2), ([2], 2)])
+    program = Program(rules, True, np.array([0.6, 0.9]), functional=frozenset([2]))
     assert [found.tolist() for found in Closure(facts, program).rounds()] == [[[0, 2, 2]]]
 
 
@@ -112,7 +112,7 @@ def test_one_value_wins_with_twice_the_odds_of_the_rest_and_is_less_certain_for_
 def test_a_later_round_does_not_settle_a_tie():
     facts = np.array([(0, 0, 1), (0, 0, 2), (0, 1, 3)])
     rules = numbered([([0], 3), ([2], 2), ([4], 3)])
-    closure = Closure(facts, Program(rules, True, 0.9, single_valued=frozenset([3])))
+    closure = Closure(facts, Program(rules, True, 0.9, functional=frozenset([3])))
     assert [found.tolist() for found in closure.rounds()] == [[[0, 2, 3]]]
 
 
@@ -123,9 +123,9 @@ def test_nothing_follows_from_a_forbidden_fact():
 
 def test_a_closure_stops_at_its_limits_and_says_which():
     program = Program(numbered(TRANSITIVE), True)
-    for most_facts, met in [(30, "30 new facts (--max-facts)"), (190, "")]:
-        closure = Closure(LINE, program, most_facts)
-        assert (sum(map(len, closure.rounds())), closure.limit_met) == (most_facts, met)
-    closure = Closure(LINE, program, most_work=100)
+    for max_facts, met in [(30, "30 new facts (--max-facts)"), (190, "")]:
+        closure = Closure(LINE, program, max_facts)
+        assert (sum(map(len, closure.rounds())), closure.limit_met) == (max_facts, met)
+    closure = Closure(LINE, program, max_work=100)
     assert sum(map(len, closure.rounds())) < 190
-    assert closure.limit_met == "100 paths joined"
+    assert closure.limit_met == "100 edges tried"

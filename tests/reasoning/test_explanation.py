@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rulemine
-from rulemine.rules.rule import Rules
 from tests import slow
 from tests.graphs import small_graphs, triples
 
@@ -17,7 +16,7 @@ def test_every_path_is_made_of_facts_and_every_rule_that_fires_is_shown(graph, d
     variables = "distinct" if distinct else "free"
     run = rulemine.mine(graph, length=(1, 3), min_support=1, variables=variables, **RULES_ONLY)
     known = set(graph.to_frame().itertuples(index=False, name=None))
-    rules = Rules.from_table(run.rules, graph.relations)
+    rules = run.rule_set.paths
     joined = [
         slow.pairs(graph.facts.tolist(), [s for s in b if s >= 0], distinct)
         for b in rules.bodies.tolist()

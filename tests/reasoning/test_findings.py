@@ -1,21 +1,21 @@
 import numpy as np
 
-from rulemine.reasoning.findings import Findings
 from rulemine.report import selection
 from tests.report.runs import rules_only
 
 
 def findings_of(facts=None, **options):
-    run = rules_only(facts, **options)
-    return Findings.of(run.graph, run.rules)
+    return rules_only(facts, **options).findings
 
 
-def leader_of(findings, rule):
-    return findings.leader[findings.table["rule"].tolist().index(rule)]
+def leader_of(run, rule):
+    return run.findings.leader[run.rules["rule"].tolist().index(rule)]
 
 
 def test_the_samples_first_findings_differ():
-    first = findings_of().first(20)
+    run = rules_only()
+    first = run.findings.first(20)
+    first = first.measures.assign(rule=first.texts(run.graph))
     assert first["rule"].iloc[0] == "BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)"
     assert first["variant_of"].isna().all()
     assert first[first["rule"].str.count("Sibling") == 3]["folded"].tolist() == [3]
@@ -25,8 +25,8 @@ def test_a_rule_and_its_converse_are_one_finding():
     facts = [(f"x{i}", "employs", f"y{i}") for i in range(20)]
     facts += [(f"y{i}", "pays", f"x{i}") for i in range(10, 40)]
     findings = findings_of(facts, length=1)
-    assert len(findings.table) == 2 and findings.table["variant_of"].isna().all()
-    assert findings.first(5)["folded"].tolist() == [1]
+    assert len(findings.rules) == 2 and findings.rules.measures["variant_of"].isna().all()
+    assert findings.first(5).column("folded").tolist() == [1]
 
 
 def test_a_rule_for_a_head_and_for_its_inverse_is_one_finding():
@@ -34,10 +34,10 @@ def test_a_rule_for_a_head_and_for_its_inverse_is_one_finding():
     for i in range(20):
         facts += [(f"p{i}", "born", f"t{i}"), (f"t{i}", "in", f"c{i}")]
         facts += [(f"p{i}", "from", f"c{i}"), (f"c{i}", "has", f"p{i}")]
-    findings = findings_of(facts, length=2)
-    leader = leader_of(findings, "born(a, b) ∧ in(b, c) ⇒ from(a, c)")
-    assert leader == leader_of(findings, "in(b, a) ∧ born(c, b) ⇒ has(a, c)")
-    assert leader != leader_of(findings, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
+    run = rules_only(facts, length=2)
+    leader = leader_of(run, "born(a, b) ∧ in(b, c) ⇒ from(a, c)")
+    assert leader == leader_of(run, "in(b, a) ∧ born(c, b) ⇒ has(a, c)")
+    assert leader != leader_of(run, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
 
 
 def test_unrelated_rules_are_one_finding_only_if_guessing_does_as_well():
@@ -47,9 +47,9 @@ def test_unrelated_rules_are_one_finding_only_if_guessing_does_as_well():
             link = "director" if i < 20 else "writer"
             facts += [(f"film{i}", link, f"person{i}"), (f"person{i}", "speaks", language_of(i))]
             facts += [(f"film{i}", "language", language_of(i))]
-        findings = findings_of(facts, length=2)
+        run = rules_only(facts, length=2)
         return {
-            leader_of(findings, f"{link}(a, b) ∧ speaks(b, c) ⇒ language(a, c)")
+            leader_of(run, f"{link}(a, b) ∧ speaks(b, c) ⇒ language(a, c)")
             for link in ("director", "writer")
         }
 
@@ -59,7 +59,7 @@ def test_unrelated_rules_are_one_finding_only_if_guessing_does_as_well():
 
 def test_a_crowded_page_keeps_its_headlines_and_every_head(monkeypatch):
     findings = findings_of(length=(1, 3))
-    monkeypatch.setattr(selection, "MOST_RULES", 50)
+    monkeypatch.setattr(selection, "MAX_RULES", 50)
     rows, headlines = selection.listed_rows(findings), selection.headlines(findings)
     assert len(set(rows)) == len(rows) == 50
     assert np.isin(headlines, rows).all() and len(set(findings.rules.heads[headlines])) == 4

@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 import rulemine
-from rulemine.report.contents import Contents
+from rulemine.reasoning.examples import find_examples
 from rulemine.report.page import render_report
+from rulemine.report.selection import listed_rows
 
 EVERY_CANDIDATE = {"min_support": 0, "min_confidence": 0, "min_head_coverage": 0}
 
@@ -18,13 +20,11 @@ def rules_only(graph=None, **options):
     return rulemine.mine(graph, model="none", no_metrics=True, **options)
 
 
-def contents_of(run):
-    tables = run.rules, run.candidates, run.conflicts, run.metrics, run.metrics_by_relation
-    return Contents(run.graph, run.about, *tables, run.model and run.model.history, None)
-
-
-def page_of(run):
-    return render_report(contents_of(run))
+def page_of(run, new_facts=None, **changes):
+    """Without the search for new facts, and with any changes to the page's contents."""
+    rows = listed_rows(run.findings)
+    examples = zip(rows.tolist(), find_examples(run.matcher, run.rule_set[rows]), strict=False)
+    return render_report(replace(run._contents(), **changes), rows, dict(examples), new_facts)
 
 
 def data_of(page):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -10,8 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import rulemine
 from rulemine.exports.csv import write_csv
-from rulemine.report.page import render_report
-from tests.report.runs import EVERY_CANDIDATE, contents_of, page_of, rules_only
+from tests.report.runs import EVERY_CANDIDATE, page_of, rules_only
 
 QUIET = [
     "--disable-gpu",
@@ -131,16 +129,14 @@ def test_charts_are_drawn_and_a_phone_need_not_scroll_sideways(show, run):
 
 def test_the_dot_of_a_training_curve_is_on_the_kept_epoch(show, run):
     about = run.about | {"training": run.about["training"] | {"best_epoch": 2}}
-    loss = (
-        show(render_report(replace(contents_of(run), about=about))).locator("#training svg").first
-    )
+    loss = show(page_of(run, about=about)).locator("#training svg").first
     second = loss.locator("polyline").get_attribute("points").split()[1]
     assert loss.locator(".kept").get_attribute("cx") == second.split(",")[0]
 
 
 def test_a_caption_mentions_the_trend_only_if_it_is_drawn(show, run):
     expect(show(page_of(run)).locator(".trend")).to_be_visible()
-    page = show(render_report(replace(contents_of(run), candidates=run.candidates.head(4))))
+    page = show(page_of(run, candidates=run.candidate_set[:4]))
     expect(page.locator(".trend")).to_be_hidden()
 
 
@@ -150,7 +146,7 @@ def test_names_stay_text_on_the_page_and_in_the_download(show, shared, tmp_path)
         pd.concat([facts, facts.assign(relation="</script><i>")]), length=1, **EVERY_CANDIDATE
     )
     new_facts = facts.assign(probability=0.5, reason=facts["object"])
-    page = show(render_report(replace(contents_of(run), new_facts=new_facts)))
+    page = show(page_of(run, new_facts=new_facts))
     page.get_by_label("Fold similar rules").uncheck()
     page.evaluate(
         "while (!document.querySelector('#more').hidden) document.querySelector('#more').click()"

@@ -1,12 +1,12 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import rulemine
 from rulemine.report import selection
-from rulemine.report.page import render_summary
-from tests.report.runs import contents_of, data_of, page_of, rules_only, text_of
+from tests.report.runs import data_of, page_of, rules_only, text_of
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def test_the_page_opens_with_what_was_read_and_found(run):
 
 
 def test_a_page_says_what_it_leaves_out(run, monkeypatch):
-    monkeypatch.setattr(selection, "MOST_RULES", 30)
+    monkeypatch.setattr(selection, "MAX_RULES", 30)
     page = page_of(run)
     assert f"This page lists 30 of the {len(run.rules)} rules" in text_of(page)
     assert len(data_of(page)["rules"]["columns"]["rank"]) == 30
@@ -57,7 +57,7 @@ def test_no_folder_of_the_machine_is_named(tmp_path):
     (folder / "names.tsv").write_text("a\tAda\nb\tBo\n")
     run = rules_only(folder / "facts.csv", names=str(folder / "names.tsv"))
     assert "secret" in run.notices[0]
-    for page in (page_of(run), render_summary(contents_of(run))):
+    for page in (page_of(run), run._repr_html_()):
         assert "facts.csv, line 1" in page
         assert not any(part in page for part in ("secret", "project", tmp_path.name))
 
@@ -82,6 +82,6 @@ def test_new_facts_that_go_against_a_single_value_are_counted(passports, end):
     facts += [(f"p{n}", "citizen", f"land{n % 5 + (n < 2)}") for n in range(20)]
     facts += [(f"p{n}", "citizen", "union") for n in range(20) if passports == 2]
     run = rules_only(facts, length=1)
-    run.rules = run.rules.query("head == 'citizen'")
+    run = replace(run, rule_set=run.rule_set[(run.rules["head"] == "citizen").to_numpy()])
     text = text_of(page_of(run))
     assert f"Holds for 18 of 23 pairs; suggests 5 new facts{end}" in text

@@ -2,15 +2,31 @@ import numpy as np
 import pytest
 
 import rulemine
-from rulemine.rules.rule import Rule, Rules, Step, rules_of
+from rulemine.rules.rule import path_rule
 from rulemine.rules.settings import ORDERS
 from tests import slow
 from tests.graphs import graph_of
 
 
-def test_an_inverse_step_swaps_its_variables():
-    rule = Rule((Step("HasChild", inverse=True), Step("HasChild")), "Sibling")
-    assert str(rule) == "HasChild(b, a) ∧ HasChild(b, c) ⇒ Sibling(a, c)"
+def paths_in(table):
+    return [
+        (
+            row["head"],
+            [(row[f"body_{n}"], row[f"inverse_{n}"]) for n in range(1, row["length"] + 1)],
+        )
+        for row in table.to_dict("records")
+    ]
+
+
+def test_editing_the_table_changes_no_export_and_a_run_takes_no_new_one(tmp_path):
+    run = rulemine.mine(model="none", no_metrics=True)
+    count = len(run.rules)
+    run.rules.drop(index=[0, 1], inplace=True)
+    assert run.export("sql", tmp_path / "rules.sql").rules == count
+    run.save(tmp_path / "run")
+    assert (len(rulemine.load(tmp_path / "run").rules), run.folder) == (count, None)
+    with pytest.raises(AttributeError):
+        run.rules = run.rules.head()
 
 
 def test_each_measure_follows_its_definition():
@@ -25,7 +41,7 @@ def test_each_measure_follows_its_definition():
 
 def test_the_text_and_the_step_columns_say_the_same():
     rules = rulemine.mine(length=(1, 3), model="none", no_metrics=True).rules
-    assert list(map(str, rules_of(rules))) == rules["rule"].tolist()
+    assert [str(path_rule(*path)) for path in paths_in(rules)] == rules["rule"].tolist()
     assert rules.loc[rules["length"] == 1, ["body_2", "inverse_2", "body_3"]].isna().all(axis=None)
 
 
@@ -42,7 +58,7 @@ def test_distance_is_that_of_the_weights_that_users_see(sample_run):
     weights = sample_run.model.relation_weights
     for table in (sample_run.rules, sample_run.candidates):
         composed = [
-            np.prod([weights(*step) for step in rule.body], axis=0) for rule in rules_of(table)
+            np.prod([weights(*step) for step in steps], axis=0) for _, steps in paths_in(table)
         ]
         gaps = np.array(composed) - [weights(head) for head in table["head"]]
         assert table["distance"].to_numpy() == pytest.approx(np.linalg.norm(gaps, axis=1), abs=1e-4)
@@ -51,7 +67,7 @@ def test_distance_is_that_of_the_weights_that_users_see(sample_run):
 
 def test_heldout_columns_count_what_train_newly_predicts(sample_run):
     split, table = sample_run.split, sample_run.rules.head(3)
-    rules = Rules.from_table(table, sample_run.graph.relations)
+    rules = sample_run.rule_set[:3].paths
     for body, head, row in zip(rules.bodies.tolist(), rules.heads, table.itertuples(), strict=True):
         true = [{(s, o) for s, r, o in part.tolist() if r == head} for part in vars(split).values()]
         new = slow.pairs(split.train.tolist(), body, distinct=True) - true[0]

@@ -1,4 +1,4 @@
-// The embedded data, and how a rule is spelled. Step 2r walks relation r forwards, 2r + 1 backwards.
+// The embedded data, and its rules with names. Step 2r walks relation r forwards, 2r + 1 backwards.
 
 const data = JSON.parse(find("#data").textContent);
 const { ids, labels, short } = data.relations;
@@ -13,39 +13,31 @@ function rowsOf(columns) {
 
 const rules = rowsOf(data.rules.columns);
 
-/** [subject, relation, object] for each step of the body, and then for the head. */
-function atomsOf({ body, head }) {
-  const steps = body.map((step, i) => {
-    const [here, there] = [VARIABLES[i], VARIABLES[i + 1]];
-    return step & 1 ? [there, step >> 1, here] : [here, step >> 1, there];
-  });
-  return [...steps, ["a", head, VARIABLES[body.length]]];
-}
-
-const marked = (rule, text) => (rule.exact ? "" : "≈") + text;
-
-const jointBefore = (i, rule) => (i === 0 ? "" : i < rule.body.length ? " ∧ " : " ⇒ ");
+/** [joint, relation, arguments] for each atom of the body, and then for the head. */
+const atomsOf = ({ shape, body, head }) =>
+  data.shapes[shape].map(([joint, terms], i) => [
+    joint,
+    i < body.length ? body[i] >> 1 : head,
+    terms,
+  ]);
 
 const spelled = (rule, names) =>
   atomsOf(rule)
-    .map(
-      ([subject, relation, object], i) =>
-        `${jointBefore(i, rule)}${names[relation]}(${subject}, ${object})`,
-    )
+    .map(([joint, relation, terms]) => joint + names[relation] + terms)
     .join("");
 
 const relationName = (relation) =>
   html("bdi", { class: "relation", title: ids[relation] }, breakable(short[relation]));
 
 function formula(rule) {
-  const atoms = atomsOf(rule).map(([subject, relation, object], i) => [
+  const atoms = atomsOf(rule).map(([joint, relation, terms], i) => [
     " ",
     html(
       "span",
       { class: i < rule.body.length ? "atom" : "atom head" },
-      html("span", { class: "variables" }, jointBefore(i, rule).trimStart().replace(" ", "\u00a0")),
+      html("span", { class: "variables" }, joint.trimStart().replace(" ", "\u00a0")),
       relationName(relation),
-      html("span", { class: "variables" }, `(${subject},\u00a0${object})`),
+      html("span", { class: "variables" }, terms.replace(" ", "\u00a0")),
     ),
   ]);
   return html("span", { class: "formula" }, atoms);

@@ -1,0 +1,142 @@
+"""Facts with rules, and the questions that need no more than those."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulemine.api.settings import WorkSettings
+from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.exports.formats import Exportable, Exported, write_export
+from rulemine.exports.settings import ExportSettings, Selection
+from rulemine.graph.arrays import Ints
+from rulemine.graph.graph import Fact, Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.workers import Threads
+from rulemine.options import refuse_unknown
+from rulemine.prediction.settings import InferSettings
+from rulemine.progress import Log
+from rulemine.reasoning.chaining import Chain, chained_facts
+from rulemine.reasoning.evidence import Evidence
+from rulemine.reasoning.explanation import Explanation, explain
+from rulemine.reasoning.settings import ChainSettings, ExplainSettings
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import rule_table
+from rulemine.storage.guard import Guard, OutputSettings
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KnowledgeBase:
+    """What a run and a check have in common. Neither changes once it is made."""
+
+    graph: Graph
+    rule_set: RuleSet
+    variables: str
+    """`distinct` or `free`, as the rules were counted."""
+    about: dict[str, Any]
+    """What run.json or check.json holds."""
+    folder: Path | None = None
+    """Where it was written when it was made, or loaded from."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields alone: cached indexes are built again on use."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        """The table of rules.csv. It is a view: editing it changes no answer and no export."""
+        return self._rule_table.copy(deep=False)
+
+    @property
+    def notices(self) -> list[str]:
+        return self.about["notices"]
+
+    def infer(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
+        """The most probable new facts, written to `out` if given. Options: `top`, `relation`.
+
+        With `depth`, they are what chaining the rules of at least `min_confidence` gives.
+        """
+        refuse_unknown(options, InferSettings, ChainSettings, OutputSettings, WorkSettings)
+        log = Log(WorkSettings.pick(options).quiet)
+        guard = replace(self._guard(options), say=log.say)
+        if out is not None:
+            check_facts_path(Path(out), guard)
+        with log.stage("infer", "Inferring facts"):
+            table = self._new_facts(options, log)
+        if out is not None:
+            write_facts(table, Path(out), guard)
+        return table
+
+    def explain(
+        self, subject: object, relation: object, object: object, **options: Any
+    ) -> Explanation:
+        """Whether a fact is known, how probable it is, its rules and paths, and its proof tree."""
+        refuse_unknown(options, ExplainSettings, WorkSettings)
+        settings, entities = ExplainSettings.pick(options), self.graph.entities
+        fact = (
+            entities.number(subject),
+            self.graph.relations.number(relation),
+            entities.number(object),
+        )
+        chain = self._chain(np.array([fact[1]]), settings)
+        return explain(self._evidence, chain, fact, self._predicted(fact, options), settings)
+
+    def export(
+        self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
+    ) -> Exported:
+        """Write the rules for another system, the tables, the report or the model's vectors."""
+        refuse_unknown(options, ExportSettings, Selection, OutputSettings)
+        settings = ExportSettings.pick(options | {"format": format, "out": out})
+        return write_export(
+            self._exportable(), settings, Selection.pick(options), self._guard(options)
+        )
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """On every fact."""
+        graph, workers = self.graph, Threads(WorkSettings().thread_count)
+        index = GraphIndex(graph.facts, len(graph.entities), len(graph.relations))
+        return Matcher(index, self.variables == "distinct", workers, graph.values)
+
+    @cached_property
+    def _rule_table(self) -> pd.DataFrame:
+        return rule_table(self.rule_set, self.graph)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return Evidence.of(self.graph, self.matcher, self.rule_set)
+
+    def _new_facts(self, options: dict[str, Any], log: Log) -> pd.DataFrame:
+        """By chaining; for one round, unless `depth` says otherwise."""
+        settings = InferSettings.pick(options)
+        chaining = ChainSettings.pick(
+            options | ({"depth": 1} if options.get("depth") is None else {})
+        )
+        relations = self._relations(settings.relation)
+        return chained_facts(
+            self._chain(relations, chaining), relations, settings.top, chaining, log
+        )
+
+    def _predicted(self, fact: Fact, options: dict[str, Any]) -> float | None:
+        """A predictor's probability of the fact, where there is a predictor."""
+        return None
+
+    def _relations(self, names: tuple[str, ...]) -> Ints:
+        """The named relations; else all."""
+        relations = self.graph.relations
+        return np.unique([relations.number(name) for name in names] or range(len(relations)))
+
+    def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
+        return Chain.towards(relations, self.graph, self.matcher, self.rule_set, settings)
+
+    def _exportable(self) -> Exportable:
+        return Exportable(self.rule_set, self.graph, self.variables, other_tables=dict)
+
+    def _guard(self, options: dict[str, Any]) -> Guard:
+        hashes = self.graph.source.hashes.values()
+        return Guard(force=OutputSettings.pick(options).force, input_hashes=hashes)

@@ -1,0 +1,142 @@
+"""A rule as a few integer operations on slots, each of which holds one entity.
+
+A *link* joins two slots by a relation. With one end bound it is expanded, and with both it is an
+edge to test. A *filter* is a test of one or two bound slots. Any rule comes to no more than that,
+so a new shape of rule needs no new kernel.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from rulemine.compiled import kernel
+from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
+from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.steps import NO_STEP, backwards, forwards, relation_of
+from rulemine.rules.rule import (
+    ANY,
+    Atom,
+    Literal,
+    Rule,
+    Term,
+    substituted,
+    terms,
+    variables_of,
+)
+
+UNBOUND = -1
+UNEQUAL, EQUAL, LESS, AT_MOST, GREATER, AT_LEAST, LACKS_EDGE, LACKS_STEP = range(8)
+TESTS = {"≠": UNEQUAL, "=": EQUAL, "<": LESS, "≤": AT_MOST, ">": GREATER, "≥": AT_LEAST}
+
+
+class Plan(NamedTuple):
+    """The first slots are the rule's variables, in order. Constants and each `_` follow."""
+
+    constants: Ints
+    """For each slot, its entity, or UNBOUND."""
+    links: Ints
+    """Rows (slot, step, slot), one for each body atom."""
+    filters: Ints
+    """Rows (test, slot, slot, step)."""
+    is_existential: Flags
+    """For each slot, whether one entity that fits is as good as any other."""
+    subject: int
+    object: int
+    """The slots of the head."""
+    values: Floats
+    """Each entity's number and date."""
+
+    def facts(self, bindings: Ints) -> Ints:
+        """(groundings, body atoms, 3): the facts that the body stands for."""
+        subjects, objects = bindings[:, self.links[:, 0]], bindings[:, self.links[:, 2]]
+        relations = np.broadcast_to(relation_of(self.links[:, 1]), subjects.shape)
+        return np.stack([subjects, relations, objects], axis=2)
+
+
+def plan_rule(
+    rule: Rule[int], distinct: bool, values: Floats, absent: Iterable[Atom[int]] = ()
+) -> Plan:
+    """The atoms `absent` must match no fact."""
+    slots: dict[Term[int], int] = {name: slot for slot, name in enumerate(rule.variables)}
+    constants = [UNBOUND] * len(slots)
+
+    def slot(term: Term[int]) -> int:
+        if term == ANY or term not in slots:
+            slots[term] = len(constants)
+            constants.append(UNBOUND if isinstance(term, str) else term.name)
+        return slots[term]
+
+    head = slot(rule.head.subject), slot(rule.head.object)
+    links = [(slot(s), forwards(relation), slot(o)) for s, relation, o in rule.atoms]
+    filters = [(TESTS[operator], slot(x), slot(y), NO_STEP) for x, operator, y in rule.comparisons]
+    if distinct:
+        filters += [(UNEQUAL, slots[x], slots[y], NO_STEP) for x, y in rule.distinct_pairs()]
+    for s, relation, o in absent:
+        if ANY in (s, o):
+            owner, step = (s, forwards(relation)) if o == ANY else (o, backwards(relation))
+            filters.append((LACKS_STEP, slot(owner), slot(owner), step))
+        else:
+            filters.append((LACKS_EDGE, slot(s), slot(o), forwards(relation)))
+
+    # A slot is existential if nothing but one link and comparisons with constants depend on it.
+    uses = Counter([*head, *head, *(end for link in links for end in link[::2])])
+    uses.update(end for _, x, y, _ in filters if constants[x] == constants[y] for end in (x, y))
+    return Plan(
+        np.array(constants, np.int32),
+        np.array(links, np.int32).reshape(-1, 3),
+        np.array(filters, np.int32).reshape(-1, 4),
+        np.array([uses[slot] == 1 for slot in range(len(constants))]),
+        *head,
+        values,
+    )
+
+
+@kernel
+def passes(adjacency: Adjacency, values: Floats, test: int, x: int, y: int, step: int) -> bool:
+    """Whether entities x and y pass a filter. What is no number or date is in no order."""
+    if test in (UNEQUAL, EQUAL):
+        return (x == y) == (test == EQUAL)
+    if test == LACKS_EDGE:
+        return find_edge(adjacency, x, step, y) == NO_EDGE
+    if test == LACKS_STEP:
+        return edge_range(adjacency, x, step)[1] == 0
+    if test in (GREATER, AT_LEAST):
+        x, y = y, x
+    if test in (LESS, GREATER):
+        return values[x, 0] < values[y, 0] or values[x, 1] < values[y, 1]
+    return values[x, 0] <= values[y, 0] or values[x, 1] <= values[y, 1]
+
+
+def conditions_along(rule: Rule[int], length: int, distinct: bool) -> dict[int, Rule[int]] | None:
+    """For a body that is a path of `length` steps with conditions on its variables, which `reach`
+    can run: by level, a rule whose head's subject ranges over the entities that meet them.
+
+    None for any other body: one with no path, a cycle, or a branch whose variables must differ
+    from the path's.
+    """
+    path, rest, along = rule.body[:length], rule.body[length:], rule.variables[: length + 1]
+    apart = {name for pair in rule.distinct_pairs() for name in pair}
+    if length == 0 or (distinct and apart != set(along)):
+        return None
+    ties: nx.Graph[str] = nx.Graph()
+    for literal in rest:
+        nx.add_path(ties, variables_of(literal))
+    conditions: dict[int, Rule[int]] = {}
+    for level, name in enumerate(along):
+        tied = nx.node_connected_component(ties, name) if name in ties else set()
+        if len(tied.intersection(along)) > 1:
+            return None
+        if own := [literal for literal in rest if tied.intersection(variables_of(literal))]:
+            head = Atom(name, rule.head.relation, name)
+            conditions[level] = Rule(head, (_binding(name, path), *own))
+    placed = sum(len(condition.body) - 1 for condition in conditions.values())
+    return conditions if placed == len(rest) else None
+
+
+def _binding(name: str, path: Iterable[Literal[int]]) -> Literal[int]:
+    """An atom of the path with only that variable left, so that a comparison has one to test."""
+    atom = next(atom for atom in path if name in terms(atom))
+    return substituted(atom, {other: ANY for other in variables_of(atom) if other != name})

@@ -1,0 +1,178 @@
+"""Many rules of any shape, as one array, with their measures."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rulemine.graph.arrays import Flags, Ints, row_keys
+from rulemine.graph.graph import Graph
+from rulemine.graph.steps import NO_STEP, forwards, is_backwards, relation_of
+from rulemine.rules.paths import Paths
+from rulemine.rules.rule import (
+    ANY,
+    OPERATORS,
+    Atom,
+    Comparison,
+    Constant,
+    Literal,
+    Rule,
+    Term,
+    rule_text,
+    terms,
+    translated,
+    variable_name,
+)
+
+PADDING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """`literals[i]` is rule i in normal form: its head, then its body, then rows of PADDING.
+
+    A literal is (term, predicate, term). The predicate is a relation's number, or -2 - n for
+    operator n. A term is a variable's number, -1 for `_`, or -2 - e for the constant entity e.
+    """
+
+    literals: Ints
+    measures: pd.DataFrame
+    """A row for each rule: its counts and whatever else is known of it."""
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule[int]]) -> Self:
+        """From normalised rules."""
+        rows = [_encoded(rule) for rule in rules]
+        literals = np.full((len(rows), max(map(len, rows), default=2), 3), PADDING, np.int32)
+        for place, row in zip(literals, rows, strict=True):
+            place[: len(row)] = row
+        return cls(literals, pd.DataFrame(index=range(len(rows))))
+
+    @classmethod
+    def of_paths(cls, paths: Paths, width: int = 0) -> Self:
+        """With room for bodies of `width` steps, if that is more than they need."""
+        steps = paths.rows(width)[:, 1:]
+        here, turned = np.arange(steps.shape[1], dtype=np.int32), is_backwards(steps)
+        body = np.stack([here + turned, relation_of(steps), here + ~turned], axis=2)
+        body[steps == NO_STEP] = PADDING
+        head = np.stack([np.zeros_like(paths.heads), paths.heads, paths.lengths], axis=1)
+        literals = np.concatenate([head[:, None], body], axis=1, dtype=np.int32)
+        return cls(literals, pd.DataFrame(index=range(len(paths))))
+
+    @classmethod
+    def concat(cls, parts: list["RuleSet"]) -> Self:
+        width = max(part.literals.shape[1] for part in parts)
+        padded = [
+            np.pad(
+                p.literals, [(0, 0), (0, width - p.literals.shape[1]), (0, 0)], constant_values=-1
+            )
+            for p in parts
+        ]
+        return cls(
+            np.concatenate(padded), pd.concat([p.measures for p in parts], ignore_index=True)
+        )
+
+    def __len__(self) -> int:
+        return len(self.literals)
+
+    def __getitem__(self, rows: Ints | Flags | slice) -> "RuleSet":
+        return RuleSet(self.literals[rows], self.measures.iloc[rows].reset_index(drop=True))
+
+    def __iter__(self) -> Iterator[Rule[int]]:
+        return (Rule(head, tuple(body)) for head, body in self._mapped(lambda literal: literal))
+
+    def rule(self, row: int) -> Rule[int]:
+        head, *body = (_decoded(*codes) for codes in self.literals[row].tolist())
+        assert isinstance(head, Atom)
+        return Rule(head, tuple(filter(None, body)))
+
+    def column(self, measure: str) -> np.ndarray:
+        return self.measures[measure].to_numpy()
+
+    def assign(self, **measures: Any) -> Self:
+        return replace(self, measures=self.measures.assign(**measures))
+
+    @property
+    def heads(self) -> Ints:
+        """Each head's relation."""
+        return self.literals[:, 0, 1]
+
+    @property
+    def head_constants(self) -> Ints:
+        """For each head's subject and object, the entity that it is; -1 for a variable."""
+        return np.maximum(-2 - self.literals[:, 0, ::2], -1)
+
+    @cached_property
+    def paths(self) -> Paths:
+        """Each rule's path from its head's subject to its object; of no steps where it has none."""
+        (first, _, last), body = self.literals[:, 0].T, self.literals[:, 1:]
+        subjects, relations, objects = np.moveaxis(body, 2, 0)
+        here = np.arange(body.shape[1])
+        in_line = (np.minimum(subjects, objects) == here) & (abs(subjects - objects) == 1)
+        wanted = here < np.where(first == 0, last, 0)[:, None]
+        wanted &= (in_line & (relations >= 0) | ~wanted).all(axis=1, keepdims=True)
+        steps = np.where(wanted, forwards(relations) + (subjects > objects), NO_STEP)
+        return Paths(steps.astype(np.int32), self.heads.copy())
+
+    @cached_property
+    def is_path(self) -> Flags:
+        """Whether that path is the whole body."""
+        return self.paths.lengths == (self.literals[:, 1:, 1] != PADDING).sum(axis=1)
+
+    def unique_rows(self) -> Ints:
+        """The rows that repeat no earlier rule, in order."""
+        (keys,) = row_keys(self.literals.reshape(len(self), self.literals.shape[1] * 3))
+        return np.sort(np.unique(keys, return_index=True)[1])
+
+    def named(self, graph: Graph, *, labels: bool = False) -> list[Rule[str]]:
+        """With the graph's ids, or with its display names."""
+        return [Rule(head, tuple(body)) for head, body in self._mapped(_namer(graph, labels))]
+
+    def texts(self, graph: Graph, *, labels: bool = False) -> list[str]:
+        name = _namer(graph, labels)
+        return [rule_text(*parts) for parts in self._mapped(lambda literal: str(name(literal)))]
+
+    def _mapped(
+        self, convert: Callable[[Literal[int]], Any]
+    ) -> Iterator[tuple[Any, Iterator[Any]]]:
+        """Each rule's converted head and body. Rules share literals, so each is converted once."""
+        flat = self.literals.reshape(-1, 3)
+        _, first, codes = np.unique(row_keys(flat)[0], return_index=True, return_inverse=True)
+        decoded = (_decoded(*row) for row in flat[first].tolist())
+        converted = np.fromiter((literal and convert(literal) for literal in decoded), object)
+        for head, *body in converted[codes].reshape(self.literals.shape[:2]).tolist():
+            yield head, filter(None, body)
+
+
+def _namer(graph: Graph, labels: bool) -> Callable[[Literal[int]], Literal[str]]:
+    relations, entities = (n.labels if labels else n.ids for n in (graph.relations, graph.entities))
+    return lambda literal: translated(
+        literal, relations.item, entities.item, graph.entities.ids.item
+    )
+
+
+def _encoded(rule: Rule[int]) -> list[tuple[int, int, int]]:
+    numbers = {name: number for number, name in enumerate(rule.variables)} | {ANY: -1}
+    rows = []
+    for literal in (rule.head, *rule.body):
+        left, right = (numbers[t] if isinstance(t, str) else -2 - t.name for t in terms(literal))
+        if isinstance(literal, Atom):
+            rows.append((left, literal.relation, right))
+        else:
+            rows.append((left, -2 - OPERATORS.index(literal.operator), right))
+    return rows
+
+
+def _decoded(left: int, predicate: int, right: int) -> Literal[int] | None:
+    if predicate >= 0:
+        return Atom(_term(left), predicate, _term(right))
+    if predicate == PADDING:
+        return None
+    return Comparison(_term(left), OPERATORS[-2 - predicate], _term(right))
+
+
+def _term(code: int) -> Term[int]:
+    return variable_name(code) if code >= 0 else ANY if code == -1 else Constant(-2 - code)
