@@ -1,15 +1,26 @@
-"""Runs of format version 1, which kept their rules only as the tables that people read."""
+"""Runs of format version 1.
 
+It kept rules only as the tables that people read, and its ranker saw features that no longer exist.
+"""
+
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.graph import Graph
+from rulemine.embedding.storage import read_tensors
+from rulemine.graph.graph import Graph, Split
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards
 from rulemine.matching.counting import sample_paths
 from rulemine.matching.matcher import Matcher
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.fitting import fit_predictor
+from rulemine.prediction.predictor import FILE_NAME, PredictorWeights
+from rulemine.prediction.rules import PredictorRules
+from rulemine.progress import Log
 from rulemine.rules.paths import Paths
 from rulemine.rules.ruleset import RuleSet
 
@@ -24,6 +35,34 @@ def rule_sets(folder: Path, graph: Graph, variables: str) -> list[RuleSet]:
     lacking = sampled[["subject_pairs", "object_pairs", "work"]].div(sampled["share"], axis=0)
     # It smoothed an estimate's score as if its counts were exact.
     return [rules.assign(**lacking.round().astype(np.int64), share=1.0), candidates]
+
+
+def unfitted_weights(folder: Path) -> PredictorWeights:
+    """The predictors' rules, without the ranker."""
+    stored, _ = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
+    arrays = {name.removeprefix("book."): array for name, array in stored.items()}
+    arrays |= {"heads": arrays["rules"][:, 0].copy(), "bodies": arrays["rules"][:, 1:].copy()}
+    arrays |= {"cost": arrays["price"], "share": np.ones(len(arrays["rules"]))}
+    return PredictorWeights(PredictorRules.from_arrays(arrays))
+
+
+def refitted_weights(
+    context: PredictionContext, split: Split, settings: dict[str, Any], threads: int, log: Log
+) -> PredictorWeights:
+    """Fitted as `mine` fits them, with the stored rules, model and split."""
+    log.say(
+        "An earlier release saved this run, so its predictors are being fitted again. "
+        "To keep them, save it once from Python: rulemine.load(RUN).save(RUN)."
+    )
+    matcher = Matcher(GraphIndex(split.train), context.matcher.distinct)
+    heads = np.unique(split.train[:, 1])
+    if settings["head"]:
+        heads = np.intersect1d(heads, [context.graph.relations.number(h) for h in settings["head"]])
+    with log.stage("evaluate", "Fitting the predictors"):
+        on_train, seed = replace(context, matcher=matcher), settings["seed"]
+        return fit_predictor(
+            on_train, split, heads, seed=seed, threads=threads, progress=log.progress
+        ).weights
 
 
 def _rule_set(path: Path, graph: Graph) -> RuleSet:

@@ -19,8 +19,7 @@ from rulemine.matching.cluster import open_workers
 from rulemine.matching.workers import Threads
 from rulemine.mining.variants import with_variants
 from rulemine.options import refuse_unknown
-from rulemine.prediction.predictor import EmbeddingAlone
-from rulemine.prediction.weights import PredictorWeights
+from rulemine.prediction.predictor import EmbeddingAlone, PredictorWeights
 from rulemine.reasoning.conflicts import find_conflicts
 from rulemine.storage import folder as folders
 from rulemine.storage.atomic import remove_drafts

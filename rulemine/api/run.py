@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from rulemine.api import migration
 from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.saving import load_parts, save_parts
 from rulemine.api.settings import WorkSettings
@@ -19,10 +20,9 @@ from rulemine.graph.graph import Fact, Split
 from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
 from rulemine.prediction.candidates import PredictionContext
-from rulemine.prediction.predictor import Predictor
+from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
 from rulemine.prediction.settings import InferSettings, PredictSettings
-from rulemine.prediction.weights import PredictorWeights
 from rulemine.progress import Log, counted
 from rulemine.reasoning.evidence import Evidence, facts_table
 from rulemine.reasoning.examples import find_examples
@@ -49,6 +49,8 @@ class Run(KnowledgeBase):
     metrics: pd.DataFrame
     metrics_by_relation: pd.DataFrame
     metrics_by_category: pd.DataFrame
+    needs_refit: bool = False
+    """An earlier release saved it, so `weights` lack a ranker. One is fitted at first need."""
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -93,6 +95,11 @@ class Run(KnowledgeBase):
         """Save the run, and give it as it is there: with its folder and the report's seconds."""
         folder, log = folders.as_path(folder), Log(quiet)
         folders.check_destination(folder)
+        if self.needs_refit:
+            weights = self._predictor({"quiet": quiet}).weights
+            about = self.about | {"predictors": weights.about}
+            refitted = replace(self, weights=weights, about=about, needs_refit=False)
+            return refitted.saved_in(folder, quiet=quiet)
         with log.stage("save", "Writing the report"):
             began, page = time.perf_counter(), self._report()
             seconds = round(self.about["seconds"]["report"] + time.perf_counter() - began, 3)
@@ -108,22 +115,30 @@ class Run(KnowledgeBase):
         vars(saved).update(vars(self) | vars(saved))  # with the views and indexes made so far
         return saved
 
-    @cached_property
+    @property
     def predictor(self) -> Predictor:
         """The combined predictor, taking every fact as known."""
-        weights = self.weights or PredictorWeights(
-            PredictorRules.of(self.rule_set, self.matcher.index)
-        )
-        context = PredictionContext(self.graph, self.matcher, weights.rules, self.model)
-        return Predictor(context, weights, WorkSettings().thread_count)
+        return self._predictor({})
+
+    @cached_property
+    def _context(self) -> PredictionContext:
+        index = self.matcher.index
+        rules = self.weights.rules if self.weights else PredictorRules.of(self.rule_set, index)
+        return PredictionContext(self.graph, self.matcher, rules, self.model)
 
     @cached_property
     def _evidence(self) -> Evidence:
-        weaker = self.predictor.context.rules.as_rule_set()
+        weaker = self._context.rules.as_rule_set()
         return Evidence.of(self.graph, self.matcher, self.rule_set, weaker)
 
     def _predictor(self, options: dict[str, Any]) -> Predictor:
-        return replace(self.predictor, threads=WorkSettings.pick(options).thread_count)
+        work, context = WorkSettings.pick(options), self._context
+        if self.needs_refit and "_refitted" not in vars(self):
+            vars(self)["_refitted"] = migration.refitted_weights(
+                context, self.split, self.about["settings"], work.thread_count, Log(work.quiet)
+            )
+        weights = vars(self).get("_refitted", self.weights) or PredictorWeights(context.rules)
+        return Predictor(context, weights, work.thread_count)
 
     def _new_facts(self, options: dict[str, Any], log: Log) -> pd.DataFrame:
         if ChainSettings.pick(options).rounds:
@@ -159,7 +174,7 @@ class Run(KnowledgeBase):
         asked = [self.graph.relations.number(name) for name in relations if name is not None]
         if not np.isin(asked, self._relations(())).all():
             log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
-        if self.predictor.weights.calibration is None:
+        if not self._predictor(options).weights.ranker.calibrations:
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 
     def _exportable(self) -> Exportable:

@@ -14,7 +14,7 @@ from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
 from rulemine.graph.graph import Graph, Source, Split
 from rulemine.graph.storage import load_graph, save_graph
-from rulemine.prediction.weights import PredictorWeights
+from rulemine.prediction.predictor import PredictorWeights
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.storage import load_rules, save_rules
 from rulemine.storage import folder as folders
@@ -59,12 +59,15 @@ def load_parts(folder: Path) -> dict[str, Any]:
             _split(pd.read_parquet(folder / "split.parquet")),
             about["settings"]["variables"],
         )
-        if manifest["format_version"] == 1:
+        if is_old := manifest["format_version"] == 1:
             rule_sets = migration.rule_sets(folder, graph, variables)
         else:
             rule_sets = [load_rules(folder / f"{name}.parquet") for name in folders.RULE_SETS]
     except (KeyError, TypeError, OSError) as error:
         raise InputError(f"{folder / folders.MANIFEST} is damaged. {folders.MINE_AGAIN}") from error
+    weights = None
+    if about["predictors"]:
+        weights = migration.unfitted_weights(folder) if is_old else PredictorWeights.load(folder)
     return {
         **parts,
         **dict(zip(folders.RULE_SETS, rule_sets, strict=True)),
@@ -73,7 +76,8 @@ def load_parts(folder: Path) -> dict[str, Any]:
         "variables": variables,
         "about": about,
         "model": Embedding.load(folder, graph) if about["training"] else None,
-        "weights": PredictorWeights.load(folder) if about["predictors"] else None,
+        "weights": weights,
+        "needs_refit": is_old and weights is not None,
     }
 
 

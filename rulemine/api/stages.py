@@ -1,6 +1,6 @@
 """The stages that `mine` and `train` are made of.
 
-Training and fitting need torch, so they are imported only when they are used.
+Training needs torch, so it is imported only when it is used.
 """
 
 from dataclasses import replace
@@ -24,6 +24,7 @@ from rulemine.mining.distance import RelationSpace
 from rulemine.mining.exhaustive import FirstPass
 from rulemine.mining.search import Coverage, Search, find_rules, nearest_candidates, no_rules
 from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.fitting import fit_predictor
 from rulemine.prediction.predictor import EmbeddingAlone, Predictor
 from rulemine.prediction.rules import WEAK, PredictorRules
 from rulemine.rules.measures import RuleFilter
@@ -139,8 +140,6 @@ def fit_predictors(
         return None
     log, title = request.log, "Mining for the predictors"
     with log.stage("evaluate", title):
-        from rulemine.prediction.fitting import fit_predictor
-
         if not _is_all_train(request, split):
             space = search.nearest.space if search.nearest else None
             search = _search(request, split.train, search.matcher.workers).with_distances(space)

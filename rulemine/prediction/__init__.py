@@ -1,1 +1,1 @@
-"""Predictors, and the evidence for a fact."""
+"""Link prediction: rules and the embedding list candidates, and a fitted ranker orders them."""

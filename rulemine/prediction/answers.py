@@ -4,20 +4,22 @@ import numpy as np
 import pandas as pd
 
 from rulemine.embedding.scoring import blas_threads
-from rulemine.embedding.training.devices import torch_threads
 from rulemine.errors import OptionError
+from rulemine.evaluation.heldout import copies_twins
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among
 from rulemine.graph.graph import Fact
-from rulemine.matching.workers import Threads
-from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
+from rulemine.matching.firing import firing_paths
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.settings import PredictSettings
-from rulemine.prediction.twins import with_twin_scores
 from rulemine.progress import Progress, silent
+from rulemine.rules.paths import Paths
 
-QUERIES, CELLS = 30_000, 6e8
+QUERIES, MAX_SCORES = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
-PREVIEW, RELATIONS_COMPARED = 100, 16
+PREVIEW_FACTS, RELATIONS_COMPARED = 100, 16
 
 Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
@@ -35,15 +37,14 @@ def predict(predictor: Predictor, settings: PredictSettings) -> Scored:
     )
     if subject is not None and graph.literals[subject]:
         raise OptionError(f"{settings.subject} is a literal, so it can't be a subject.")
-    with torch_threads(predictor.threads), blas_threads(predictor.threads):
+    with blas_threads(predictor.threads):
         if relation is None:
             assert subject is not None and object_ is not None
             found = _relations(predictor, subject, object_, top)
+        elif object_ is None:
+            found = _new_facts(predictor, np.array([forwards(relation)]), np.array([subject]), top)
         else:
-            step, entity = (
-                (2 * relation, subject) if object_ is None else (2 * relation + 1, object_)
-            )
-            found = _answers(predictor, step, np.array([entity]), top)
+            found = _new_facts(predictor, np.array([backwards(relation)]), np.array([object_]), top)
     return _most_probable([found], top)
 
 
@@ -54,24 +55,21 @@ def infer(
     progress: Progress = silent,
     queries: int = QUERIES,
 ) -> Scored:
-    """The best of the answers to the most promising (subject, relation, ?), with probabilities."""
-    context = predictor.context
+    """The best answers to the (subject, relation, ?) that most likely have a missing one."""
+    context, threads = predictor.context, predictor.threads
 
-    def is_open(step: int) -> Flags:
-        """A second value where one is the rule would be a suspected error, not a new fact."""
-        lacking = np.ones(context.adjacency.entity_count, bool)
-        lacking[context.matcher.index.sources[step]] = not context.is_functional[step >> 1]
-        return lacking
+    def is_eligible(step: int, subjects: Ints) -> Flags:
+        return _may_gain_value(context, relation_of(step), subjects)
 
     progress("Inferring facts", 0, "choosing queries")
-    count = max(top, int(queries * min(1, CELLS / QUERIES / context.adjacency.entity_count)))
-    asked = draw_queries(context, 2 * relations, count, Threads(predictor.threads), is_open=is_open)
+    count = max(top, int(queries * min(1, MAX_SCORES / QUERIES / context.index.entity_count)))
+    asked = draw_queries(context, forwards(relations), count, threads, is_eligible=is_eligible)
 
-    def answer(step: int, rows: Ints) -> tuple[Scored, int]:
-        return _answers(predictor, step, asked.entities[rows], 1), int(rows[-1]) + 1
+    def answer(rows: slice) -> tuple[Scored, int]:
+        return _new_facts(predictor, asked.steps[rows], asked.entities[rows], 1), rows.stop
 
     kept: list[Scored] = [(NO_FACTS, np.empty(0))]
-    for found, done in each_batch(context, asked.steps, predictor.threads, answer):
+    for found, done in context.map_batches(answer, asked.steps, threads):
         kept.append(found)
         if len(kept) > 64 + top // 1000:
             kept = [_most_probable(kept, top)]
@@ -81,32 +79,61 @@ def infer(
 
 def preview(predictor: Predictor, relations: Ints) -> Scored:
     """Some of the most probable new facts, from few queries, and no more than ten of a relation."""
-    facts, probabilities = infer(predictor, relations, 4 * PREVIEW, queries=10 * PREVIEW)
+    facts, probabilities = infer(
+        predictor, relations, 4 * PREVIEW_FACTS, queries=10 * PREVIEW_FACTS
+    )
     place = pd.Series(facts[:, 1]).groupby(facts[:, 1]).cumcount().to_numpy()
-    kept = np.flatnonzero(place < max(10, PREVIEW / len(relations)))[:PREVIEW]
+    kept = np.flatnonzero(place < max(10, PREVIEW_FACTS / len(relations)))[:PREVIEW_FACTS]
     return facts[kept], probabilities[kept]
 
 
 def new_answers(
-    predictor: Predictor, step: int, entities: Ints, top: int
+    predictor: Predictor, steps: Ints, entities: Ints, top: int
 ) -> tuple[Ints, Ints, Floats]:
-    """For each new answer: its query's row in `entities`, the answer, and its probability."""
-    answers, fitted = predictor.answers(step, entities, top)
+    """For each new answer to a batch of queries: its query's row, the answer, its probability."""
+    answers, fitted = predictor.answers(steps, entities, top)
     rows, places = np.nonzero(answers >= 0)
     pairs = np.column_stack([entities[rows], answers[rows, places]])
-    return rows, pairs[:, 1], with_twin_scores(predictor.context, step, pairs, fitted[rows, places])
+    copied = _twin_scores(predictor.context, steps[rows], pairs)
+    return rows, pairs[:, 1], np.maximum(fitted[rows, places], copied)
 
 
 def probability_of(predictor: Predictor, fact: Fact) -> float:
     """Of a fact that isn't known, as `new_answers` gives it for (subject, relation, ?)."""
-    pair, fitted = np.array([fact[::2]]), np.array([predictor.probability(*fact)])
-    return float(with_twin_scores(predictor.context, 2 * fact[1], pair, fitted)[0])
+    copied = _twin_scores(predictor.context, np.array([forwards(fact[1])]), np.array([fact[::2]]))
+    return max(predictor.probability(*fact), float(copied[0]))
 
 
-def _answers(predictor: Predictor, step: int, entities: Ints, top: int) -> Scored:
-    rows, answers, probabilities = new_answers(predictor, step, entities, top)
-    facts = np.column_stack([entities[rows], np.full(len(rows), step >> 1), answers])
-    return facts[:, ::-1] if step & 1 else facts, probabilities
+def _twin_scores(context: PredictionContext, steps: Ints, pairs: Ints) -> Floats:
+    """For each (entity, answer), the score of the best rule that copies it from a twin or mirror.
+
+    Twins leave train together, so no valid fact has one there, and the ranker learns that such a
+    candidate is never right. The rule of length 1 that copies it is the only measure left.
+    """
+    scores = np.zeros(len(pairs))
+    for rows, step, rules in context.rules_by_step(steps):
+        relation, subjects = relation_of(step), pairs[rows, int(is_backwards(step))]
+        copying = copies_twins(
+            Paths(rules.bodies, np.full(len(rules.score), relation)), context.graph
+        )
+        if copying.any():
+            best = firing_paths(context.matcher, rules.bodies[copying], pairs[rows], 1)[:, 0]
+            scores[rows] = np.append(rules.score[copying], 0)[best]
+            scores[rows] *= _may_gain_value(context, relation, subjects)
+    return scores
+
+
+def _may_gain_value(context: PredictionContext, relation: int, subjects: Ints) -> Flags:
+    """A second value of a functional relation would be a suspected error, not a new fact."""
+    if not context.index.is_functional[forwards(relation)]:
+        return np.ones(len(subjects), bool)
+    return context.adjacency.neighbour_counts(subjects, forwards(relation)) == 0
+
+
+def _new_facts(predictor: Predictor, steps: Ints, entities: Ints, top: int) -> Scored:
+    rows, answers, probabilities = new_answers(predictor, steps, entities, top)
+    facts = np.column_stack([entities[rows], relation_of(steps[rows]), answers])
+    return np.where(is_backwards(steps[rows, None]), facts[:, ::-1], facts), probabilities
 
 
 def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Scored:

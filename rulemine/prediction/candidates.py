@@ -1,32 +1,35 @@
-"""The candidates of a batch of queries that are worth a closer look, and what is known of them."""
+"""Lists the candidates of queries. A query is an entity and a step: (s, r, ?) or (?, r, o)."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Flags, Floats, Ints, chunks, runs
+from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.scoring import blas_threads
+from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
+from rulemine.graph.steps import inverse, is_backwards, relation_of
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
-from rulemine.prediction import firing, surroundings
-from rulemine.prediction.rules import PredictorRules
-from rulemine.rules.paths import reversed_bodies
+from rulemine.matching.workers import Threads
+from rulemine.prediction.graph_statistics import affinity
+from rulemine.prediction.rules import PredictorRules, RulesForQuery
+from rulemine.prediction.votes import add_keys
 
-if TYPE_CHECKING:
-    from rulemine.embedding.embedding import Embedding
-
+Result = TypeVar("Result")
 LISTED, FROM_RULES = 100, 50
 """A list has the rules' best answers, and then the embedding's until it is full."""
-CELLS_A_BATCH = 2**23
-CACHED_OVERLAPS = 2**23
-"""Pairs of steps whose overlap is kept: all of them, up to 1,448 relations."""
+SCORES_PER_BATCH = 2**23
+MAX_CACHED_OVERLAPS = 2**23
+"""Pairs of steps: all of them, up to 1,448 relations."""
 
 
 class Shortlist(NamedTuple):
-    step: int
+    steps: Ints
     entities: Ints
     base: Floats
     """(queries, all entities): the embedding's scores; without one, how common each answer is."""
@@ -43,25 +46,24 @@ class PredictionContext:
     graph: Graph
     matcher: Matcher
     rules: PredictorRules
-    model: "Embedding | None"
+    model: Embedding | None
 
     def __post_init__(self) -> None:
-        self.adjacency = self.matcher.adjacency
-        relations = self.matcher.index
-        self.overlap = lru_cache(CACHED_OVERLAPS // relations.step_count)(relations.overlap)
-        self.is_literal = self.graph.literals[: self.adjacency.entity_count]
-        self.is_functional = self.matcher.index.is_functional[::2]
-        owners = np.repeat(self.adjacency.fan_sources(), self.adjacency.fan_sizes())
-        steps = np.repeat(self.adjacency.step, self.adjacency.fan_sizes())
-        self.looping = set(steps[owners == self.adjacency.neighbour].tolist())
+        self.index, self.adjacency = index, adjacency = self.matcher.index, self.matcher.adjacency
+        self.overlap = lru_cache(MAX_CACHED_OVERLAPS // index.step_count)(index.overlap)
+        self.is_literal = self.graph.literals[: index.entity_count]
+        sizes = adjacency.fan_sizes()
+        is_loop = np.repeat(adjacency.fan_sources(), sizes) == adjacency.neighbour
+        self.has_loops = (
+            np.bincount(np.repeat(adjacency.step, sizes), is_loop, index.step_count) > 0
+        )
 
     @cached_property
-    def directions(self) -> Floats:
+    def unit_vectors(self) -> Floats:
         """Each entity's vector at length 1; zeros for an entity that has none."""
         assert self.model is not None
-        vectors = self.model.entity_vectors
-        vectors = np.hstack([vectors.real, vectors.imag]) if np.iscomplexobj(vectors) else vectors
-        unit = np.zeros((self.adjacency.entity_count, vectors.shape[1]), np.float32)
+        vectors = self.model.weights.entities
+        unit = np.zeros((self.index.entity_count, vectors.shape[1]), np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
         np.divide(vectors, lengths + 1e-12, out=unit[: len(vectors)])
         return unit
@@ -70,83 +72,80 @@ class PredictionContext:
         return self.matcher.new_walk(self.rules.paths.bodies.shape[1])
 
     def affinity(self, entities: Ints, step: int) -> Floats:
-        return surroundings.affinity(self.matcher.index, self.overlap(step), entities, step)
+        return affinity(self.index, self.overlap(step), entities, step)
 
-    def may_have(self, entities: Ints, step: int) -> Flags:
-        """False where no rule for the step can start: nothing like the entity has such a fact."""
-        return (self.affinity(entities, step) > 0) | (self.answer_counts(entities, step) > 0)
+    def rules_by_step(self, steps: Ints) -> Iterator[tuple[slice, int, RulesForQuery]]:
+        """Each run of equal steps that has rules: its rows, its step and those rules."""
+        for rows in runs(steps):
+            if len((rules := self.rules.for_step(step := int(steps[rows.start]))).score):
+                yield rows, step, rules
 
-    def heads_between(self, subjects: Ints, objects: Ints) -> list[int]:
-        """The relations with a rule that starts at one of the subjects and ends at an object."""
-        rules, relations = self.rules.paths, self.matcher.index
-        starts = relations.step_counts(subjects)[rules.bodies[:, 0]] > 0
-        ends = relations.step_counts(objects)[reversed_bodies(rules.bodies)[:, 0]] > 0
-        return np.unique(rules.heads[starts & ends]).tolist()
+    def map_batches(
+        self, task: Callable[[slice], Result], steps: Ints, threads: int
+    ) -> Iterator[Result]:
+        """`task(rows)` for batches of the queries, which are sorted by step, a batch to a thread.
 
-    def answer_counts(self, entities: Ints, step: int) -> Ints:
-        starts, stops = self.adjacency.edge_ranges(entities, step)
-        return stops - starts
+        Rules are walked once for each step of a batch, so a step is split only if it must be.
+        Steps with few queries share a batch, and so one pass over the entity vectors.
+        """
+        size = int(np.clip(SCORES_PER_BATCH // self.index.entity_count, 16, BATCH))
+        batches: list[slice] = []
+        for run in runs(steps):
+            for start in range(run.start, run.stop, size):
+                stop = min(start + size, run.stop)
+                has_room = batches and stop - batches[-1].start <= size
+                batches.append(slice(batches.pop().start if has_room else start, stop))
+        with blas_threads(1):
+            yield from Threads(threads).map(lambda _, rows, halt: task(rows), None, batches)
 
-    def batches(self, steps: Ints) -> list[Ints]:
-        """The rows of queries sorted by step, in batches that share their step."""
-        size = int(np.clip(CELLS_A_BATCH // self.adjacency.entity_count, 16, BATCH))
-        rows = np.arange(len(steps))
-        return [batch for run in runs(steps) for batch in chunks(rows[run], size)]
+    def shortlist(self, steps: Ints, entities: Ints, extra: int = 0) -> Shortlist:
+        """For one batch. `extra` places after each list hold the embedding's next best."""
+        steps, entities = np.array(steps, np.int32), np.array(entities, np.int32)
+        base = self._base_scores(steps, entities)
+        keys, walk = np.zeros(base.shape), self.new_walk()
+        for rows, _, rules in self.rules_by_step(steps):
+            add_keys(walk, self.adjacency, rules, entities[rows], keys[rows])
 
-    def shortlist(self, step: int, entities: Ints, more: int = 0) -> Shortlist:
-        """With `more` places after the list for the embedding's next best."""
-        entities, page = np.array(entities, np.int32), self.rules.for_step(step)
-        base = self._base(step, entities)
-        keys = np.zeros(base.shape)
-        had = np.zeros((base.shape[1], firing.DEPTH), np.uint64)
-        grades = firing.grades(page.score)
-        firing.grade_answers(
-            self.new_walk(), self.adjacency, page.bodies, grades, entities, had, keys
-        )
+        excluded = np.zeros(base.shape, bool)
+        excluded[is_backwards(steps)] = self.is_literal
+        excluded[np.arange(len(entities)), entities] |= ~self.has_loops[steps]
+        excluded[self.adjacency.expand(entities, steps)] = True
+        candidates = np.full((len(entities), LISTED + extra), -1, np.int32)
+        _fill_lists(keys, base, excluded, candidates)
+        return Shortlist(steps, entities, base, keys, candidates)
 
-        barred = np.zeros(base.shape, bool)
-        barred[self.adjacency.expand(entities, step)] = True
-        if step not in self.looping:
-            barred[np.arange(len(entities)), entities] = True
-        if step & 1:
-            barred[:, self.is_literal] = True
-        candidates = np.full((len(entities), LISTED + more), -1, np.int32)
-        _choose(keys, base, barred, candidates)
-        return Shortlist(step, entities, base, keys, candidates)
-
-    def _base(self, step: int, entities: Ints) -> Floats:
-        shape = len(entities), self.adjacency.entity_count
-        model, seen = self.model, entities < self.graph.entities.seen
-        if model is None or step >> 1 >= self.graph.relations.seen:
-            seen[:] = False
-        elif seen.all() and shape[1] == self.graph.entities.seen:
-            return model.score_answers(entities, np.full(len(entities), step))
-        base = np.zeros(shape, np.float32)
-        answers = self.matcher.index.sources[step ^ 1]
-        base[:, answers] = np.log1p(10 * self.answer_counts(answers, step ^ 1))
+    def _base_scores(self, steps: Ints, entities: Ints) -> Floats:
+        model, graph, count = self.model, self.graph, self.index.entity_count
+        seen = (entities < graph.entities.seen) & (relation_of(steps) < graph.relations.seen)
+        if model is not None and seen.all() and count == graph.entities.seen:
+            return model.score_answers(entities, steps)
+        base = np.zeros((len(entities), count), np.float32)
+        for rows in runs(steps):
+            answers = self.index.sources[back := inverse(steps[rows.start])]
+            base[rows, answers] = np.log1p(10 * self.adjacency.neighbour_counts(answers, back))
         if model is not None and seen.any():
-            scores = model.score_answers(entities[seen], np.full(seen.sum(), step))
+            scores = model.score_answers(entities[seen], steps[seen])
             base[seen] = scores.mean(axis=1, keepdims=True)  # for entities that have no vector
             base[seen, : scores.shape[1]] = scores
         return base
 
 
 @kernel
-def _choose(keys: Floats, base: Floats, barred: Flags, candidates: Ints) -> None:
+def _fill_lists(keys: Floats, base: Floats, excluded: Flags, candidates: Ints) -> None:
     for i in range(len(keys)):
-        taken = _best(keys[i], base[i], 0.0, barred[i], candidates[i, :FROM_RULES])
+        taken = _top_k(keys[i], base[i], 0.0, excluded[i], candidates[i, :FROM_RULES])
         for candidate in candidates[i, :taken]:
-            barred[i, candidate] = True
-        _best(base[i], keys[i], -np.inf, barred[i], candidates[i, taken:])
+            excluded[i, candidate] = True
+        _top_k(base[i], keys[i], -np.inf, excluded[i], candidates[i, taken:])
 
 
 @kernel
-def _best(values: Floats, ties: Floats, floor: float, barred: Flags, best: Ints) -> int:
+def _top_k(values: Floats, ties: Floats, floor: float, excluded: Flags, best: Ints) -> int:
     """Fill `best` with the entities of highest value above `floor`, in order; give how many."""
     count, least = 0, floor
     for entity in range(len(values)):
         value = values[entity]
-        if value < least or not value > floor or barred[entity]:
+        if value < least or not value > floor or excluded[entity]:
             continue
         place = count
         while place and (value, ties[entity]) > (values[best[place - 1]], ties[best[place - 1]]):

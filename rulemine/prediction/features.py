@@ -1,123 +1,147 @@
-"""Describes each listed candidate by numbers: the reranker's whole view of the graph."""
+"""The named features of each listed candidate: all that the ranker sees.
+
+To add one, give it a line in one of the tables below. A ranker is fitted on all that there are,
+stores their names, and afterwards asks for those.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
-from rulemine.graph.arrays import Floats, Ints
-from rulemine.graph.steps import NO_STEP
-from rulemine.prediction import surroundings
+from rulemine.errors import InputError
+from rulemine.graph.arrays import Floats, Ints, runs
+from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.firing import scores_in
-from rulemine.prediction.surroundings import ANY_STEP
-from rulemine.prediction.votes import SUMS, count_votes
+from rulemine.prediction.graph_statistics import proximity
+from rulemine.prediction.votes import SUMS, VOTES, count_votes, scores_in
 
-BY_EMBEDDING, BY_RULES, BEST_RULE = range(3)
-"""The first columns: the embedding's log-probability, −log of the rules' rank, and the log-odds
-of the best rule's score."""
-FLOWS = 8
-"""Rules whose paths are counted, and not only noticed."""
-LIKE = 40
-"""Known answers that a candidate is compared with, at most."""
+Features = dict[str, Floats]
+"""Each has the shape (queries, candidates), or (queries, 1) if it describes the query."""
+MAX_COMPARED = 40
+"""Known answers that a candidate's vector is compared with."""
 
 
-def describe(context: PredictionContext, shortlist: Shortlist) -> Floats:
-    """(queries, candidates, features). Places past the list are described as if they were in it."""
-    listed = shortlist.candidates >= 0
-    candidates = shortlist.candidates.clip(0)
-    base, keys = (np.take_along_axis(t, candidates, 1) for t in (shortlist.base, shortlist.keys))
-    base, keys = np.where(listed, base, -1e4), np.where(listed, keys, -1)
-    total = np.logaddexp.reduce(base[:, :LISTED], axis=1, keepdims=True)
-    scores = scores_in(keys.clip(0), context.rules.for_step(shortlist.step).score)
-    best = scores[..., 0].clip(0.001, 0.99)
-    columns = [
-        (base - total).clip(-30),
-        -np.log(_ranks(keys)),
-        np.log(best / (1 - best)),
-        np.log(_ranks(base)),
-        base.clip(-100),
-        total.clip(-100),
-        scores[..., :2],
-        _log(scores[..., 1:]),
-        *_votes(context, shortlist),
-        *_statistics(context, shortlist.step, shortlist.entities, candidates),
-        *_likeness(context, shortlist, candidates),
-    ]
-    shape = candidates.shape
-    blocks = [c if c.ndim == 3 else np.broadcast_to(c, shape)[..., None] for c in columns]
-    return np.concatenate(blocks, axis=2, dtype=np.float32)
+def describe(context: PredictionContext, shortlist: Shortlist) -> Features:
+    """Places past the list are described as if they were in it."""
+    groups = _by_base, _by_rules, _by_graph, _by_vectors
+    return {name: f for group in groups for name, f in group(context, shortlist).items()}
 
 
-def _votes(context: PredictionContext, shortlist: Shortlist) -> list[Floats]:
-    step, entities, *_, candidates = shortlist
-    page = context.rules.for_step(step)
-    votes = count_votes(context.new_walk(), context.adjacency, page, step, entities, candidates)
-    worthiest = np.argsort(-page.utility, kind="stable")[:FLOWS]
-    flows = np.zeros((*candidates.shape, FLOWS), np.float32)
-    flows[..., : len(worthiest)] = surroundings.flow(
-        context.adjacency, page.bodies[worthiest], entities, candidates.clip(0)
-    )
-    sums = np.dstack([votes[..., SUMS], flows.sum(axis=2)])
-    most = sums[:, :LISTED].max(axis=1, keepdims=True)
-    return [_log(votes), sums / (most + 1e-9), _log(sums[..., -1]), _log(flows[..., :3])]
+def stack(features: Features, names: Iterable[str]) -> Floats:
+    """(queries, candidates, names)."""
+    try:
+        columns = np.broadcast_arrays(*(features[name] for name in names))
+    except KeyError as error:
+        raise InputError(
+            f"This run's predictor needs the feature {error}, which this version of rulemine "
+            "lacks. Mine the graph again."
+        ) from error
+    return np.ascontiguousarray(np.array(columns, np.float32).transpose(1, 2, 0))
 
 
-def _statistics(
-    context: PredictionContext, step: int, entities: Ints, candidates: Ints
-) -> list[Floats]:
-    adjacency, asked = context.adjacency, entities[:, None]
-    facts = context.matcher.index.relation_sizes[step >> 1]
-    sources = context.matcher.index.source_counts[[step, step ^ 1]]
-    uses = context.answer_counts(candidates, step ^ 1)
-    counts = [
-        uses,
-        context.answer_counts(asked, step),
-        adjacency.degrees(candidates),
-        adjacency.degrees(asked),
-    ]
-    near = surroundings.flow(adjacency, _wanderings(step), entities, candidates)
-    return [
-        *(np.log1p(count) for count in counts),
-        *(np.log1p(facts / (1 + sources))[:, None]),
-        np.minimum(uses, 1),
-        np.minimum(counts[1], 1),
-        np.equal(candidates, asked),
-        np.sign(near[..., 0]),
-        _log(near[..., 1:]),
-        context.affinity(candidates, step ^ 1),
-        context.affinity(asked, step),
-    ]
+def log_sum_exp(logits: Floats) -> Floats:
+    """(queries, 1): over each query's list."""
+    most = logits[:, :LISTED].max(axis=1, keepdims=True)
+    return most + np.log(np.exp((logits[:, :LISTED] - most).clip(-50)).sum(axis=1, keepdims=True))
 
 
-def _wanderings(step: int) -> Ints:
-    """Random walks that tell how near a candidate is: to the entity, to its known answers, and
-    to the answers of entities like it. The first says whether the two are linked."""
-    any_ = ANY_STEP
-    walks = [[any_] * size for size in (1, 2, 3, 4)]
-    walks += [[any_, any_, step], [any_, step], [step, any_], [step, any_, any_]]
-    walks += [[step, step ^ 1, step]]
-    return np.array([walk + [NO_STEP] * (4 - len(walk)) for walk in walks], np.int32)
+def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:
+    base = _of_candidates(shortlist.base, shortlist.candidates, empty=-1e4)
+    total = log_sum_exp(base)
+    return {
+        "base_score": base.clip(-100),
+        "base_log_total": total.clip(-100),
+        "base_log_softmax": (base - total).clip(-30),
+        "base_log_rank": _log_ranks(base),
+    }
 
 
-def _likeness(context: PredictionContext, shortlist: Shortlist, candidates: Ints) -> list[Floats]:
-    """How like the query's entity, and like its known answers, a candidate is in the embedding."""
-    likeness = np.zeros((*candidates.shape, 4), np.float32)
+def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
+    steps, entities, *_, candidates = shortlist
+    keys = _of_candidates(shortlist.keys, candidates, empty=-1)
+    first, second, third, fourth = np.moveaxis(scores_in(keys.clip(0)), 2, 0)
+    counted, walk = np.zeros((*candidates.shape, len(VOTES)), np.float32), context.new_walk()
+    for rows, step, rules in context.rules_by_step(steps):
+        asked = step, entities[rows], candidates[rows]
+        counted[rows] = count_votes(walk, context.adjacency, rules, *asked)
+    votes, best = dict(zip(VOTES, np.moveaxis(counted, 2, 0), strict=True)), first.clip(0.001, 0.99)
+    return {
+        "rules_log_rank": _log_ranks(keys),
+        "best_rule": first,
+        "best_rule_log_odds": np.log(best / (1 - best)),
+        "second_rule": second,
+        "log_second_rule": _log(second),
+        "log_third_rule": _log(third),
+        "log_fourth_rule": _log(fourth),
+        **{f"log_{name}": _log(vote) for name, vote in votes.items()},
+        **{f"relative_{name}": _relative(votes[name]) for name in SUMS},
+    }
+
+
+def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
+    adjacency, index, candidates = context.adjacency, context.index, shortlist.candidates.clip(0)
+    steps, entities = shortlist.steps[:, None], shortlist.entities[:, None]
+    facts = index.relation_sizes[relation_of(steps)]
+    answers = adjacency.neighbour_counts(entities, steps)
+    uses = adjacency.neighbour_counts(candidates, inverse(steps))
+    near = proximity(adjacency, shortlist.steps, shortlist.entities, candidates)
+    return {
+        "log_answers": np.log1p(answers),
+        "has_answers": np.minimum(answers, 1),
+        "log_mean_answers": np.log1p(facts / (1 + index.source_counts[steps])),
+        "log_uses_as_answer": np.log1p(uses),
+        "is_used_as_answer": np.minimum(uses, 1),
+        "log_mean_uses": np.log1p(facts / (1 + index.source_counts[inverse(steps)])),
+        "log_entity_degree": np.log1p(adjacency.degrees(entities)),
+        "log_candidate_degree": np.log1p(adjacency.degrees(candidates)),
+        "entity_affinity": _affinities(context, entities, shortlist.steps),
+        "candidate_affinity": _affinities(context, candidates, inverse(shortlist.steps)),
+        "is_entity": np.equal(candidates, entities),
+        "is_linked": np.sign(near.pop("any_1")),
+        **{f"log_walk_{name}": _log(probabilities) for name, probabilities in near.items()},
+    }
+
+
+def _by_vectors(context: PredictionContext, shortlist: Shortlist) -> Features:
+    """How similar a candidate is to the query's entity and to its known answers."""
     if context.model is None:
-        return [likeness]
-    vectors, adjacency = context.directions, context.adjacency
-    starts, stops = adjacency.edge_ranges(shortlist.entities, shortlist.step)
-    for i, entity in enumerate(shortlist.entities):
-        answers = adjacency.neighbour[starts[i] : stops[i]][:LIKE]
-        own, base = vectors[candidates[i]], shortlist.base[i]
-        likeness[i, :, 0] = own @ vectors[entity]
+        return {}
+    vectors, adjacency = context.unit_vectors, context.adjacency
+    candidates = shortlist.candidates.clip(0)
+    to_entity, nearest, mean, margin = np.zeros((4, *candidates.shape), np.float32)
+    starts, stops = adjacency.edge_ranges(shortlist.entities, shortlist.steps)
+    for i, (entity, base) in enumerate(zip(shortlist.entities, shortlist.base, strict=True)):
+        answers, own = (
+            adjacency.neighbour[starts[i] : stops[i]][:MAX_COMPARED],
+            vectors[candidates[i]],
+        )
+        to_entity[i] = own @ vectors[entity]
         if len(answers):
             cosines = vectors[answers] @ own.T
-            likeness[i, :, 1] = cosines.max(axis=0)
-            likeness[i, :, 2] = cosines.sum(axis=0) / len(answers)
-            likeness[i, :, 3] = base[candidates[i]] - base[answers].sum() / len(answers)
-    return [likeness.clip(-30, 30)]
+            nearest[i], mean[i] = cosines.max(axis=0), cosines.sum(axis=0) / len(answers)
+            margin[i] = base[candidates[i]] - base[answers].sum() / len(answers)
+    return {
+        "cosine_to_entity": to_entity,
+        "max_cosine_to_answers": nearest,
+        "mean_cosine_to_answers": mean,
+        "base_margin_over_answers": margin.clip(-30, 30),
+    }
 
 
-def _ranks(values: Floats) -> Floats:
-    return 1.0 + (values[:, None, :LISTED] > values[:, :, None]).sum(axis=2)
+def _affinities(context: PredictionContext, entities: Ints, steps: Ints) -> Floats:
+    return np.vstack([context.affinity(entities[r], int(steps[r.start])) for r in runs(steps)])
+
+
+def _of_candidates(scores: Floats, candidates: Ints, empty: float) -> Floats:
+    return np.where(candidates >= 0, np.take_along_axis(scores, candidates.clip(0), 1), empty)
+
+
+def _log_ranks(values: Floats) -> Floats:
+    return np.log1p((values[:, None, :LISTED] > values[:, :, None]).sum(axis=2))
+
+
+def _relative(values: Floats) -> Floats:
+    return values / (values[:, :LISTED].max(axis=1, keepdims=True) + 1e-9)
 
 
 def _log(values: Floats) -> Floats:

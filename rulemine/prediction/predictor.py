@@ -1,43 +1,78 @@
-"""The three predictors, on whatever facts are taken as known."""
+"""The three predictors, on whatever facts are taken as known, and their stored weights."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-import torch
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
-from rulemine.embedding.training.devices import torch_threads
+from rulemine.embedding.storage import read_tensors, write_tensors
 from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
-from rulemine.prediction import firing
-from rulemine.prediction.calibration import summarise
 from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.features import BEST_RULE, describe
-from rulemine.prediction.reranker import ABSENT, BLENDS
-from rulemine.prediction.weights import PredictorWeights
+from rulemine.prediction.features import describe, stack
+from rulemine.prediction.ranker import ABSENT, Ranker
+from rulemine.prediction.rules import PredictorRules
+from rulemine.prediction.votes import PLACE_VALUES, RULES_PER_KEY, key_digits
 
-Result = TypeVar("Result")
-WITHOUT_A_RULE = 0.02
+FILE_NAME = "predictors.safetensors"
 ABOVE_ALL = 2.0**60
 """Higher than any key or score."""
-RELATION_WORK = 3e7
-"""The price of the rules, of all relations together, that are tried on a batch of pairs."""
+MAX_RELATION_WORK = 3e7
+"""The cost of the rules, of all relations together, that are tried on a batch of pairs."""
 
 
-def each_batch(
-    context: PredictionContext, steps: Ints, threads: int, task: Callable[[int, Ints], Result]
-) -> Iterator[Result]:
-    """`task(step, rows)` for the batches of queries sorted by step, a batch to a thread."""
+@dataclass(frozen=True, eq=False)
+class PredictorWeights:
+    rules: PredictorRules
+    ranker: Ranker = field(default_factory=Ranker)
+    relation_mix: float = 10.0
+    """The weight of the rules beside the embedding, in choosing a pair's relation."""
 
-    def run(_: None, rows: Ints, halt: Flags) -> Result:
-        return task(int(steps[rows[0]]), rows)
+    @property
+    def about(self) -> dict[str, Any]:
+        method, calibrated = self.ranker.method, bool(self.ranker.calibrations)
+        return {"rules": len(self.rules.paths), "combined": method, "calibrated": calibrated}
 
-    with torch_threads(1), blas_threads(1):
-        yield from Threads(threads).map(run, None, context.batches(steps))
+    def notices(self) -> list[str]:
+        if not self.ranker.calibrations:
+            return ["Too few facts are held out to measure probabilities by, so they are rough."]
+        if self.ranker.networks:
+            return []
+        order = "a fixed blend" if self.ranker.method == "blend" else f"the {self.ranker.method}"
+        return [f"The combined predictor goes by {order}: no fitted mix did better."]
+
+    def save(self, folder: Path) -> None:
+        """Arrays are named `group.name`. An ensemble's have a leading axis of its networks."""
+        ranker = self.ranker
+        scales = {"mean": ranker.mean, "deviation": ranker.deviation, "steps": ranker.steps}
+        groups = {"rules": self.rules.to_arrays(), "ranker": scales}
+        for group in ("networks", "calibrations"):
+            if networks := getattr(ranker, group):
+                groups[group] = {
+                    name: np.stack([n[name] for n in networks]) for name in networks[0]
+                }
+        arrays = {f"{group}.{name}": a for group in groups for name, a in groups[group].items()}
+        notes = {"features": ranker.features, "method": ranker.method, "mix": self.relation_mix}
+        write_tensors(folder / FILE_NAME, arrays, notes)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        arrays, notes = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
+
+        def group(name: str) -> dict[str, Any]:
+            return {n.partition(".")[2]: a for n, a in arrays.items() if n.startswith(f"{name}.")}
+
+        fitted = group("ranker")
+        for name in ("networks", "calibrations"):
+            members = zip(*(stacked := group(name)).values(), strict=True)
+            fitted[name] = tuple(dict(zip(stacked, member, strict=True)) for member in members)
+        ranker = Ranker(tuple(notes["features"]), method=notes["method"], **fitted)
+        return cls(PredictorRules.from_arrays(group("rules")), ranker, notes["mix"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,38 +97,38 @@ class Predictor:
     weights: PredictorWeights
     threads: int = 1
 
-    def answers(self, step: int, entities: Ints, top: int = LISTED) -> tuple[Ints, Floats]:
-        """For up to 64 entities, (entities, top or more) new answers and their probabilities.
+    def answers(self, steps: Ints, entities: Ints, top: int = LISTED) -> tuple[Ints, Floats]:
+        """For a batch of queries, (queries, top or more) new answers and their probabilities.
 
         Best first. Where there are too few, the places left hold -1, with probability 0.
         """
-        shortlist = self.context.shortlist(step, entities, more=max(0, top - LISTED))
-        logits, probabilities = self._judge(shortlist)
-        order = np.argsort(-logits, axis=1, kind="stable")
-        return (
-            np.take_along_axis(shortlist.candidates, order, 1),
-            np.take_along_axis(probabilities, order, 1),
-        )
+        shortlist = self.context.shortlist(steps, entities, extra=max(0, top - LISTED))
+        inputs, logits = self._rank(shortlist)
+        probabilities = self.weights.ranker.probabilities(*inputs, logits)
+        order = np.arange(len(logits))[:, None], np.argsort(-logits, axis=1, kind="stable")
+        return shortlist.candidates[order], probabilities[order]
 
     def probability(self, subject: int, relation: int, object_: int) -> float:
         """Of a fact that isn't known, as `answers` gives it for (subject, relation, ?)."""
-        shortlist = self.context.shortlist(2 * relation, np.array([subject]), more=1)
+        shortlist = self.context.shortlist(np.array([forwards(relation)]), np.array([subject]), 1)
         candidates = shortlist.candidates[0]
         candidates[LISTED] = -1 if object_ in candidates[:LISTED] else object_
-        return float(self._judge(shortlist)[1][0, candidates == object_][0])
+        inputs, logits = self._rank(shortlist)
+        return float(
+            self.weights.ranker.probabilities(*inputs, logits)[0, candidates == object_][0]
+        )
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
         """Every entity as an answer to each query, by each predictor."""
-        shape = len(entities), self.context.adjacency.entity_count
+        shape = len(entities), self.context.index.entity_count
         base, keys, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
 
-        def score(step: int, rows: Ints) -> None:
-            shortlist = self.context.shortlist(step, entities[rows])
-            place = slice(rows[0], rows[-1] + 1)
-            base[place], keys[place] = shortlist.base, shortlist.keys
-            self._rerank(shortlist, combined[place])
+        def score(rows: slice) -> None:
+            shortlist = self.context.shortlist(steps[rows], entities[rows])
+            base[rows], keys[rows] = shortlist.base, shortlist.keys
+            self._rerank(shortlist, combined[rows])
 
-        list(each_batch(self.context, steps, self.threads, score))
+        list(self.context.map_batches(score, steps, self.threads))
         return self._by_predictor(base, keys, combined)
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
@@ -102,10 +137,9 @@ class Predictor:
         return self._by_predictor(base, keys, base + self.weights.relation_mix * strength)
 
     def relation_evidence(self, subjects: Ints, objects: Ints) -> tuple[Floats, Floats, Floats]:
-        """(pairs, relations) each: the embedding's score, the rules' key and their strength."""
-        context, graph = self.context, self.context.graph
-        relations = range(context.matcher.index.step_count // 2)
-        base = np.zeros((len(subjects), len(relations)), np.float32)
+        """(pairs, relations): the embedding's scores, the rules' keys, and the rules' strength."""
+        context, graph, index = self.context, self.context.graph, self.context.index
+        base = np.zeros((len(subjects), len(index.relation_sizes)), np.float32)
         seen = np.maximum(subjects, objects) < graph.entities.seen
         if context.model is not None:
             with blas_threads(self.threads):
@@ -113,70 +147,49 @@ class Predictor:
             base[seen, : graph.relations.seen] = scores
         keys, strength = np.zeros((2, *base.shape))
 
-        def fire(_: None, relation: int, halt: Flags) -> None:
-            page = context.rules.for_step(2 * relation)
-            affordable = np.cumsum(page.cost) - page.cost <= RELATION_WORK / len(relations)
-            rows = np.flatnonzero(
-                context.may_have(subjects, 2 * relation)
-                & context.may_have(objects, 2 * relation + 1)
-            )
-            pairs = np.column_stack([subjects[rows], objects[rows]])
-            rules = firing_paths(context.matcher, page.bodies[affordable], pairs, firing.DEPTH)
-            scores = np.append(page.score, 0)[rules]
-            digits = np.ceil(scores * (2**firing.DIGIT - 1))
-            keys[rows, relation] = digits @ 2.0 ** (firing.DIGIT * np.arange(firing.DEPTH)[::-1])
-            strength[rows, relation] = np.sqrt(scores[:, 0]) + scores[:, 1:].sum(axis=1) / 10
+        def may_have(entities: Ints, step: int) -> Flags:
+            """False where no rule can fire, since no similar entity has the step."""
+            counts = context.adjacency.neighbour_counts(entities, step)
+            return (counts > 0) | (context.affinity(entities, step) > 0)
 
-        list(Threads(self.threads).map(fire, None, context.heads_between(subjects, objects)))
+        def fire(_: None, head: int, halt: Flags) -> None:
+            rules = context.rules.for_step(forwards(head))
+            bodies = rules.bodies[rules.within(MAX_RELATION_WORK / base.shape[1])]
+            rows = may_have(subjects, forwards(head)) & may_have(objects, backwards(head))
+            pairs = np.column_stack([subjects[rows], objects[rows]])
+            fired = firing_paths(context.matcher, bodies, pairs, RULES_PER_KEY)
+            scores = np.append(rules.score, 0)[fired]
+            keys[rows, head] = key_digits(scores) @ PLACE_VALUES
+            strength[rows, head] = np.sqrt(scores[:, 0]) + scores[:, 1:].sum(axis=1) / 10
+
+        heads = context.rules.heads_between(index.step_counts(subjects), index.step_counts(objects))
+        list(Threads(self.threads).map(fire, None, heads))
         return base, keys, strength
 
     def _by_predictor(self, base: Floats, keys: Floats, combined: Floats) -> dict[str, Floats]:
         scores = {"rules": keys, "combined": combined}
         return scores if self.context.model is None else {"embedding": base} | scores
 
-    def _judge(self, shortlist: Shortlist) -> tuple[Floats, Floats]:
-        """Each candidate's logit and probability. Those past the list stay below all in it."""
-        weights = self.weights
-        features = torch.from_numpy(describe(self.context, shortlist))
-        listed = torch.from_numpy(shortlist.candidates >= 0)
-        # A relation that only held-out facts have gets the last row, which nothing has fitted.
-        steps = torch.full(
-            (len(listed),), min(shortlist.step, 2 * self.context.graph.relations.seen)
-        )
-        if weights.reranker is None:
-            logits = sum((w * features[..., c] for c, w in BLENDS["blend"].items()), torch.zeros(1))
-            logits = logits.masked_fill(~listed, ABSENT)
-        else:
-            logits = weights.reranker.logits(features, steps, listed)
-        floor = logits[:, :LISTED].masked_fill(~listed[:, :LISTED], -ABSENT).amin(1, keepdim=True)
-        logits[:, LISTED:] = logits[:, LISTED:].minimum(floor)
-
-        if weights.reranker is None or weights.calibration is None:
-            # With nothing to calibrate on, the answers share the score of the best rule.
-            best = features[:, :LISTED, BEST_RULE].sigmoid() * listed[:, :LISTED]
-            shares = (logits - logits[:, :LISTED].logsumexp(dim=1, keepdim=True)).double().exp()
-            probabilities = shares * best.amax(dim=1, keepdim=True).clamp(min=WITHOUT_A_RULE)
-        else:
-            summaries = summarise(weights.reranker, features, logits)
-            probabilities = (
-                weights.calibration.log_odds(summaries, steps, logits).double().sigmoid()
-            )
-        return logits.numpy(), (probabilities * listed).numpy()
+    def _rank(self, shortlist: Shortlist) -> tuple[tuple[Floats, Ints, Flags], Floats]:
+        """The ranker's inputs and logits. Candidates past the list stay below all in it."""
+        ranker, listed = self.weights.ranker, shortlist.candidates >= 0
+        inputs = stack(describe(self.context, shortlist), ranker.features), shortlist.steps, listed
+        logits = ranker.logits(*inputs)
+        lowest = np.where(listed, logits, -ABSENT)[:, :LISTED].min(axis=1, keepdims=True)
+        logits[:, LISTED:] = np.minimum(logits[:, LISTED:], lowest)
+        return inputs, logits
 
     def _rerank(self, shortlist: Shortlist, scores: Floats) -> None:
         """Fill in the list in its new order, and everything else below it in its old one."""
-        by_rules = self.context.model is None or self.weights.method == "rules"
-        old = shortlist.keys if by_rules else shortlist.base
-        scores[:] = old
-        logits = self._judge(shortlist)[0]
-        for row, (entity, candidates) in enumerate(
-            zip(shortlist.entities, shortlist.candidates, strict=True)
-        ):
+        by_rules = self.context.model is None or self.weights.ranker.method == "rules"
+        scores[:] = old = shortlist.keys if by_rules else shortlist.base
+        logits = self._rank(shortlist)[1]
+        for row, candidates in enumerate(shortlist.candidates):
             listed = candidates[candidates >= 0]
             new = logits[row, : len(listed)]
             # A known answer keeps as many listed candidates ahead of it as it had: a raw rank
             # neither gains nor loses by its being left out of the list.
-            known = self.context.adjacency.neighbours(entity, shortlist.step)
+            known = self.context.adjacency.neighbours(shortlist.entities[row], shortlist.steps[row])
             ahead = np.searchsorted(np.sort(-old[row, listed]), -old[row, known])
             kept = ahead < len(listed)
             scores[row, listed] = ABOVE_ALL * (2 + np.searchsorted(np.sort(new), new))

@@ -5,18 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
+from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.matching.workers import Workers
+from rulemine.graph.steps import is_backwards
+from rulemine.matching.reach import BATCH, Walk, reach, start_walk
+from rulemine.matching.workers import Threads
 from rulemine.prediction.candidates import PredictionContext
-from rulemine.prediction.firing import best_news
-from rulemine.prediction.surroundings import all_affinities
+from rulemine.prediction.graph_statistics import all_affinities
+from rulemine.prediction.votes import toggle_answers
 
-STRONG = 0.05
-WORK_A_QUERY, LEAST_WORK = 3, 3000
-"""A query's promise goes by the best rules of at least that score. The more queries are drawn,
-the higher the price a batch that those rules may have together."""
-PLAUSIBLE = 0.03
-"""The promise of a query that no strong rule answers, if its entity surely has such facts."""
+MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000
+"""The rules that weigh a query. The more queries are drawn, the more they may cost together."""
+WEIGHT_WITHOUT_RULE = 0.03
+"""Of a query whose entity has the step already. Others get this times their affinity."""
+STEP, ENTITY, WEIGHT, PRIORITY = range(4)
 
 
 class Queries(NamedTuple):
@@ -24,75 +27,92 @@ class Queries(NamedTuple):
 
     steps: Ints
     entities: Ints
-    chance: Floats
-    """Of having been drawn."""
+    inclusion: Floats
+    """The probability of being drawn."""
 
 
 def draw_queries(
     context: PredictionContext,
     steps: Ints,
     count: int,
-    workers: Workers,
+    threads: int,
     *,
     seed: int | None = None,
-    is_open: Callable[[int], Flags] | None = None,
+    is_eligible: Callable[[int, Ints], Flags] | None = None,
 ) -> Queries:
-    """The most promising queries, or with a seed a sample that favours them in proportion."""
+    """The queries most likely to have a missing answer.
+
+    With a seed, a sample in proportion to that: priority sampling (Duffield, Lund and Thorup 2007).
+    """
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
-        entities, promises = _promises(context, step, max(LEAST_WORK, WORK_A_QUERY * count))
-        if is_open is not None:
-            kept = is_open(step)[entities]
-            entities, promises = entities[kept], promises[kept]
-        priorities = promises
+        entities, weights = query_weights(context, step, max(MIN_WORK, WORK_PER_QUERY * count))
+        rows = np.column_stack([np.full(len(entities), step), entities, weights, weights])
+        if is_eligible is not None:
+            rows = rows[is_eligible(step, entities)]
         if seed is not None:
-            priorities = priorities / (
-                1 - np.random.default_rng([seed, step]).random(len(entities))
-            )
-        rows = np.column_stack([np.full(len(entities), step), entities, promises, priorities])
+            rows[:, PRIORITY] /= 1 - np.random.default_rng([seed, step]).random(len(rows))
         return _highest(rows, count + 1)
 
     parts: list[Floats] = [np.empty((0, 4))]
     size, least = 0, 0.0
-    for rows in workers.map(draw, None, steps.tolist()):
-        parts.append(rows[rows[:, 3] > least])
+    for rows in Threads(threads).map(draw, None, steps.tolist()):
+        parts.append(rows[rows[:, PRIORITY] > least])
         if (size := size + len(parts[-1])) > 8 * count:
             parts = [_highest(np.concatenate(parts), count + 1)]
-            size, least = len(parts[0]), parts[0][:, 3].min()
+            size, least = len(parts[0]), parts[0][:, PRIORITY].min()
     drawn = _highest(np.concatenate(parts), count + 1)
-    # In priority sampling, the first priority left out sets everyone's chance.
-    bar = drawn[:, 3].min() if len(drawn) > count else 1e-30
-    step, entity, promise, _ = _highest(drawn, count).T
-    return Queries(step.astype(np.int32), entity.astype(np.int32), np.minimum(1, promise / bar))
+    threshold = drawn[:, PRIORITY].min() if len(drawn) > count else 1e-30
+    drawn = _highest(drawn, count)
+    inclusion = np.minimum(1, drawn[:, WEIGHT] / threshold)
+    return Queries(drawn[:, STEP].astype(np.int32), drawn[:, ENTITY].astype(np.int32), inclusion)
 
 
-def _promises(context: PredictionContext, step: int, work: float) -> tuple[Ints, Floats]:
-    """The entities that may lack a fact of this step, sorted, and how likely that seems."""
-    adjacency, page, relations = (
-        context.adjacency,
-        context.rules.for_step(step),
-        context.matcher.index,
-    )
-    likely, sources = (
-        all_affinities(relations, context.overlap(step), step),
-        relations.sources[step],
-    )
-    likely[sources] = 1
-    entities = np.flatnonzero(likely > 0)
-    starts = np.concatenate([sources, entities[likely[entities] < 1]], dtype=np.int32)
-    likely[entities] *= PLAUSIBLE
-    strong = (page.score >= STRONG) & (np.cumsum(page.cost) - page.cost <= work)
-    if strong.any():
-        best, scratch = np.zeros(len(starts)), np.zeros(adjacency.entity_count, np.uint64)
-        bodies, scores = page.bodies[strong], page.score[strong]
-        best_news(context.new_walk(), adjacency, bodies, scores, step, starts, scratch, best)
-        likely[starts] += best
-    entities = entities if step & 1 else entities[~context.is_literal[entities]]
-    return entities, likely[entities]
+def query_weights(context: PredictionContext, step: int, work: float) -> tuple[Ints, Floats]:
+    """The entities that may lack a fact of this step, sorted, and an estimate that they do."""
+    index, rules = context.index, context.rules.for_step(step)
+    weights, sources = all_affinities(index, context.overlap(step), step), index.sources[step]
+    weights[sources] = 1
+    entities = np.flatnonzero(weights > 0)
+    starts = np.concatenate([sources, entities[weights[entities] < 1]], dtype=np.int32)
+    weights[entities] *= WEIGHT_WITHOUT_RULE
+    if (strong := (rules.score >= MIN_SCORE) & rules.within(work)).any():
+        known, asked = np.zeros(index.entity_count, np.uint64), (step, starts)
+        bodies, scores = rules.bodies[strong], rules.score[strong]
+        _add_best_score(context.new_walk(), index.adjacency, bodies, scores, *asked, known, weights)
+    entities = entities if is_backwards(step) else entities[~context.is_literal[entities]]
+    return entities, weights[entities]
+
+
+@kernel
+def _add_best_score(
+    walk: Walk,
+    adjacency: Adjacency,
+    bodies: Ints,
+    scores: Floats,
+    step: int,
+    starts: Ints,
+    known: Masks,
+    weights: Floats,
+) -> None:
+    """Add to each start's weight the score of the first rule that gives it a new answer."""
+    for first in range(0, len(starts), BATCH):
+        batch, done = starts[first : first + BATCH], NONE
+        start_walk(walk, batch)
+        toggle_answers(adjacency, step, batch, known)
+        for rule in range(len(bodies)):
+            level, answered = reach(walk, adjacency, bodies[rule]), NONE
+            for end in walk.ends[level, : walk.size[level]]:
+                answered |= walk.mask[level, end] & ~known[end] & ~done
+            done |= answered
+            while answered:
+                weights[batch[lowest_bit(answered)]] += scores[rule]
+                answered &= answered - ONE
+        toggle_answers(adjacency, step, batch, known)
 
 
 def _highest(rows: Floats, count: int) -> Floats:
     """The rows of the highest priority, in the order given."""
     if len(rows) <= count:
         return rows
-    return rows[np.sort(np.argsort(-rows[:, 3], kind="stable")[:count])]
+    return rows[np.sort(np.argsort(-rows[:, PRIORITY], kind="stable")[:count])]

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, is_backwards, relation_of
 from rulemine.matching.reach import BATCH
@@ -21,7 +21,7 @@ WEAK = RuleFilter(
     Thresholds(min_support=2, min_confidence=0.003, min_head_coverage=0.0003),
     rules_per_head=RULES_PER_HEAD,
 )
-WORK_PER_BATCH = 2e6
+MAX_WORK_PER_BATCH = 2e6
 """What walking all of one head's rules from a batch of queries may cost."""
 COUNTS = ["support", "body_size", "subject_pairs", "object_pairs", "share"]
 
@@ -35,8 +35,11 @@ class RulesForQuery:
     pca_score: Floats
     """Like the score, among queries that have an answer."""
     coverage: Floats
-    utility: Floats
     cost: Floats
+
+    def within(self, work: float) -> Flags:
+        """The first rules, until their costs add up to `work`."""
+        return np.cumsum(self.cost) - self.cost <= work
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +51,17 @@ class PredictorRules:
 
     @classmethod
     def of(cls, rules: RuleSet, index: GraphIndex) -> Self:
-        """Each head's most useful rules, as far as they can be afforded."""
+        """Each head's rules of the highest utility, up to a limit on their cost."""
         paths, counts = rules.paths, rules.measures[COUNTS].astype(float)
         ends = paths.bodies[:, 0], reversed_bodies(paths.bodies)[:, 0]
         batches = np.minimum(*(index.source_counts[steps] for steps in ends)) // BATCH + 1
         counts["cost"] = BATCH + rules.column("work") / batches
         counts["coverage"] = rules.column("head_coverage")
 
-        rows = best_per_head(paths.heads, _utility(counts), RULES_PER_HEAD)
+        utilities = utility(counts["support"], counts["body_size"], counts["share"])
+        rows = best_per_head(paths.heads, utilities, RULES_PER_HEAD)
         costs = counts["cost"].iloc[rows].groupby(paths.heads[rows])
-        rows = rows[(costs.cumcount() == 0) | (costs.cumsum() <= WORK_PER_BATCH)]
+        rows = rows[(costs.cumcount() == 0) | (costs.cumsum() <= MAX_WORK_PER_BATCH)]
         rows = rows[np.lexsort([-_score(counts, "body_size")[rows], paths.heads[rows]])]
         return cls(paths[rows], counts.iloc[rows].reset_index(drop=True))
 
@@ -72,10 +76,15 @@ class PredictorRules:
                 _score(counts, "body_size"),
                 _score(counts, "object_pairs" if turned else "subject_pairs"),
                 counts["coverage"].to_numpy(copy=True),
-                _utility(counts),
                 counts["cost"].to_numpy(),
             )
         return self._by_step[step]
+
+    def heads_between(self, subject_steps: Ints, object_steps: Ints) -> list[int]:
+        """The heads that have a rule whose ends are both steps with a count above 0."""
+        starts = subject_steps[self.paths.bodies[:, 0]] > 0
+        ends = object_steps[reversed_bodies(self.paths.bodies)[:, 0]] > 0
+        return np.unique(self.paths.heads[starts & ends]).tolist()
 
     def as_rule_set(self) -> RuleSet:
         """They have no rank, and aren't `exact`, since their counts are of train."""
@@ -94,20 +103,12 @@ class PredictorRules:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         columns = {str(name): column.to_numpy() for name, column in self.counts.items()}
-        return {"rules": self.paths.rows(), **columns}
+        return {"bodies": self.paths.bodies, "heads": self.paths.heads, **columns}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        rows = arrays["rules"]
-        counts = pd.DataFrame({name: array for name, array in arrays.items() if name != "rules"})
-        counts["share"] = counts.get("share", 1.0)  # earlier releases didn't store it
-        return cls(
-            Paths(rows[:, 1:].copy(), rows[:, 0].copy()), counts.rename(columns={"price": "cost"})
-        )
-
-
-def _utility(counts: pd.DataFrame) -> Floats:
-    return utility(counts["support"], counts["body_size"], counts["share"])
+        counts = pd.DataFrame({name: arrays[name] for name in (*COUNTS, "coverage", "cost")})
+        return cls(Paths(arrays["bodies"], arrays["heads"]), counts)
 
 
 def _score(counts: pd.DataFrame, pairs: str) -> Floats:

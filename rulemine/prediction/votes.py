@@ -1,115 +1,179 @@
-"""What all of a page's rules, taken together, say of each listed candidate."""
+"""What a query's rules say of its candidates, for up to 64 queries of one step at a time.
+
+A candidate's *key* orders it by its best rule, with ties broken by the next best: the maximum
+aggregation of AnyBURL (Meilicke et al. 2019). Its *votes* aggregate all the rules that fire.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
-from rulemine.graph.adjacency import Adjacency
+from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
-from rulemine.prediction.firing import toggle_answers
 from rulemine.prediction.rules import RulesForQuery
 
-RULES, SCORE_SUM, SHARE_SUM, LOCAL_SUM, SHARP_SUM = range(5)
-BEST_PCA, BEST_SHARE, BEST_LOCAL, BEST_OF_LENGTH = range(5, 9)
-SUMS, LENGTHS = slice(SCORE_SUM, BEST_PCA), 4
-VOTES = BEST_OF_LENGTH + LENGTHS
-"""A rule's *share* is its head coverage divided among the new answers that it gives this query.
-Its *local* confidence is how many of its answers to this query are known to be right.
-"""
+RULES_PER_KEY, KEY_BASE = 4, 2**13
+"""A key has its best rules' scores as digits, best first. A float64 holds its 52 bits exactly."""
+PLACE_VALUES = float(KEY_BASE) ** np.arange(RULES_PER_KEY)[::-1]
+
+SUMS = ("score_sum", "coverage_sum", "local_sum", "pca_sum")
+VOTES = ("rule_count", *SUMS, "best_coverage", "best_local", "best_pca")
+VOTES += tuple(f"best_of_length_{length}" for length in ("1", "2", "3", "4_or_more"))
+"""In a sum, a rule's head coverage and PCA score are divided among its new answers to the query.
+Its *local* confidence is the share of its answers to this query that are known, smoothed."""
+COUNT, SCORE_SUM, COVERAGE_SUM, LOCAL_SUM, PCA_SUM = range(5)
+BEST_COVERAGE, BEST_LOCAL, BEST_PCA, BEST_OF_LENGTH = range(5, 9)
+
+
+def key_digits(scores: Floats) -> Floats:
+    """Scores from 0 to 1, rounded up to digits. Only 0, which stands for no rule, gives 0.
+
+    >>> scores_in(key_digits(np.array([1, 0.5, 0.25, 0])) @ PLACE_VALUES).round(3).tolist()
+    [1.0, 0.5, 0.25, 0.0]
+    """
+    return np.ceil(scores * (KEY_BASE - 1))
+
+
+def scores_in(keys: Floats) -> Floats:
+    """The scores that each key holds, along a new last axis."""
+    return np.floor(keys[..., None] / PLACE_VALUES).astype(np.int64) % KEY_BASE / (KEY_BASE - 1)
+
+
+def add_keys(
+    walk: Walk, adjacency: Adjacency, rules: RulesForQuery, starts: Ints, keys: Floats
+) -> None:
+    """Fill in `keys`, which are zeros of the shape (starts, all entities)."""
+    filled = np.zeros((adjacency.entity_count, RULES_PER_KEY), np.uint64)
+    _add_digits(walk, adjacency, rules.bodies, key_digits(rules.score), starts, filled, keys)
+
+
+@kernel
+def _add_digits(
+    walk: Walk,
+    adjacency: Adjacency,
+    bodies: Ints,
+    digits: Floats,
+    starts: Ints,
+    filled: Masks,
+    keys: Floats,
+) -> None:
+    """Bit i of filled[e, p] is set once keys[i, e] has a digit in place p."""
+    start_walk(walk, starts)
+    for rule in range(len(bodies)):
+        level = reach(walk, adjacency, bodies[rule])
+        for end in walk.ends[level, : walk.size[level]]:
+            bits, place = walk.mask[level, end] & ~filled[end, RULES_PER_KEY - 1], 0
+            while bits:
+                due = bits & ~filled[end, place]
+                filled[end, place] |= due
+                bits ^= due
+                while due:
+                    keys[lowest_bit(due), end] += digits[rule] * PLACE_VALUES[place]
+                    due &= due - ONE
+                place += 1
 
 
 class VoteBuffers(NamedTuple):
     known: Masks
     listed: Masks
-    slot: Ints
+    """For each entity, the starts that have it as a known answer, and as a candidate."""
+    place: Ints
     """Where in start i's list an entity is, wherever `listed` says that it is there."""
     planes: Masks
-    """A binary counter for each start: plane p holds bit p of all 64."""
-    right: Floats
-    new: Floats
+    """A bit-sliced counter for each start: plane p holds bit p of all 64."""
+    known_counts: Floats
+    new_counts: Floats
     votes: Floats
 
 
 def count_votes(
-    walk: Walk, graph: Adjacency, page: RulesForQuery, step: int, starts: Ints, candidates: Ints
+    walk: Walk,
+    adjacency: Adjacency,
+    rules: RulesForQuery,
+    step: int,
+    starts: Ints,
+    candidates: Ints,
 ) -> Floats:
     """(starts, candidates, VOTES). A candidate of -1 is an empty place."""
-    ballot = VoteBuffers(
-        np.zeros(graph.entity_count, np.uint64),
-        np.zeros(graph.entity_count, np.uint64),
-        np.empty((len(starts), graph.entity_count), np.int32),
-        np.zeros(32, np.uint64),
-        np.zeros(BATCH),
-        np.zeros(BATCH),
-        np.zeros((*candidates.shape, VOTES), np.float32),
+    buffers = VoteBuffers(
+        known=np.zeros(adjacency.entity_count, np.uint64),
+        listed=np.zeros(adjacency.entity_count, np.uint64),
+        place=np.empty((len(starts), adjacency.entity_count), np.int32),
+        planes=np.zeros(32, np.uint64),
+        known_counts=np.zeros(BATCH),
+        new_counts=np.zeros(BATCH),
+        votes=np.zeros((*candidates.shape, len(VOTES)), np.float32),
     )
-    rows, slots = np.nonzero(candidates >= 0)
-    ballot.slot[rows, candidates[rows, slots]] = slots
-    np.bitwise_or.at(ballot.listed, candidates[rows, slots], ONE << rows.astype(np.uint64))
-    toggle_answers(graph, step, starts, ballot.known)
-    _vote(
-        walk,
-        graph,
-        page.bodies,
-        np.stack([page.score, page.pca_score, page.coverage], 1),
-        starts,
-        ballot,
-    )
-    return ballot.votes
+    rows, places = np.nonzero(candidates >= 0)
+    buffers.place[rows, candidates[rows, places]] = places
+    np.bitwise_or.at(buffers.listed, candidates[rows, places], ONE << rows.astype(np.uint64))
+    toggle_answers(adjacency, step, starts, buffers.known)
+    measures = np.stack([rules.score, rules.pca_score, rules.coverage], axis=1)
+    _vote(walk, adjacency, rules.bodies, measures, starts, buffers)
+    return buffers.votes
+
+
+@kernel
+def toggle_answers(adjacency: Adjacency, step: int, starts: Ints, known: Masks) -> None:
+    """Flip bit i of each known answer of start i."""
+    for bit, start in enumerate(starts):
+        first, stop = edge_range(adjacency, start, step)
+        for answer in adjacency.neighbour[first:stop]:
+            known[answer] ^= ONE << np.uint64(bit)
 
 
 @kernel
 def _vote(
-    walk: Walk, graph: Adjacency, bodies: Ints, measures: Floats, starts: Ints, ballot: VoteBuffers
+    walk: Walk, adjacency: Adjacency, bodies: Ints, measures: Floats, starts: Ints, to: VoteBuffers
 ) -> None:
     start_walk(walk, starts)
     for rule in range(len(bodies)):
-        level = reach(walk, graph, bodies[rule])
+        level = reach(walk, adjacency, bodies[rule])
         if walk.size[level] == 0:
             continue
-        _count_answers(walk, level, ballot)
+        _count_answers(walk, level, to)
         score, pca, coverage = measures[rule, 0], measures[rule, 1], measures[rule, 2]
+        of_length = min(BEST_OF_LENGTH + level, len(VOTES)) - 1
         for end in walk.ends[level, : walk.size[level]]:
-            bits = walk.mask[level, end] & ballot.listed[end]
+            bits = walk.mask[level, end] & to.listed[end]
             while bits:
                 i = lowest_bit(bits)
                 bits &= bits - ONE
-                votes, right, new = (
-                    ballot.votes[i, ballot.slot[i, end]],
-                    ballot.right[i],
-                    ballot.new[i],
+                votes, known, new = (
+                    to.votes[i, to.place[i, end]],
+                    to.known_counts[i],
+                    to.new_counts[i],
                 )
-                share, local = coverage / new, (right + 2 * score) / (right + new + 2)
-                votes[RULES] += 1
+                local = (known + 2 * score) / (known + new + 2)
+                votes[COUNT] += 1
                 votes[SCORE_SUM] += score
-                votes[SHARE_SUM] += share
+                votes[COVERAGE_SUM] += coverage / new
                 votes[LOCAL_SUM] += local
-                votes[SHARP_SUM] += pca / new
-                votes[BEST_PCA] = max(votes[BEST_PCA], pca)
-                votes[BEST_SHARE] = max(votes[BEST_SHARE], share)
+                votes[PCA_SUM] += pca / new
+                votes[BEST_COVERAGE] = max(votes[BEST_COVERAGE], coverage / new)
                 votes[BEST_LOCAL] = max(votes[BEST_LOCAL], local)
-                of_length = BEST_OF_LENGTH + min(level, LENGTHS) - 1
+                votes[BEST_PCA] = max(votes[BEST_PCA], pca)
                 votes[of_length] = max(votes[of_length], score)
 
 
 @kernel
-def _count_answers(walk: Walk, level: int, ballot: VoteBuffers) -> None:
+def _count_answers(walk: Walk, level: int, to: VoteBuffers) -> None:
     """For each start, how many of the body's ends are known answers, and how many are new."""
-    ballot.right[:] = 0
-    ballot.new[:] = 0
+    to.known_counts[:] = 0
+    to.new_counts[:] = 0
     for end in walk.ends[level, : walk.size[level]]:
-        right = walk.mask[level, end] & ballot.known[end]
-        carry, plane = walk.mask[level, end] ^ right, 0
+        known = walk.mask[level, end] & to.known[end]
+        carry, plane = walk.mask[level, end] ^ known, 0
         while carry:
-            ballot.planes[plane], carry = ballot.planes[plane] ^ carry, ballot.planes[plane] & carry
+            to.planes[plane], carry = to.planes[plane] ^ carry, to.planes[plane] & carry
             plane += 1
-        while right:
-            ballot.right[lowest_bit(right)] += 1
-            right &= right - ONE
-    for plane in range(len(ballot.planes)):
-        bits, ballot.planes[plane] = ballot.planes[plane], NONE
+        while known:
+            to.known_counts[lowest_bit(known)] += 1
+            known &= known - ONE
+    for plane in range(len(to.planes)):
+        bits, to.planes[plane] = to.planes[plane], NONE
         while bits:
-            ballot.new[lowest_bit(bits)] += 1 << plane
+            to.new_counts[lowest_bit(bits)] += 1 << plane
             bits &= bits - ONE

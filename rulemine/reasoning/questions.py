@@ -14,7 +14,7 @@ from rulemine.graph.values import NO_VALUES
 from rulemine.matching.groundings import stream_groundings
 from rulemine.matching.plan import Plan, plan_rule
 from rulemine.prediction.answers import new_answers
-from rulemine.prediction.predictor import Predictor, each_batch
+from rulemine.prediction.predictor import Predictor
 from rulemine.rules.rule import path_rule
 
 BEAM = 64
@@ -90,13 +90,14 @@ def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
         )
     ]
     asked = np.flatnonzero(is_backwards(step) | ~context.graph.literals[ends])[:BEAM]
+    steps = np.full(len(asked), step)
 
-    def predict(step: int, batch: Ints) -> tuple[Ints, Ints, Floats]:
+    def predict(batch: slice) -> tuple[Ints, Ints, Floats]:
         entities, most = ends[asked[batch]], min(top, MAX_PREDICTED)
-        rows, answers, hop_probabilities = new_answers(predictor, step, entities, most)
+        rows, answers, hop_probabilities = new_answers(predictor, steps[batch], entities, most)
         return asked[batch][rows], answers, hop_probabilities
 
-    hops += each_batch(context, np.full(len(asked), step), predictor.threads, predict)
+    hops += context.map_batches(predict, steps, predictor.threads)
     rows, reached, hop_probabilities = map(np.concatenate, zip(*hops, strict=True))
     longer = Routes(
         np.column_stack([routes.entities[rows], reached]),

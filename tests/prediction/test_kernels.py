@@ -1,6 +1,7 @@
 """Each kernel of the predictors against the obvious slow version."""
 
-from collections import Counter as Tally
+from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,14 +9,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulemine
+from rulemine.graph.arrays import both_ways
+from rulemine.graph.steps import inverse
 from rulemine.matching.firing import firing_paths
-from rulemine.matching.workers import Threads
-from rulemine.prediction import firing, surroundings
-from rulemine.prediction import votes as kinds
-from rulemine.prediction.candidates import _best
-from rulemine.prediction.queries import draw_queries
-from rulemine.prediction.surroundings import ANY_STEP
-from rulemine.prediction.votes import count_votes
+from rulemine.prediction.candidates import _top_k
+from rulemine.prediction.features import describe, stack
+from rulemine.prediction.graph_statistics import (
+    ANY,
+    ASKED,
+    MIN_PROBABILITY,
+    RANDOM_WALKS,
+    proximity,
+)
+from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
+from rulemine.prediction.rules import RulesForQuery
+from rulemine.prediction.votes import (
+    KEY_BASE,
+    RULES_PER_KEY,
+    VOTES,
+    add_keys,
+    count_votes,
+    scores_in,
+)
 from tests import slow
 from tests.graphs import matcher_of, small_graphs
 
@@ -38,23 +53,33 @@ def joined(context, step):
 @pytest.mark.parametrize("step", range(4))
 def test_keys_hold_the_best_rules_that_fire_in_order(context, step):
     scores, (_, pairs) = context.rules.for_step(step).score, joined(context, step)
-    keys = context.shortlist(step, np.arange(12)).keys
-    found = firing.scores_in(keys, scores)
+    keys = context.shortlist(np.full(12, step), np.arange(12)).keys
+    found = scores_in(keys)
     for pair in np.ndindex(keys.shape):
         fire = sorted(
             (s for s, some in zip(scores, pairs, strict=True) if pair in some), reverse=True
         )
-        assert found[pair].tolist() == [*fire, 0, 0, 0, 0][: firing.DEPTH]
-    in_order = found.reshape(-1, firing.DEPTH)[np.argsort(keys, axis=None)].tolist()
+        assert found[pair] == pytest.approx([*fire, 0, 0, 0, 0][:4], abs=1.001 / KEY_BASE)
+    in_order = found.reshape(-1, RULES_PER_KEY)[np.argsort(keys, axis=None)].tolist()
     assert in_order == sorted(in_order)
+
+
+def test_a_key_holds_any_number_of_different_scores():
+    matcher, count = matcher_of(np.array([[0, 0, 1], [0, 1, 2]], np.int32)), 3 * KEY_BASE
+    bodies, scores = np.zeros((count, 1), np.int32), np.linspace(1, 1e-9, count)
+    bodies[-1] = 2
+    rules, keys = RulesForQuery(bodies, *[scores] * 4), np.zeros((1, 3))
+    add_keys(matcher.new_walk(1), matcher.adjacency, rules, np.zeros(1, np.int32), keys)
+    assert 2**53 > keys[0, 1] > keys[0, 2] > keys[0, 0] == 0
+    assert scores_in(keys)[0, 1] == pytest.approx(scores[:4], abs=1.001 / KEY_BASE)
 
 
 @pytest.mark.parametrize("step", range(4))
 def test_votes_add_up_over_the_rules_that_fire(context, step):
-    page, (bodies, pairs) = context.rules.for_step(step), joined(context, step)
+    rules, (bodies, pairs) = context.rules.for_step(step), joined(context, step)
     known = slow.pairs(context.graph.facts.tolist(), [step], distinct=False)
-    _, starts, *_, candidates = context.shortlist(step, np.arange(12))
-    votes = count_votes(context.new_walk(), context.adjacency, page, step, starts, candidates)
+    _, starts, *_, candidates = context.shortlist(np.full(12, step), np.arange(12))
+    votes = count_votes(context.new_walk(), context.adjacency, rules, step, starts, candidates)
     for start, place in zip(*np.nonzero(candidates >= 0), strict=True):
         pair = start, candidates[start, place]
         assert pair not in known
@@ -62,15 +87,15 @@ def test_votes_add_up_over_the_rules_that_fire(context, step):
         new = np.array([sum(a == start for a, _ in pairs[i] - known) for i in fire])
         right = np.array([sum(a == start for a, _ in pairs[i] & known) for i in fire])
         expected = {
-            kinds.RULES: len(fire),
-            kinds.SCORE_SUM: page.score[fire].sum(),
-            kinds.SHARE_SUM: (page.coverage[fire] / new).sum(),
-            kinds.LOCAL_SUM: ((right + 2 * page.score[fire]) / (right + new + 2)).sum(),
-            kinds.BEST_OF_LENGTH + 1: max(
-                (page.score[i] for i in fire if len(bodies[i]) == 2), default=0
+            "rule_count": len(fire),
+            "score_sum": rules.score[fire].sum(),
+            "coverage_sum": (rules.coverage[fire] / new).sum(),
+            "local_sum": ((right + 2 * rules.score[fire]) / (right + new + 2)).sum(),
+            "best_of_length_2": max(
+                (rules.score[i] for i in fire if len(bodies[i]) == 2), default=0
             ),
         }
-        found = {name: votes[start, place, name] for name in expected}
+        found = {name: votes[start, place, VOTES.index(name)] for name in expected}
         assert found == pytest.approx(expected, rel=1e-4)
 
 
@@ -82,27 +107,34 @@ def test_fired_gives_the_first_rules_that_join_each_pair(context):
         assert rules == [*(i for i, some in enumerate(pairs) if pair in some), -1, -1, -1][:3]
 
 
-def test_best_news_is_the_best_rule_with_an_unknown_answer(context):
-    page, (_, pairs) = context.rules.for_step(1), joined(context, 1)
+def test_a_query_weighs_as_its_best_rule_with_a_new_answer(context):
+    scores, (_, pairs) = context.rules.for_step(1).score, joined(context, 1)
     known = slow.pairs(context.graph.facts.tolist(), [1], distinct=False)
-    best, starts = np.zeros(12), np.arange(12, dtype=np.int32)
-    scratch = np.zeros(12, np.uint64)
-    firing.best_news(
-        context.new_walk(), context.adjacency, page.bodies, page.score, 1, starts, scratch, best
-    )
-    for start in starts:
-        news = [
-            s
-            for s, some in zip(page.score, pairs, strict=True)
-            if any(a == start for a, _ in some - known)
-        ]
-        assert best[start] == max(news, default=0)
+    weights = dict(zip(*query_weights(context, 1, np.inf), strict=True))
+    for start, _ in known:
+        new = [s for s, some in zip(scores, pairs, strict=True) if start in dict(some - known)]
+        best = max((score for score in new if score >= MIN_SCORE), default=0)
+        assert weights[start] == pytest.approx(best + WEIGHT_WITHOUT_RULE)
+
+
+def test_a_query_has_the_same_features_alone_and_among_other_steps(context):
+    steps, entities = np.array([0, 0, 1, 2, 3, 3]), np.array([1, 5, 1, 7, 2, 9])
+    together = describe(context, context.shortlist(steps, entities))
+    for row in range(len(steps)):
+        alone = describe(context, context.shortlist(steps[[row]], entities[[row]]))
+        np.testing.assert_allclose(stack(alone, together)[0], stack(together, together)[row], 1e-5)
+
+
+def test_rare_steps_share_a_batch_and_only_a_big_step_is_split(context):
+    steps = np.repeat(np.arange(5), [1, 2, 70, 50, 9])
+    batches = context.map_batches(lambda rows: (rows.start, rows.stop), steps, threads=2)
+    assert list(batches) == [(0, 3), (3, 67), (67, 123), (123, 132)]
 
 
 def test_a_sample_of_queries_stands_for_them_all(context):
-    every = draw_queries(context, np.arange(4), 1000, Threads())
-    samples = [draw_queries(context, np.arange(4), 20, Threads(), seed=seed) for seed in range(60)]
-    assert np.mean([(1 / s.chance).sum() for s in samples]) == pytest.approx(
+    every = draw_queries(context, np.arange(4), 1000, 1)
+    samples = [draw_queries(context, np.arange(4), 20, 1, seed=seed) for seed in range(60)]
+    assert np.mean([(1 / s.inclusion).sum() for s in samples]) == pytest.approx(
         len(every.steps), rel=0.15
     )
 
@@ -112,31 +144,25 @@ def test_a_sample_of_queries_stands_for_them_all(context):
     st.integers(1, 6),
 )
 def test_the_best_candidates_are_those_of_a_sort(rows, size):
-    values, ties, barred = (np.array(column) for column in zip(*rows, strict=True))
+    values, ties, excluded = (np.array(column) for column in zip(*rows, strict=True))
     best = np.full(size, -1, np.int32)
-    count = _best(values.astype(float), ties.astype(np.float32), 0.0, barred, best)
-    allowed = [i for i in range(len(rows)) if values[i] > 0 and not barred[i]]
+    count = _top_k(values.astype(float), ties.astype(np.float32), 0.0, excluded, best)
+    allowed = [i for i in range(len(rows)) if values[i] > 0 and not excluded[i]]
     assert best[:count].tolist() == sorted(allowed, key=lambda i: (-values[i], -ties[i]))[:size]
 
 
-@given(small_graphs(relations=1))
-def test_flows_are_the_chances_of_random_walks(graph):
-    edges, facts = matcher_of(graph.facts).adjacency, graph.facts.tolist()
-    starts = np.arange(len(graph.entities), dtype=np.int32)
-    everyone = np.tile(starts, (len(starts), 1))
-    flow = surroundings.flow(edges, np.array([[0, 1]], np.int32), starts, everyone)
-    expected = np.zeros(everyone.shape)
-    for a, b, c in slow.paths(facts, [0, 1], distinct=False):
-        if a not in (b, c):
-            expected[a, c] += 1 / len(edges.neighbours(a, 0)) / len(edges.neighbours(b, 1))
-    assert flow[..., 0] == pytest.approx(expected, abs=1e-6)
-
-    linked = np.zeros(everyone.shape)
-    for (s, o), count in Tally((s, o) for s, _, o in facts).items():
-        linked[s, o] += count
-        linked[o, s] += count
-    anywhere = np.array([[ANY_STEP, -1], [ANY_STEP, ANY_STEP]], np.int32)
-    near = surroundings.flow(edges, anywhere, starts, everyone)
-    one_step, elsewhere = linked / linked.sum(axis=1, keepdims=True), 1 - np.eye(len(starts))
-    assert near[..., 0] == pytest.approx(one_step * elsewhere, abs=1e-6)
-    assert near[..., 1] == pytest.approx((one_step * elsewhere) @ one_step * elsewhere, abs=1e-6)
+@given(small_graphs(relations=1), st.integers(0, 1))
+def test_proximity_is_the_probability_of_each_random_walk(graph, step):
+    edges, starts = both_ways(graph.facts).tolist(), np.arange(len(graph.entities), dtype=np.int32)
+    asked = np.full_like(starts, step), starts, np.tile(starts, (len(starts), 1))
+    found = proximity(matcher_of(graph.facts).adjacency, *asked)
+    for (name, moves), start in product(RANDOM_WALKS.items(), starts.tolist()):
+        mass = Counter({start: 1.0})
+        for move in moves:
+            wanted, before, mass = step if move == ASKED else inverse(step), mass, Counter()
+            for entity, held in before.items():
+                ends = [b for a, by, b in edges if a == entity and (move == ANY or by == wanted)]
+                for end in ends:
+                    if end != start and held / len(ends) >= MIN_PROBABILITY:
+                        mass[end] += held / len(ends)
+        assert found[name][start] == pytest.approx([mass[end] for end in starts], abs=1e-5)

@@ -1,0 +1,112 @@
+"""From a list's features to its order and its probabilities. training.py fits the weights.
+
+The two formulas that have weights take numpy arrays or torch tensors, so answering needs no torch.
+"""
+
+from dataclasses import dataclass, field
+from functools import singledispatch
+
+import numpy as np
+
+from rulemine.embedding.models.operators import Array, namespace, take
+from rulemine.graph.arrays import Flags, Floats, Ints, positions
+from rulemine.prediction.candidates import LISTED
+from rulemine.prediction.features import log_sum_exp
+
+Network = dict[str, Array]
+"""Weights by name. Those named `step_` have a row for each fitted step, and then one of zeros."""
+ABSENT = -1e4
+"""The logit of an empty place."""
+FIXED_ORDERS = {
+    "blend": {"best_rule_log_odds": 1.0, "rules_log_rank": -0.3, "base_log_softmax": 0.3},
+    "rules": {"rules_log_rank": -2.0, "base_log_softmax": 1e-4},
+    "embedding": {"base_log_softmax": 1.0},
+}
+"""Weighted sums of features. The best on valid is used unless a network beats it."""
+PROBABILITY_WITHOUT_RULE = 0.02
+
+
+@singledispatch
+def relu(array: Array) -> Array:
+    """In place."""
+    return np.maximum(array, 0, out=array)
+
+
+def perceptron(network: Network, inputs: Array, step_rows: Ints) -> Array:
+    """Two hidden layers beside a linear model: (queries, candidates, inputs) to the first two."""
+    first_bias, linear, bias = (
+        network[name] + take(network[f"step_{name}"], step_rows)
+        for name in ("first_bias", "linear", "bias")
+    )
+    hidden = inputs @ network["first"]
+    hidden += first_bias[:, None]
+    hidden = relu(hidden) @ network["second"]
+    hidden += network["second_bias"]
+    return relu(hidden) @ network["last"] + (inputs @ linear[..., None])[..., 0] + bias
+
+
+def log_odds(network: Network, summaries: Array, log_softmax: Array, step_rows: Ints) -> Array:
+    """Platt scaling (Platt 1999) with an offset for each query, which keeps a list's order.
+
+    A probability is that of being in a held-out part the size of valid, for a fact that is in
+    neither train nor valid.
+    """
+    slope = namespace(summaries).exp(network["log_slope"])
+    return slope * log_softmax + perceptron(network, summaries, step_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """By default, the blend with nothing fitted. Features come as `stack(..., self.features)`."""
+
+    features: tuple[str, ...] = tuple(FIXED_ORDERS["blend"])
+    mean: Floats = field(default_factory=lambda: np.zeros(1, np.float32))
+    deviation: Floats = field(default_factory=lambda: np.ones(1, np.float32))
+    steps: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    """Those that were fitted, in order."""
+    method: str = "blend"
+    """`network`, or one of FIXED_ORDERS."""
+    networks: tuple[Network, ...] = ()
+    calibrations: tuple[Network, ...] = ()
+    """Both are ensembles, whose outputs are averaged."""
+
+    def standardised(self, features: Floats) -> Floats:
+        return (features - self.mean) / self.deviation
+
+    def step_rows(self, steps: Ints) -> Ints:
+        return positions(steps[:, None], self.steps[:, None])
+
+    def fixed_weights(self) -> Floats:
+        return np.array([FIXED_ORDERS[self.method].get(f, 0) for f in self.features], np.float32)
+
+    def logits(self, features: Floats, steps: Ints, listed: Flags) -> Floats:
+        if self.networks:
+            inputs = self.standardised(features), self.step_rows(steps)
+            logits = np.mean([perceptron(network, *inputs) for network in self.networks], axis=0)
+        else:
+            weights = self.fixed_weights()
+            logits = features @ weights - (self.mean * weights).sum()
+        return np.where(listed, logits, ABSENT)
+
+    def summaries(self, features: Floats, logits: Floats) -> Floats:
+        """(queries, 1, inputs): a list's expected features, and how confident the ranker is."""
+        total = log_sum_exp(logits)
+        softmax = np.exp((logits[:, :LISTED] - total).clip(-50))
+        expected = softmax[:, None] @ self.standardised(features[:, :LISTED]).clip(-4, 4)
+        confidence = total.clip(-30, 30) / 4, 3 * softmax.max(axis=1, keepdims=True) - 1
+        return np.hstack([expected[:, 0], *confidence])[:, None]
+
+    def probabilities(self, features: Floats, steps: Ints, listed: Flags, logits: Floats) -> Floats:
+        """Without a calibration, a query's answers share the score of its best rule."""
+        log_softmax = logits - log_sum_exp(logits)
+        if self.calibrations:
+            inputs = self.summaries(features, logits), log_softmax, self.step_rows(steps)
+            odds = np.mean([log_odds(network, *inputs) for network in self.calibrations], axis=0)
+            return _sigmoid(odds) * listed
+        scores = _sigmoid(features[..., self.features.index("best_rule_log_odds")]) * listed
+        best = scores[:, :LISTED].max(axis=1, keepdims=True).clip(PROBABILITY_WITHOUT_RULE)
+        return np.exp(log_softmax, dtype=float) * best * listed
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -logits, dtype=float))

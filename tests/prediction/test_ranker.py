@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import rulemine
+from rulemine.errors import InputError
+from rulemine.prediction import predictor
+from rulemine.prediction.candidates import LISTED
+from rulemine.prediction.features import describe
+from rulemine.prediction.ranker import FIXED_ORDERS, perceptron
+from rulemine.prediction.training import Lists, train_ranker
+
+QUERIES, STEPS, ANSWERS = 1000, 20, 150
+NAMES = (*FIXED_ORDERS["blend"], *(f"noise_{n}" for n in range(56)), "hint")
+
+
+def random_lists(seed):
+    """One feature hints at the right candidate. Nothing tells which queries have one."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(QUERIES, LISTED, len(NAMES)))
+    features += random.normal(size=(QUERIES, 1, len(NAMES)))
+    features[:, 0, -1] += 2
+    positive = np.zeros((QUERIES, LISTED), bool)
+    positive[:ANSWERS, 0] = True
+    steps, weights = random.integers(STEPS, size=QUERIES), np.ones(QUERIES, np.float32)
+    return Lists(steps, features.astype(np.float16), np.ones_like(positive), positive, weights)
+
+
+@pytest.fixture(scope="module")
+def lists():
+    return random_lists(0)
+
+
+@pytest.fixture(scope="module")
+def ranker(lists):
+    return train_ranker(lists, NAMES, seed=0)
+
+
+def test_few_answers_give_probabilities_that_hold_for_other_queries(ranker):
+    lists = random_lists(1)
+    assert ranker.method == "network"
+    inputs = lists.features.astype(np.float32), lists.steps, lists.listed
+    probabilities = ranker.probabilities(*inputs, ranker.logits(*inputs))
+    hinted = probabilities[:, 0]
+    assert 100 < probabilities.sum() < 250  # about as many as there are answers
+    assert hinted.mean() > 5 * probabilities[:, 1:].mean()
+    likeliest = np.argsort(-probabilities, axis=None)[:200]
+    found = lists.positive.ravel()[likeliest].sum()
+    assert probabilities.ravel()[likeliest].sum() == pytest.approx(found, rel=0.5)
+
+
+def test_the_same_seed_fits_the_same_weights(lists, ranker):
+    np.testing.assert_equal(vars(train_ranker(lists, NAMES, seed=0)), vars(ranker))
+
+
+def test_numpy_answers_as_torch_was_fitted(lists, ranker):
+    network, rows = ranker.networks[0], ranker.step_rows(lists.steps[:9])
+    inputs = lists.features_of(np.arange(9))
+    tensors = {name: torch.from_numpy(weights) for name, weights in network.items()}
+    expected = perceptron(tensors, torch.from_numpy(inputs), rows).numpy()
+    np.testing.assert_allclose(perceptron(network, inputs, rows), expected, atol=1e-4)
+
+
+def test_a_step_that_was_not_fitted_has_no_terms_of_its_own(ranker):
+    fitted, other = ranker.step_rows(np.array([3, STEPS + 5]))
+    assert ranker.networks[0]["step_linear"][fitted].any()
+    assert not ranker.networks[0]["step_linear"][other].any()
+
+
+def test_a_saved_ranker_finds_its_features_by_name(sample_run, tmp_path, monkeypatch):
+    def with_another(context, shortlist):
+        return {"new": shortlist.candidates} | dict(reversed(describe(context, shortlist).items()))
+
+    expected = sample_run.infer(top=20)
+    sample_run.save(tmp_path / "run")
+    monkeypatch.setattr(predictor, "describe", with_another)
+    pd.testing.assert_frame_equal(rulemine.load(tmp_path / "run").infer(top=20), expected)
+
+
+def test_a_feature_that_no_longer_exists_is_named(sample_run):
+    ranker = replace(sample_run.weights.ranker, features=("retired",))
+    run = replace(sample_run, weights=replace(sample_run.weights, ranker=ranker))
+    with pytest.raises(InputError, match="'retired'"):
+        run.predict("Ada", "Nationality")
