@@ -13,7 +13,7 @@ run: .venv/.installed
 	$(BIN)/rulemine mine --length 2
 
 test: .venv/.tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

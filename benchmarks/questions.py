@@ -17,7 +17,7 @@ import numpy as np
 from common import FB
 
 import rulemine
-from rulemine.graph.adjacency import Adjacency, adjacency
+from rulemine.graph.adjacency import Adjacency, build_adjacency
 from rulemine.graph.arrays import Floats, Ints, as_set, both_ways
 
 MOST_ANSWERS = 100
@@ -27,7 +27,7 @@ MOST_ANSWERS = 100
 def ends(edges: Adjacency, entity: int, steps: list[int]) -> Ints:
     reached: Ints = np.array([entity])
     for step in steps:
-        reached = np.unique(edges.follow(reached, step)[1])
+        reached = np.unique(edges.expand(reached, step)[1])
     return reached
 
 
@@ -70,7 +70,7 @@ def main() -> None:
         parser.error("the run must be of a folder with train, valid and test files")
     known = as_set(np.concatenate([split.train, split.valid]))
     blind = replace(run, graph=replace(graph, facts=known, parts=None))
-    edges, every = (adjacency(facts, len(graph.entities)) for facts in (known, graph.facts))
+    edges, every = (build_adjacency(facts, len(graph.entities)) for facts in (known, graph.facts))
     fair = (q for q in questions(split.test, edges, every) if q[0] < graph.entities.seen)
 
     results, began = [], time.process_time()
@@ -79,7 +79,7 @@ def main() -> None:
         answers = blind.query(graph.entities.ids[entity], *names, top=2 * MOST_ANSWERS, threads=1)
         listed = graph.entities.numbers(answers["answer"])
         assert not np.isin(listed[answers["proven"]], hard).any(), "a test fact was known"
-        holders = edges.fan_owners()[edges.step == steps[1] ^ 1]
+        holders = edges.fan_sources()[edges.step == steps[1] ^ 1]
         sizes = edges.fan_sizes()[edges.step == steps[1] ^ 1]
         common = holders[np.argsort(-sizes, kind="stable")][: 2 * MOST_ANSWERS]
         results.append([measures(listed, true, hard), measures(common, true, hard)])

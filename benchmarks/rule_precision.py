@@ -10,10 +10,10 @@ from common import DATA, RUNS, row
 
 import rulemine
 from rulemine.graph.arrays import among, as_set
-from rulemine.matching.counting import Counter
-from rulemine.matching.pairs import body_pairs
-from rulemine.matching.reach import new_walk
-from rulemine.rules.rule import Rules
+from rulemine.graph.index import GraphIndex
+from rulemine.matching.groundings import stream_groundings
+from rulemine.matching.matcher import Matcher
+from rulemine.rules.ruleset import RuleSet
 
 MODELS = {"distmult": {}, "transe": {"epochs": 4}, "bilinear": {"epochs": 2}}
 MARKS = np.unique(np.geomspace(100, 100_000, 31).round().astype(int))
@@ -27,14 +27,17 @@ def trained(model: str, graph: rulemine.Graph) -> rulemine.Run:
     return rulemine.train(graph, model=model, no_metrics=True, out=folder, **MODELS[model])
 
 
-def precision(graph: rulemine.Graph, counter: Counter, table: pd.DataFrame) -> pd.Series:
+def precision(graph: rulemine.Graph, matcher: Matcher, rules: RuleSet) -> pd.Series:
     """Of the first n distinct new facts, rule after rule, the share that is held out."""
-    rules, edges = Rules.from_table(table, graph.relations), counter.ground.graph
-    walk, predicted = new_walk(edges, rules.bodies.shape[1], True), []
-    enough = table["new_facts"].cumsum().searchsorted(10 * MARKS[-1]) + 1
-    for body, head in zip(rules.bodies[:enough], rules.heads, strict=False):
-        for pairs in body_pairs(walk, edges, body, counter.relations.holders[body[0]]):
-            predicted.append(np.insert(pairs, 1, head, axis=1))
+    enough, predicted = rules.column("new_facts").cumsum().searchsorted(10 * MARKS[-1]) + 1, []
+    for rule in rules[:enough]:
+        plan = matcher.plan(rule)
+        seeds = matcher.domain(plan, plan.subject)[:, None]
+        for found in stream_groundings(
+            matcher.adjacency, plan, [plan.subject], seeds, one_for_each=plan.object
+        ):
+            pairs = found.bindings[:, [plan.subject, plan.object]]
+            predicted.append(np.insert(pairs, 1, rule.head.relation, axis=1))
     facts = pd.DataFrame(np.concatenate(predicted)).drop_duplicates().to_numpy()
     facts = facts[~among(facts, graph.parts.train)]
     hits = among(facts, as_set(np.concatenate([graph.parts.valid, graph.parts.test]))).cumsum()
@@ -79,7 +82,7 @@ def drawing(curves: dict[tuple[str, int], pd.Series]) -> str:
 
 def main() -> None:
     graph = rulemine.read_graph(DATA / "fb15k")
-    counter, curves = Counter.of(graph.parts.train), {}
+    matcher, curves = Matcher(GraphIndex(graph.parts.train)), {}
     as_published = {
         "search": "embedrule",
         "min_support": 1,
@@ -95,7 +98,7 @@ def main() -> None:
         )
         for length in (2, 3):
             run = rulemine.mine(graph, length=length, budget=20, no_metrics=True, **options)
-            curve = curves[name, length] = precision(graph, counter, run.rules)
+            curve = curves[name, length] = precision(graph, matcher, run.rule_set)
             shares = (f"{curve.get(n, np.nan):.2f}" for n in (1000, 10_000, 100_000))
             row(
                 name,

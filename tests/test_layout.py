@@ -10,7 +10,7 @@ import rulemine
 PACKAGE = Path(rulemine.__file__).parent
 LAYERS = """version errors options progress compiled storage graph readers rules matching evaluation
     embedding mining prediction reasoning exports report api __init__ cli __main__"""
-MODULES = [path for path in PACKAGE.rglob("*.py")]
+MODULES = list(PACKAGE.rglob("*.py"))
 
 
 def imported_layers(path):

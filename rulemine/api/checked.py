@@ -78,7 +78,7 @@ class Checked(KnowledgeBase):
             self.skipped.to_parquet(drafts[SKIPPED], index=False)
             save_graph(self.graph, drafts[FACTS], drafts[NAMES])
             manifest = {"format": CHECK_FORMAT, "format_version": CHECK_VERSION, **self.about}
-            manifest["files"] = {name: sha256(drafts[name]) for name in STORED}
+            manifest["files"] = {name: sha256(drafts[name]) for name in FILES[:-1]}
             drafts[CHECK_MANIFEST].write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
 
     def _exportable(self) -> Exportable:

@@ -1,4 +1,4 @@
-"""The checked input of `mine` and `train`. What can be refused without long work is refused here."""
+"""The checked input of `mine` and `train`. Whatever is quick to refuse is refused here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

@@ -24,7 +24,7 @@ PackedFile = Annotated[str | None, typer.Option(metavar="FILE", help="Write the 
 
 @with_options(export=ExportSettings, rules=Selection, output=OutputSettings)
 def export(run: RunArgument, **options: Any) -> None:
-    """Write the rules of a run or a check for another system, or a run's tables, report or vectors."""
+    """Write a run's or a check's rules for another system, or its tables, report or vectors."""
     loaded = rulemine.load(run)
     rules, notices = loaded.export(**options)
     for notice in notices:

@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from itertools import count
 
 from rulemine.exports.rulebase import RuleBase, checked_name, identifier
-from rulemine.rules.rule import ANY, Constant, Rule, Term, constants_of, terms, variable_name
+from rulemine.rules.rule import (
+    ANY,
+    Constant,
+    Rule,
+    Term,
+    constants_of,
+    terms,
+    variable_name,
+    variables_of,
+)
 
 HEADER = (
     *("Rule", "Head Coverage", "Standard Confidence", "Pca Confidence", "Support", "Body Size"),
@@ -13,12 +22,13 @@ HEADER = (
 )
 FORBIDDEN = r"[\s\x00-\x1f]|^\?|=>"
 FUNCTIONAL_VARIABLE = {"subject": -1, "object": -2}
-CAN_EXPRESS = "no comparisons, and no constants with white space or that would read as another"
+CAN_EXPRESS = "a variable in every head, no comparisons, and no constants that would need quotes"
 
 
 def can_express(rule: Rule[str]) -> bool:
     misread = rf'{FORBIDDEN}|^_?$|^#|^"[^"]*"$'
-    return not rule.comparisons and not any(re.search(misread, c) for c in constants_of(rule))
+    is_spelled = not any(re.search(misread, name) for name in constants_of(rule))
+    return is_spelled and bool(variables_of(rule.head)) and not rule.comparisons
 
 
 def lines(rules: RuleBase) -> Iterator[str]:

@@ -40,7 +40,7 @@ class Walk(NamedTuple):
     """For each level of a search backwards: its entity, next edge and last edge."""
     wanted: Masks
     work: Ints
-    """One counter of the edges and ends visited: a measure of effort that is the same everywhere."""
+    """One counter of the edges and ends visited: the same on every machine."""
 
 
 def new_walk(

@@ -131,7 +131,7 @@ class Exhaustive:
     def _measures(
         self, job: Job, cells: Ints, support: np.ndarray, sizes: np.ndarray
     ) -> tuple[Ints, Ints, dict[str, np.ndarray]]:
-        """For the cells of bodies × heads that are rules: the body's row, the head, the measures."""
+        """For the cells of bodies × heads that are rules: their rows, heads and measures."""
         rows, columns = np.divmod(cells, len(job.heads))
         heads = job.heads[columns]
         is_trivial = (self.length == 1) & (job.bodies[rows, 0] == heads)

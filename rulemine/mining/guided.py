@@ -30,7 +30,7 @@ WORK_PER_FACT, GROWTH_PER_STEP = 2000, 3
 """More work on one fact would find the same bodies again. It grows with their length."""
 MIN_BODIES_PER_HEAD = 100
 ALWAYS_KEPT = 0.1
-"""An estimate counts pairs that distinct variables rule out, so it can't be held to a higher bar."""
+"""An estimate counts pairs that distinct variables rule out, so no higher threshold applies."""
 PROBES = 24
 """Random groundings that are tried of each candidate."""
 WORK_PER_ATOM = 20

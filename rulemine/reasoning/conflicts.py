@@ -87,7 +87,7 @@ def _scored(matcher: Matcher, votes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _beliefs(matcher: Matcher, plan: Plan, head: int) -> Floats:
-    """Rows (subject, value, recorded, belief): a value's share of the groundings, times their trust.
+    """Rows (subject, value, recorded, belief): a value's share of groundings, times their trust.
 
     A grounding is trusted as far as its weakest fact is, and a fact as far as the other groundings
     with it give recorded values. So one wrong fact is blamed for all that follows from it.

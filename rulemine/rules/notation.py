@@ -9,6 +9,7 @@ BornIn(?a,?b) Size(?b,big)  => LivesIn(?a,?b)              AMIE's, with -datalog
 import json
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rulemine.graph.values import DATE, NUMBER
 from rulemine.rules.rule import (
@@ -32,26 +33,37 @@ REFLEXIVE = Constant("me_myself_i")
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _QUOTED = rf"{_STRING}(?:@[\w-]+|\^\^(?:<[^>]*>|[\w:]+))?"
-_TERM = rf'\s*({_QUOTED}|[^\s(),"][^(),]*?)\s*'
-_ANYBURL_TERM = r'([^\s"].*?)'
-_ATOMS = [
-    re.compile(rf"(?s)(.+?)\({_TERM},{_TERM}\)"),
-    # AnyBURL quotes nothing, so a constant beside a variable may have commas and brackets.
-    re.compile(rf"([^(]+)\((\??\w),\s*{_ANYBURL_TERM}\)"),
-    re.compile(rf"([^(]+)\({_ANYBURL_TERM},\s*(\??\w)\)"),
-]
+_TERM = rf'\s*({_QUOTED}|<[^<>]*>|[^\s(),"][^(),]*?)\s*'
 _JOINT = rf"\s*(?:({ARROW.pattern})|∧|&&?|,|\^(?=\s)|(?<=\s)(?i:and)(?=\s))\s*"
 _END = rf"(?:{_JOINT}|\s*\.?\s*(#.*)?$)"
-_AFTER_ATOM = re.compile(rf"(?<=\)){_END}")
-_AFTER_AMIES_ATOM = re.compile(rf"(?<=\))(?:{_END}|\s+)")
 _OPERAND = rf"({_QUOTED}|\??[\w.:+-]+?)"
 _OPERATOR = "|".join(map(re.escape, OPERATORS))
 _COMPARISON = re.compile(rf"{_OPERAND}\s*({_OPERATOR})\s*{_OPERAND}{_END}")
-_UNJOINED = re.compile(r"\(\s*\??\w\s*,\s*\??\w?\s*\)|\(\s*,\s*\??\w\s*\)")
-"""A whole atom inside what was taken for a name."""
+_ARGUMENTS = re.compile(r'\(\s*(\??\w\s*,|")|,\s*\??\w\s*\)')
+"""In a relation's name, this shows that two atoms were run together."""
 _NEGATION = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
+_ANYBURLS_HEAD = re.compile(r"[^()]+\((X,\S.*?|.+?,Y)\) <=")
 _AMIES_TRIPLES = re.compile(r"(^|\s)\?\w+(\s|$)")
 _AMIES_DATALOG = re.compile(r"[(,]\?\w+[,)].*?  => ")
+
+
+class _Dialect(NamedTuple):
+    """How a notation with brackets spells its atoms."""
+
+    variable: str = r"[A-Za-z]|_|\?\w+"
+    atoms: tuple[str, ...] = (rf"(?s)(.+?)\({_TERM},{_TERM}\)",)
+    """Patterns for the relation and its two terms, of which the first that fits counts."""
+    after_atom: re.Pattern[str] = re.compile(_END)
+
+
+_OURS = _Dialect()
+_AMIE = _Dialect(after_atom=re.compile(rf"{_END}|\s+"))
+# AnyBURL quotes nothing: `m` is an entity, and a constant may have commas and paired brackets.
+_UNQUOTED = r'((?!")(?:[^()]|\([^()]*\))+)'
+_ANYBURL = _Dialect(
+    r"[A-Z]|_|\?\w+",
+    (*_OURS.atoms, rf"([^(]+)\(([A-Z]),{_UNQUOTED}\)", rf"([^(]+)\({_UNQUOTED},([A-Z])\)"),
+)
 
 
 class NotARule(Exception):
@@ -63,7 +75,7 @@ class UnsupportedRule(Exception):
 
 
 def is_amie(text: str) -> bool:
-    return _is_triples(text) or bool(_AMIES_DATALOG.search(text))
+    return _is_triples(text) or bool(_AMIES_DATALOG.search(re.sub(_STRING, "", text)))
 
 
 def parse_rule(text: str) -> Rule[str]:
@@ -89,7 +101,7 @@ def parse_rule(text: str) -> Rule[str]:
 
 
 def _is_triples(text: str) -> bool:
-    text = text.partition(" #")[0]
+    text = re.sub(_STRING, "", text).partition(" #")[0]
     return (
         "=>" in text and bool(_AMIES_TRIPLES.search(text)) and not re.search(r"[(,]\s*\?\w", text)
     )
@@ -107,12 +119,10 @@ def _sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
     """The body and the head."""
     if not ARROW.search(text):  # saved in a Windows code page, ∧ and ⇒ both became ?
         text = ") ⇒ ".join(text.rsplit(") ? ", 1)).replace(") ? ", ") ∧ ")
-    # In AnyBURL's rules only capitals are variables, so that `m` and `f` can be entities.
-    is_anyburl = re.match(r"[^()]+\((X,\S+|\S+,Y)\) <=", text)
-    letters = "[A-Z]" if is_anyburl else "[A-Za-z]"
+    dialect = _AMIE if is_amie(text) else _ANYBURL if _ANYBURLS_HEAD.match(text) else _OURS
     sides: list[list[Literal[str]]] = [[]]
     arrows = []
-    for literal, arrow in _literals(text.strip(), rf"{letters}|_|\?\w+"):
+    for literal, arrow in _literals(text.strip(), dialect):
         sides[-1].append(literal)
         if arrow:
             arrows.append(arrow)
@@ -122,39 +132,30 @@ def _sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
     return (sides[1], sides[0]) if arrows[0] in HEAD_FIRST else (sides[0], sides[1])
 
 
-def _literals(text: str, variable: str) -> Iterator[tuple[Literal[str], str | None]]:
-    """Each literal, and the arrow that follows it, if one does.
-
-    An atom ends only where a joint follows its bracket, so names may hold `&` or `,`.
-    """
-    atom_ends = _AFTER_AMIES_ATOM if _AMIES_DATALOG.search(text) else _AFTER_ATOM
+def _literals(text: str, dialect: _Dialect) -> Iterator[tuple[Literal[str], str | None]]:
+    """Each literal, and the arrow that follows it, if one does."""
     while text:
         if end := _COMPARISON.match(text):
-            left, right = _term(end[1], variable), _term(end[3], variable)
+            left, right = _term(end[1], dialect.variable), _term(end[3], dialect.variable)
             yield Comparison(left, OPERATORS[end[2]], right), end[4]
         else:
-            for end in atom_ends.finditer(text):
-                if atom := _atom(text[: end.start()], variable):
-                    yield atom, end[1]
-                    break
-            else:
-                raise NotARule(f"{text[:80]!r} is not an atom like Relation(a, b)")
+            atom, end = _first_atom(text, dialect)
+            yield atom, end[1]
         text = text[end.end() :]
 
 
-def _atom(text: str, variable: str) -> Atom[str] | None:
-    is_balanced = text.count("(") == text.count(")")
-    found = next(filter(None, (p.fullmatch(text) for p in _ATOMS[: 3 if is_balanced else 1])), None)
-    if found is None:
-        return None
-    if _UNJOINED.search(re.sub(_STRING, "", text)[:-1]):
-        raise NotARule(f"{text[:80]!r} is not one atom like Relation(a, b); join atoms with &")
-    subject, object_ = _term(found[2], variable), _term(found[3], variable)
-    return Atom(
-        object_ if subject == REFLEXIVE else subject,
-        found[1].strip(),
-        subject if object_ == REFLEXIVE else object_,
-    )
+def _first_atom(text: str, dialect: _Dialect) -> tuple[Atom[str], re.Match[str]]:
+    """An atom ends only where a joint follows its bracket, so names may hold `&` or `,`."""
+    for bracket in re.finditer(r"\)", text):
+        end = dialect.after_atom.match(text, bracket.end())
+        matches = (re.fullmatch(pattern, text[: bracket.end()]) for pattern in dialect.atoms)
+        if end and (found := next(filter(None, matches), None)):
+            if _ARGUMENTS.search(found[1]):
+                raise NotARule(f"{found[0][:80]!r} is not one atom; join atoms with &")
+            ends = [_term(term, dialect.variable) for term in found.group(2, 3)]
+            subject, object_ = (ends[1 - n] if t == REFLEXIVE else t for n, t in enumerate(ends))
+            return Atom(subject, found[1].strip(), object_), end
+    raise NotARule(f"{text[:80]!r} is not an atom like Relation(a, b)")
 
 
 def _term(text: str, variable: str) -> Term[str]:

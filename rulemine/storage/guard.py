@@ -120,10 +120,12 @@ def record_of(path: Path) -> Record | None:
         return Record(REPORT, of_run)
     if _has_content(path) and _is_compressed_graph(path):  # which nobody edits
         return Record(COMPRESSED, [sha256(path)])
-    if check_manifest(path.parent):  # without records, its tables must be taken as edited
+    if check := check_manifest(path.parent):
         if path.name == CHECK_MANIFEST:
             return Record(REPORT, [sha256(path)])
-        if path.name in (f"{table}.csv" for table in CHECK_TABLES):
+        if digest := check.get("files", {}).get(path.name):
+            return Record(REPORT, [digest])
+        if path.name in (f"{table}.csv" for table in CHECK_TABLES):  # version 1 has no hashes
             return Record(REPORT, [])
     return None
 

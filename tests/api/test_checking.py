@@ -14,8 +14,7 @@ COUNTED = ["rule", "score", "support", "body_size", "head_coverage", "pca_confid
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     run = run_with(("=it's", "'a; b, c", "1-2"), "free")
-    run.save(tmp_path_factory.mktemp("run"))
-    return run
+    return run.saved_in(tmp_path_factory.mktemp("run"))
 
 
 def check_text(tmp_path, text, graph=FAMILY, **options):

@@ -44,8 +44,8 @@ def test_other_test_facts_change_no_weight_no_rule_and_nothing_fitted(sample_run
     rules = [run.rules.drop(columns=["heldout_hits", "heldout_precision"]) for run in runs]
     pd.testing.assert_frame_equal(*rules, check_exact=True)
     assert_same_tables(*runs, tables=["candidates"])
-    assert torch.equal(runs[0].model.weights.entities, runs[1].model.weights.entities)
-    assert torch.equal(runs[0].model.weights.steps, runs[1].model.weights.steps)
+    assert np.array_equal(runs[0].model.weights.entities, runs[1].model.weights.entities)
+    assert np.array_equal(runs[0].model.weights.steps, runs[1].model.weights.steps)
     fitted = [load_file(run.folder / "predictors.safetensors") for run in runs]
     assert all(torch.equal(fitted[0][key], fitted[1][key]) for key in fitted[0])
     assert runs[0].weights.relation_mix == runs[1].weights.relation_mix

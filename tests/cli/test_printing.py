@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -15,7 +16,7 @@ def eighty_columns(monkeypatch):
 
 def test_the_terminal_shows_one_rule_of_each_family(capsys):
     run = rules_only(length=2)
-    run.rules["distance"] = 1.25
+    run = replace(run, rule_set=run.rule_set.assign(distance=1.25))
     show_run(run, 10)
     out = capsys.readouterr().out
     shown = run.rules.set_index("rank").loc[list(map(int, re.findall(r"(?m)^ *(\d+)\. ", out)))]

@@ -211,7 +211,7 @@ def test_the_base_and_the_node_property_can_be_chosen(tmp_path):
 def test_a_name_that_a_format_cannot_carry_is_refused_and_nothing_is_lost(language, name, tmp_path):
     (tmp_path / "rules").write_text("earlier")
     with pytest.raises(OutputError, match="can't carry"):
-        run_with((name,)).export(language, tmp_path / "rules")
+        run_with((name,)).export(language, tmp_path / "rules", force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

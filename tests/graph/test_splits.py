@@ -155,8 +155,9 @@ def test_columns_of_records_are_held_out_cell_by_cell_also_after_saving(tmp_path
     lands = [f"land{n % 7}" for n in range(200)]
     sizes = [f"size{n % 3}" for n in range(200)]
     orders = pd.DataFrame({"order": range(200), "billed": lands, "shipped": lands, "size": sizes})
-    save_graph(read_graph(orders, key="order"), tmp_path)
-    for graph in (read_graph(orders, key="order"), read_graph(load_graph(tmp_path))):
+    files = tmp_path / "facts", tmp_path / "names"
+    save_graph(read_graph(orders, key="order"), *files)
+    for graph in (read_graph(orders, key="order"), read_graph(load_graph(*files))):
         parts, _ = split(graph)
         assert len(pairs(parts.test) & pairs(parts.train)) > 8
     parts, _ = split(read_graph(graph.to_frame()))

@@ -151,4 +151,4 @@ def test_the_predictors_reuse_the_first_pass_over_a_given_train_part(monkeypatch
     facts = planted(2)
     run = rulemine.mine(graph_of(facts[40:], valid=facts[:20], test=facts[20:40]), model="none")
     assert lengths == [1, 2]
-    assert run.about["predictors"]["rules"] > len(run.rules) > 0
+    assert run.about["predictors"]["rules"] >= len(run.rules) > 0

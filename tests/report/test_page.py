@@ -45,7 +45,7 @@ def test_a_trained_model_alone_has_its_metrics_and_curve():
 
 def test_an_incomplete_search_and_estimates_are_admitted():
     run = rules_only(length=4, budget=0.02)
-    run.rules["exact"] = False
+    run = replace(run, rule_set=run.rule_set.assign(exact=False))
     text = text_of(page_of(run))
     assert "Length 4 was not searched completely" in text and "Holds for about" in text
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import rulemine
@@ -21,10 +22,11 @@ def paths_in(table):
 def test_editing_the_table_changes_no_export_and_a_run_takes_no_new_one(tmp_path):
     run = rulemine.mine(model="none", no_metrics=True)
     count = len(run.rules)
-    run.rules.drop(index=[0, 1], inplace=True)
-    assert run.export("sql", tmp_path / "rules.sql").rules == count
+    run.rules["support"] = 0
+    assert run.export("sql", tmp_path / "rules.sql", min_support=1).rules == count
     run.save(tmp_path / "run")
-    assert (len(rulemine.load(tmp_path / "run").rules), run.folder) == (count, None)
+    assert pd.read_csv(tmp_path / "run/rules.csv")["support"].min() > 0
+    assert run.folder is None
     with pytest.raises(AttributeError):
         run.rules = run.rules.head()
 

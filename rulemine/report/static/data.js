@@ -26,6 +26,8 @@ const spelled = (rule, names) =>
     .map(([joint, relation, terms]) => joint + names[relation] + terms)
     .join("");
 
+const marked = (rule, text) => (rule.exact ? "" : "≈") + text;
+
 const relationName = (relation) =>
   html("bdi", { class: "relation", title: ids[relation] }, breakable(short[relation]));
 
