@@ -8,6 +8,8 @@ import rulemine
 
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# Tests run side by side, and threads that wait by spinning would take each other's cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=[*HealthCheck]
