@@ -20,13 +20,14 @@ from numpy.typing import NDArray
 
 Masks = NDArray[np.uint64]
 NONE, ONE = np.uint64(0), np.uint64(1)
-OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "forceinline": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that allocates nothing, to run without the GIL.
 
     Without allocation it needs no reference counts, which would cost more than a short walk does.
+    It is inlined into kernels that call it, since passing tuples of arrays costs as much.
     """
     compiled: Any = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # with no writable folder at all, each process compiles anew

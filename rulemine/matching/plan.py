@@ -7,6 +7,7 @@ so a new shape of rule needs no new kernel.
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import networkx as nx
@@ -16,9 +17,11 @@ from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.steps import NO_STEP, backwards, forwards, relation_of
+from rulemine.graph.values import NO_VALUES
 from rulemine.rules.rule import (
     ANY,
     Atom,
+    Comparison,
     Literal,
     Rule,
     Term,
@@ -30,6 +33,8 @@ from rulemine.rules.rule import (
 UNBOUND = -1
 UNEQUAL, EQUAL, LESS, AT_MOST, GREATER, AT_LEAST, LACKS_EDGE, LACKS_STEP = range(8)
 TESTS = {"≠": UNEQUAL, "=": EQUAL, "<": LESS, "≤": AT_MOST, ">": GREATER, "≥": AT_LEAST}
+
+Ends = tuple[Term[int], Term[int]]
 
 
 class Plan(NamedTuple):
@@ -60,6 +65,33 @@ def plan_rule(
     rule: Rule[int], distinct: bool, values: Floats, absent: Iterable[Atom[int]] = ()
 ) -> Plan:
     """The atoms `absent` must match no fact."""
+    atoms, absent = rule.atoms, list(absent)
+    # Most rules differ only in their relations, so each shape is planned once.
+    shape = _plan_shape(
+        terms(rule.head),
+        tuple(map(terms, atoms)),
+        tuple(rule.comparisons),
+        tuple(map(terms, absent)),
+        distinct,
+    )
+    links, filters = shape.links.copy(), shape.filters.copy()
+    links[:, 1] = [forwards(atom.relation) for atom in atoms]
+    for row, atom in enumerate(absent):
+        filters[row, 3] += forwards(atom.relation)
+    return shape._replace(links=links, filters=filters, values=values)
+
+
+@lru_cache(maxsize=1024)
+def _plan_shape(
+    head_terms: Ends,
+    atoms: tuple[Ends, ...],
+    comparisons: tuple[Comparison[int], ...],
+    absent: tuple[Ends, ...],
+    distinct: bool,
+) -> Plan:
+    """The plan in which every relation is number 0. The filters of `absent` come first."""
+    head, *body = (Atom(subject, 0, object_) for subject, object_ in (head_terms, *atoms))
+    rule = Rule(head, (*body, *comparisons))
     slots: dict[Term[int], int] = {name: slot for slot, name in enumerate(rule.variables)}
     constants = [UNBOUND] * len(slots)
 
@@ -69,28 +101,29 @@ def plan_rule(
             constants.append(UNBOUND if isinstance(term, str) else term.name)
         return slots[term]
 
-    head = slot(rule.head.subject), slot(rule.head.object)
-    links = [(slot(s), forwards(relation), slot(o)) for s, relation, o in rule.atoms]
-    filters = [(TESTS[operator], slot(x), slot(y), NO_STEP) for x, operator, y in rule.comparisons]
-    if distinct:
-        filters += [(UNEQUAL, slots[x], slots[y], NO_STEP) for x, y in rule.distinct_pairs()]
-    for s, relation, o in absent:
-        if ANY in (s, o):
-            owner, step = (s, forwards(relation)) if o == ANY else (o, backwards(relation))
+    ends = slot(head.subject), slot(head.object)
+    links = [(slot(subject), forwards(0), slot(object_)) for subject, object_ in atoms]
+    filters = []
+    for subject, object_ in absent:
+        if ANY in (subject, object_):
+            owner, step = (subject, forwards(0)) if object_ == ANY else (object_, backwards(0))
             filters.append((LACKS_STEP, slot(owner), slot(owner), step))
         else:
-            filters.append((LACKS_EDGE, slot(s), slot(o), forwards(relation)))
+            filters.append((LACKS_EDGE, slot(subject), slot(object_), forwards(0)))
+    filters += [(TESTS[operator], slot(x), slot(y), NO_STEP) for x, operator, y in comparisons]
+    if distinct:
+        filters += [(UNEQUAL, slots[x], slots[y], NO_STEP) for x, y in rule.distinct_pairs()]
 
     # A slot is existential if nothing but one link and comparisons with constants depend on it.
-    uses = Counter([*head, *head, *(end for link in links for end in link[::2])])
+    uses = Counter([*ends, *ends, *(end for link in links for end in link[::2])])
     uses.update(end for _, x, y, _ in filters if constants[x] == constants[y] for end in (x, y))
     return Plan(
         np.array(constants, np.int32),
         np.array(links, np.int32).reshape(-1, 3),
         np.array(filters, np.int32).reshape(-1, 4),
         np.array([uses[slot] == 1 for slot in range(len(constants))]),
-        *head,
-        values,
+        *ends,
+        NO_VALUES,
     )
 
 

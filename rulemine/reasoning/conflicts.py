@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints, row_keys, run_starts
+from rulemine.graph.arrays import Flags, Floats, row_keys, run_starts
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Groundings, Work, first_groundings
@@ -35,13 +35,13 @@ def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFra
     conflicts = graph.name(found[[*RECORD, "recorded"]].to_numpy())
     conflicts = conflicts.rename(columns={"object": "recorded"}).assign(
         expected=pd.Series(graph.entities.ids[found["value"].to_numpy()], dtype="str"),
-        rule=pd.Series(used.texts(graph), dtype="str"),
+        rule=used.texts(graph),
         score=found["score"].to_numpy(),
     )
     entities = dict.fromkeys(["subject", "recorded", "expected"], "entity")
     conflicts = graph.with_labels(conflicts, **entities, relation="relation")
     if graph.relations.has_labels:
-        conflicts["rule_name"] = pd.Series(used.texts(graph, labels=True), dtype="str")
+        conflicts["rule_name"] = used.texts(graph, labels=True)
     return conflicts
 
 
@@ -50,12 +50,15 @@ def _votes(matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
     rows = best_per_head(
         rules.heads, rules.column("support") * rules.column("score"), RULES_PER_HEAD
     )
-    parts = [np.empty((0, 7))]
-    for row in rows[matcher.index.is_functional[forwards(rules.heads[rows])]]:
+    rows = rows[matcher.index.is_functional[forwards(rules.heads[rows])]]
+
+    def vote(_: None, row: int, halt: Flags) -> Floats:
         head, first = (rule := rules.rule(row)).head, rule.atoms[0]
         beliefs = _beliefs(matcher, matcher.plan(rule), forwards(head.relation))
         labels = head.relation, first.relation if first.subject == head.subject else -1, row
-        parts.append(np.column_stack([beliefs, np.full((len(beliefs), 3), labels)]))
+        return np.column_stack([beliefs, np.full((len(beliefs), 3), labels)])
+
+    parts = [np.empty((0, 7)), *matcher.workers.map(vote, None, rows.tolist())]
     columns = ["subject", "value", "recorded", "belief", "relation", "premise", "row"]
     votes = pd.DataFrame(np.concatenate(parts), columns=columns)
     votes = votes.astype({column: int for column in columns if column != "belief"})
@@ -103,11 +106,10 @@ def _beliefs(matcher: Matcher, plan: Plan, head: int) -> Floats:
         return np.empty((0, 4))
     trust = np.full(len(subjects), reliability)
     for link in plan.links[1:]:
-        fact = _group_numbers(found.bindings[:, link[::2]])
+        fact = pd.factorize(row_keys(found.bindings[:, link[::2]])[0])[0]
         others, agreeing = np.bincount(fact)[fact] - 1, np.bincount(fact, agrees)[fact] - agrees
         trust = np.minimum(trust, (agreeing + reliability) / (others + 1))
-    claim = _group_numbers(np.column_stack([subjects, values]))
-    first = np.unique(claim, return_index=True)[1]
+    _, first, claim = np.unique(row_keys(np.column_stack([subjects, values]))[0], True, True)
     ends = subjects[first], values[first], recorded[first]
     beliefs = np.column_stack([*ends, np.bincount(claim, weight * trust)])
     may_contradict = weight[agrees].sum() >= TO_CONTRADICT * (len(sizes) + 1)
@@ -122,7 +124,3 @@ def _groundings(matcher: Matcher, plan: Plan, head: int) -> Groundings | None:
     work = Work(WORK_PER_GROUNDING * limit)
     found = first_groundings(matcher.adjacency, plan, [plan.subject], seeds, limit + 1, work=work)
     return None if work.is_exhausted or len(found.seeds) > limit else found
-
-
-def _group_numbers(rows: Ints) -> Ints:
-    return np.unique(row_keys(rows)[0], return_inverse=True)[1]

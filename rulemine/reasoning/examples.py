@@ -1,11 +1,13 @@
 """For each rule, a few groundings that bear it out, that contradict it, and that give new facts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Flags, Ints, chunks
 from rulemine.graph.steps import forwards
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.matcher import Matcher
@@ -13,7 +15,7 @@ from rulemine.mining.sketch import entity_keys
 from rulemine.rules.rule import ANY, Atom, Rule
 from rulemine.rules.ruleset import RuleSet
 
-EXAMPLES_PER_KIND = 3
+EXAMPLES_PER_KIND, RULES_PER_JOB = 3, 200
 TOTAL_WORK, WORK_PER_KIND = 2e8, 200_000
 """About two seconds for all rules together."""
 
@@ -36,34 +38,45 @@ def find_examples(matcher: Matcher, rules: RuleSet) -> Iterator[Examples]:
 
     The examples of one kind differ in the entity on the rule's `pca_side`.
     """
-    keys, spent = entity_keys(matcher.index.entity_count)[0], 0
-    shuffled: dict[bytes, Ints] = {}
-    for rule, is_by_object in zip(rules, rules.column("pca_side") == "object", strict=True):
-        if spent > TOTAL_WORK:
+    keys = entity_keys(matcher.index.entity_count)[0]
+
+    @lru_cache(maxsize=1024)
+    def shuffled(entities: bytes) -> Ints:
+        domain = np.frombuffer(entities, np.int32)
+        return domain[np.argsort(keys[domain]), None]
+
+    def search(_: None, some: RuleSet, halt: Flags) -> list[tuple[Examples, int]]:
+        sides = some.column("pca_side").tolist()
+        return [_examples(matcher, *rule, shuffled) for rule in zip(some, sides, strict=True)]
+
+    jobs, spent = [rules[rows] for rows in chunks(np.arange(len(rules)), RULES_PER_JOB)], 0
+    for examples, work in chain.from_iterable(matcher.workers.map(search, None, jobs)):
+        yield examples
+        if (spent := spent + work) > TOTAL_WORK:
             return
-        head, body = rule
-        valued = head._replace(subject=ANY) if is_by_object else head._replace(object=ANY)
-        kinds: list[tuple[list[Atom[int]], list[Atom[int]]]]
-        kinds = [([head], []), ([valued], [head]), ([], [valued])]
-        plans = [matcher.plan(Rule(head, (*body, *more)), absent) for more, absent in kinds]
-        side = plans[-1].object if is_by_object else plans[-1].subject
-        domain = matcher.domain(plans[-1], side)
-        if (seeds := shuffled.get(name := domain.tobytes())) is None:
-            seeds = shuffled[name] = domain[np.argsort(keys[domain]), None]
-        works = [Work(WORK_PER_KIND) for _ in plans]
-        holds, contradicted, new = (
-            first_groundings(
-                matcher.adjacency, plan, [side], seeds, EXAMPLES_PER_KIND, per_seed=1, work=work
-            ).bindings
-            for plan, work in zip(plans, works, strict=True)
+
+
+def _examples(
+    matcher: Matcher, rule: Rule[int], side: str, shuffled: Callable[[bytes], Ints]
+) -> tuple[Examples, int]:
+    """Each kind is the rule's body with more atoms that must be present, or absent."""
+    (head, body), is_by_object = rule, side == "object"
+    has_value = head._replace(subject=ANY) if is_by_object else head._replace(object=ANY)
+    kinds: list[tuple[list[Atom[int]], list[Atom[int]]]]
+    kinds = [([head], []), ([has_value], [head]), ([], [has_value])]
+    found, works = [], []
+    for present, absent in kinds:
+        plan, work = matcher.plan(Rule(head, (*body, *present)), absent), Work(WORK_PER_KIND)
+        slot = plan.object if is_by_object else plan.subject
+        seeds = shuffled(matcher.domain(plan, slot).tobytes())
+        groundings = first_groundings(
+            matcher.adjacency, plan, [slot], seeds, EXAMPLES_PER_KIND, per_seed=1, work=work
         )
-        step = forwards(head.relation) + is_by_object
-        values = [matcher.adjacency.neighbours(entity, step) for entity in contradicted[:, side]]
-        spent, width = spent + sum(work.spent for work in works), len(rule.variables)
-        yield Examples(
-            holds[:, :width].tolist(),
-            contradicted[:, :width].tolist(),
-            new[:, :width].tolist(),
-            [[int(others[0]), len(others)] for others in values],
-            is_thorough=not any(work.is_exhausted for work in works),
-        )
+        found.append(groundings.bindings.tolist())
+        works.append(work)
+    step, width = forwards(head.relation) + is_by_object, len(rule.variables)
+    values = (matcher.adjacency.neighbours(binding[slot], step) for binding in found[1])
+    holds, contradicted, new = ([binding[:width] for binding in kind] for kind in found)
+    recorded = [[int(others[0]), len(others)] for others in values]
+    is_thorough = not any(work.is_exhausted for work in works)
+    return Examples(holds, contradicted, new, recorded, is_thorough), sum(w.spent for w in works)

@@ -60,7 +60,7 @@ def new_facts(contents: Contents, table: pd.DataFrame | None, short: list[str]) 
 def conflicts(contents: Contents, short: list[str]) -> list[Row]:
     graph, table = contents.graph, contents.conflicts.head(MAX_CONFLICTS)
     used = contents.rules[np.isin(contents.rules.heads, graph.relations.numbers(table["relation"]))]
-    texts = pd.Series(used.texts(graph), dtype="str")
+    texts = used.texts(graph)
     is_named = texts.isin(table["rule"]).to_numpy()
     named = (row["rule"] for row in named_rules(graph, used[is_named], short))
     rules = dict(zip(texts[is_named], named, strict=True))

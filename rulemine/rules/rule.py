@@ -67,7 +67,7 @@ class Rule(NamedTuple, Generic[Name]):
     body: tuple[Literal[Name], ...]
 
     def __str__(self) -> str:
-        return rule_text(str(self.head), map(str, self.body))
+        return AND.join(map(str, self.body)) + IMPLIES + str(self.head)
 
     @property
     def atoms(self) -> list[Atom[Name]]:
@@ -96,10 +96,6 @@ class Rule(NamedTuple, Generic[Name]):
         literals: list[Literal[Name]] = [self.head, *self.comparisons]
         needed = (term for literal in literals for term in terms(literal))
         return next((t for t in needed if isinstance(t, str) and t not in bound), None)
-
-
-def rule_text(head: str, body: Iterable[str]) -> str:
-    return AND.join(body) + IMPLIES + head
 
 
 def terms(literal: Literal[Name]) -> tuple[Term[Name], Term[Name]]:

@@ -7,21 +7,25 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints, row_keys
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import NO_STEP, forwards, is_backwards, relation_of
 from rulemine.rules.paths import Paths
 from rulemine.rules.rule import (
+    AND,
     ANY,
+    IMPLIES,
     OPERATORS,
     Atom,
     Comparison,
     Constant,
     Literal,
+    Name,
     Rule,
     Term,
-    rule_text,
     terms,
     translated,
     variable_name,
@@ -82,7 +86,7 @@ class RuleSet:
         return RuleSet(self.literals[rows], self.measures.iloc[rows].reset_index(drop=True))
 
     def __iter__(self) -> Iterator[Rule[int]]:
-        return (Rule(head, tuple(body)) for head, body in self._mapped(lambda literal: literal))
+        return self._rules(lambda literal: literal)
 
     def rule(self, row: int) -> Rule[int]:
         head, *body = (_decoded(*codes) for codes in self.literals[row].tolist())
@@ -129,22 +133,31 @@ class RuleSet:
 
     def named(self, graph: Graph, *, labels: bool = False) -> list[Rule[str]]:
         """With the graph's ids, or with its display names."""
-        return [Rule(head, tuple(body)) for head, body in self._mapped(_namer(graph, labels))]
+        return list(self._rules(_namer(graph, labels)))
 
-    def texts(self, graph: Graph, *, labels: bool = False) -> list[str]:
-        name = _namer(graph, labels)
-        return [rule_text(*parts) for parts in self._mapped(lambda literal: str(name(literal)))]
+    def texts(self, graph: Graph, *, labels: bool = False) -> pd.Series:
+        """`str` of each named rule, without making the rules."""
+        name, (literals, codes) = _namer(graph, labels), self._distinct_literals
+        texts = pa.array([x and str(name(x)) for x in literals], pa.large_string())
+        head, *body = (texts.take(column) for column in codes.T)
+        and_, implies = (pa.scalar(joint, pa.large_string()) for joint in (AND, IMPLIES))
+        premises = pc.binary_join_element_wise(*body, and_, null_handling="skip")
+        return pd.Series(pc.binary_join_element_wise(premises, head, implies), dtype="str")
 
-    def _mapped(
-        self, convert: Callable[[Literal[int]], Any]
-    ) -> Iterator[tuple[Any, Iterator[Any]]]:
-        """Each rule's converted head and body. Rules share literals, so each is converted once."""
+    def _rules(self, convert: Callable[[Literal[int]], Literal[Name]]) -> Iterator[Rule[Name]]:
+        literals, codes = self._distinct_literals
+        converted: list[Any] = [literal and convert(literal) for literal in literals]
+        for head, *body in codes.tolist():
+            yield Rule(converted[head], tuple(filter(None, map(converted.__getitem__, body))))
+
+    @cached_property
+    def _distinct_literals(self) -> tuple[list[Literal[int] | None], Ints]:
+        """Rules share literals, so each is decoded once; with each rule's places among them."""
         flat = self.literals.reshape(-1, 3)
-        _, first, codes = np.unique(row_keys(flat)[0], return_index=True, return_inverse=True)
-        decoded = (_decoded(*row) for row in flat[first].tolist())
-        converted = np.fromiter((literal and convert(literal) for literal in decoded), object)
-        for head, *body in converted[codes].reshape(self.literals.shape[:2]).tolist():
-            yield head, filter(None, body)
+        codes, distinct = pd.factorize(row_keys(flat)[0])
+        rows = np.empty((len(distinct), 3), np.int32)
+        rows[codes] = flat
+        return [_decoded(*row) for row in rows.tolist()], codes.reshape(self.literals.shape[:2])
 
 
 def _namer(graph: Graph, labels: bool) -> Callable[[Literal[int]], Literal[str]]:

@@ -28,13 +28,13 @@ def rule_table(rules: RuleSet, graph: Graph) -> pd.DataFrame:
     )
     table = table.reindex(columns=[*BEFORE_STEPS, *steps, *AFTER_STEPS]).astype(TYPES)
     if graph.relations.has_labels or (graph.entities.has_labels and not rules.is_path.all()):
-        table["rule_name"] = pd.Series(rules.texts(graph, labels=True), dtype="str")
+        table["rule_name"] = rules.texts(graph, labels=True)
     return table.join(rules.measures.filter(regex="^given_"))
 
 
 def ranked(rules: RuleSet, graph: Graph, by: str) -> RuleSet:
     """Best first, each with its `rank`; ties by support, then by the rule's text."""
     ascending = {by: by == "distance"} | {"support": False, "rule": True}
-    keys = rules.measures.assign(rule=pd.Series(rules.texts(graph), dtype="str"))[list(ascending)]
+    keys = rules.measures.assign(rule=rules.texts(graph))[list(ascending)]
     order = keys.sort_values(list(ascending), ascending=list(ascending.values())).index.to_numpy()
     return rules[order].assign(rank=np.arange(1, len(rules) + 1))

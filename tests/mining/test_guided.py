@@ -18,7 +18,7 @@ def proposed(graph, length, *, distinct=True, min_confidence=0, work=1e7):
 
 
 def proposed_texts(graph, length, **options):
-    return RuleSet.of_paths(proposed(graph, length, **options)).texts(graph)
+    return RuleSet.of_paths(proposed(graph, length, **options)).texts(graph).tolist()
 
 
 @given(small_graphs(entities=6, relations=2, most=12), st.integers(1, 4), st.booleans())

@@ -15,7 +15,7 @@ def test_a_set_gives_back_its_rules_also_from_its_file(tmp_path, facts, rules):
     save_rules(rule_set.assign(rank=np.arange(len(rules))), tmp_path / "rules")
     loaded = load_rules(tmp_path / "rules")
     assert loaded.named(graph) == rules
-    assert loaded.texts(graph) == list(map(str, rules))
+    assert loaded.texts(graph).tolist() == list(map(str, rules))
     assert list(loaded) == [rule_set.rule(n) for n in loaded.column("rank")]
 
 
