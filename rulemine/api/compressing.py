@@ -12,6 +12,7 @@ from rulemine.api.settings import WorkSettings
 from rulemine.errors import InputError, RulemineError
 from rulemine.exports.facts import check_facts_path, write_facts
 from rulemine.graph.arrays import Facts
+from rulemine.graph.build import no_types
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
 from rulemine.options import refuse_unknown
@@ -138,6 +139,7 @@ def _expanded(data: bytes, origin: str) -> Graph:
         Names("relation", relations, relations, len(relations)),
         facts,
         literals=np.zeros(len(entities), bool),
+        types=no_types(len(entities)),
     )
 
 

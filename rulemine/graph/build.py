@@ -1,8 +1,9 @@
-"""The door: columns of names become a Graph of numbers."""
+"""Columns of names become a Graph of numbers."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,11 +33,15 @@ def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
         part: as_set(np.stack([*map(numbers_of, table.columns, known)], axis=1))
         for part, table in tables.items()
     }
-    literals = np.zeros(len(entities), bool)
+    plain = np.zeros(len(entities), bool), no_types(len(entities))
     if len(sets) == 1:
-        return Graph(entities, relations, sets["train"], literals)
+        return Graph(entities, relations, sets["train"], *plain)
     split = Split(*(sets.get(part, NO_FACTS) for part in PARTS))
-    return Graph(entities, relations, as_set(np.concatenate([*sets.values()])), literals, split)
+    return Graph(entities, relations, as_set(np.concatenate([*sets.values()])), *plain, split)
+
+
+def no_types(entity_count: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.full(entity_count, -1), pd.Index([], dtype="str"))
 
 
 def numbers_of(column: pa.ChunkedArray, known: pa.Array) -> Ints:

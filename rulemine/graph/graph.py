@@ -9,6 +9,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints
 from rulemine.graph.names import Names
+from rulemine.graph.schema import Schema
 from rulemine.graph.twins import twinned_relations
 from rulemine.graph.values import values_of
 
@@ -51,11 +52,17 @@ class Graph:
     facts: Facts
     """All parts together, as a sorted set."""
     literals: Flags
-    """For each entity, whether it is an RDF literal, which can never be a subject."""
+    """For each entity, whether it is a value: an RDF literal, or what a plain column holds.
+
+    A value is never a subject.
+    """
+    types: pd.Categorical
+    """For each entity, its table or what a type column says, if anything. `rdf:type` is a fact."""
     parts: Split | None = None
     source: Source = field(default_factory=Source)
     record_columns: frozenset[int] = frozenset()
-    """The relations that are columns of a table read with --key."""
+    """The relations that are columns of a table of records."""
+    schema: Schema = field(default_factory=Schema)
 
     def __len__(self) -> int:
         return len(self.facts)

@@ -1,17 +1,20 @@
 """A graph as two Parquet files, which give back the same numbers for the same names."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Ints, as_set
-from rulemine.graph.build import COLUMNS, PARTS, numbers_of
+from rulemine.graph.build import COLUMNS, PARTS, no_types, numbers_of
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
+from rulemine.graph.schema import Schema
 
 
 def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
@@ -25,11 +28,15 @@ def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
     # One row group, since each would repeat the dictionary of names.
     pq.write_table(table, facts_file, row_group_size=len(table), compression="zstd")
 
-    names = [
-        _listed(graph.entities, graph.literals, frozenset()),
-        _listed(graph.relations, np.zeros(len(relations), bool), graph.record_columns),
+    is_column = np.isin(np.arange(len(relations)), list(graph.record_columns))
+    types = pa.array(graph.types).cast(pa.large_string())
+    lists = [
+        _listed(graph.entities, literal=graph.literals, type=types),
+        _listed(graph.relations, record_column=is_column),
     ]
-    pq.write_table(pa.concat_tables(names), names_file, compression="zstd")
+    names = pa.concat_tables(lists, promote_options="default")
+    names = names.replace_schema_metadata({"schema": graph.schema.to_json()})
+    pq.write_table(names, names_file, compression="zstd")
 
 
 def load_graph(facts_file: Path, names_file: Path) -> Graph:
@@ -50,21 +57,26 @@ def _graph(names: pa.Table, table: pa.Table) -> Graph:
     facts: Ints = np.stack(columns, axis=1)
     split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
     literals = entities["literal"].to_numpy()
-    is_column = relations.to_pydict().get("record_column", [])  # format version 1 has none
     named = _names("entity", entities), _names("relation", relations)
-    record_columns = frozenset(np.flatnonzero(is_column).tolist())
-    return Graph(*named, as_set(facts), literals, split, record_columns=record_columns)
+    graph = Graph(*named, as_set(facts), literals, no_types(len(entities)), split)
+    if "type" not in names.column_names:  # format version 1
+        return graph
+    return replace(
+        graph,
+        types=pd.Categorical(entities["type"].to_pandas()),
+        record_columns=frozenset(np.flatnonzero(relations["record_column"]).tolist()),
+        schema=Schema.from_json(names.schema.metadata[b"schema"]),
+    )
 
 
-def _listed(names: Names, literals: object, record_columns: frozenset[int]) -> pa.Table:
+def _listed(names: Names, **columns: object) -> pa.Table:
     return pa.table(
         {
             "kind": pa.repeat(names.kind, len(names)),
             "id": _text(names.ids),
             "label": _text(names.labels),
-            "literal": literals,
             "seen": np.arange(len(names)) < names.seen,
-            "record_column": np.isin(np.arange(len(names)), list(record_columns)),
+            **columns,
         }
     )
 

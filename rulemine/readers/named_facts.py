@@ -19,7 +19,9 @@ class NamedFacts:
     """For the summary: the format, or the columns used."""
     notices: tuple[str, ...] = ()
     literals: pa.Array | None = None
-    """The names that are RDF literals."""
+    """The names that are values: RDF literals, or what plain columns hold."""
+    types: pa.Table | None = None
+    """Two columns of text: names, and the type of each."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Display names that came with the facts."""
     key: str = ""

@@ -84,6 +84,8 @@ def _assemble(parts: Mapping[str, Sequence[NamedFacts]], source: Source) -> Grap
     graph = build_graph({p: pa.concat_tables([r.facts for r in parts[p]]) for p in parts})
     if literals := [result.literals for result in results if result.literals is not None]:
         graph = replace(graph, literals=_literal_flags(graph, pa.concat_arrays(literals)))
+    if types := [result.types for result in results if result.types is not None]:
+        graph = replace(graph, types=_types(graph, types))
 
     graph = replace(graph, entities=shortened(graph.entities), relations=shortened(graph.relations))
     labels = rdfs_labels(graph)
@@ -107,6 +109,16 @@ def _literal_flags(graph: Graph, literals: pa.Array) -> Flags:
     quoted = pc.is_in(pa.array(graph.entities.ids, pa.large_string()), literals)
     is_subject = np.bincount(graph.facts[:, 0], minlength=len(graph.entities)) > 0
     return quoted.to_numpy(zero_copy_only=False) & ~is_subject
+
+
+def _types(graph: Graph, tables: Sequence[pa.Table]) -> pd.Categorical:
+    """The first type that is given for each entity."""
+    names, types = (
+        pa.chunked_array([c for table in tables for c in table[n].cast(pa.large_string()).chunks])
+        for n in range(2)
+    )
+    rows = pc.index_in(pa.array(graph.entities.ids, pa.large_string()), names)
+    return pd.Categorical(types.take(rows).to_pandas())
 
 
 def _near_duplicates(names: Texts, kind: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rulemine.errors import did_you_mean
 from rulemine.graph.graph import Graph
@@ -32,8 +33,14 @@ def number_rules(rules: Sequence[Rule[str]], graph: Graph) -> Numbered:
         )
         assert isinstance(head, Atom)
         numbered.append(Rule(head, tuple(body)))
-    literals = np.append(graph.literals, np.zeros(len(entities.added), bool))
-    graph = replace(graph, entities=entities.all(), relations=relations.all(), literals=literals)
+    added = len(entities.added)
+    graph = replace(
+        graph,
+        entities=entities.all(),
+        relations=relations.all(),
+        literals=np.append(graph.literals, np.zeros(added, bool)),
+        types=pd.Categorical([*graph.types, *[None] * added], graph.types.categories),
+    )
     notices = relations.notices(lambda name: "") + entities.notices(_variable_hint)
     return Numbered(RuleSet.of(numbered), graph, notices)
 

@@ -1,0 +1,1 @@
+"""Tables of records: their keys, their links and their values."""
