@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -38,7 +38,8 @@ Loss = Callable[[Network, Ints], Tensor]
 
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 256
 UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 600, 5, 12, 3
-ADAMW = {False: {"lr": 0.012, "weight_decay": 0.01}, True: {"lr": 0.004, "weight_decay": 1.0}}
+ADAMW = {"beta1": 0.9, "beta2": 0.995, "eps": 1e-8, "amsgrad": False, "maximize": False}
+GROUPS = {False: {"lr": 0.012, "weight_decay": 0.01}, True: {"lr": 0.004, "weight_decay": 1.0}}
 """By whether a weight belongs to one step. Those see few lists, so they are regularised more."""
 
 RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 32, 60
@@ -100,7 +101,7 @@ def _fit_order(blend: Ranker, lists: Lists, random: Generator) -> tuple[Ranker, 
     overconfident on the lists that it was fitted to."""
     every, rows = (
         np.arange(len(lists.steps)),
-        _shuffled(lists.positive.any(axis=1).nonzero()[0], random),
+        _shuffled(np.flatnonzero(lists.positive.any(axis=1)), random),
     )
 
     def quality(ranker: Ranker, some: Ints) -> float:
@@ -221,11 +222,12 @@ def _fit(
     average = {name: weights.clone() for name, weights in network.items()}
     optimizers = [
         _adamw([w for name, w in network.items() if name.startswith("step_") == by_step], options)
-        for by_step, options in ADAMW.items()
+        for by_step, options in GROUPS.items()
     ]
     batches = min(len(rows), max(MIN_BATCHES, len(rows) // BATCH_SIZE))
     update_average = get_ema_multi_avg_fn(max(0.5, 1 - 2 / batches))
-    best, least, patience = {}, math.inf, PATIENCE
+    best: Network = {}
+    least, patience = math.inf, PATIENCE
     for epoch in range(1 + min(max(MIN_EPOCHS, UPDATES // batches), MAX_EPOCHS)):
         for batch in np.array_split(_shuffled(rows, random), batches) if epoch else ():
             with torch.enable_grad():
@@ -241,15 +243,15 @@ def _fit(
     return best
 
 
-def _adamw(weights: list[Tensor], options: dict[str, float]) -> Callable[[], None]:
+def _adamw(weights: list[Tensor], options: dict[str, Any]) -> Callable[[], None]:
     """A step by torch's function. Its AdamW class imports torch._dynamo, which takes seconds."""
     means, squares = ([torch.zeros_like(w.requires_grad_()) for w in weights] for _ in range(2))
-    state = means, squares, [], [torch.zeros(()) for _ in weights]  # type: ignore[var-annotated]
-    update = partial(adamw, beta1=0.9, beta2=0.995, eps=1e-8, amsgrad=False, maximize=False)
+    counts, options = [torch.zeros(()) for _ in weights], ADAMW | options
 
+    @torch.no_grad()
     def step() -> None:
-        with torch.no_grad():
-            update(weights, [w.grad for w in weights], *state, fused=True, **options)
+        gradients: list[Any] = [tensor.grad for tensor in weights]
+        adamw(weights, gradients, means, squares, [], counts, fused=True, **options)
         for tensor in weights:
             tensor.grad = None
 

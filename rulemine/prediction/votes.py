@@ -19,8 +19,8 @@ RULES_PER_KEY, KEY_BASE = 4, 2**13
 PLACE_VALUES = float(KEY_BASE) ** np.arange(RULES_PER_KEY)[::-1]
 
 SUMS = ("score_sum", "coverage_sum", "local_sum", "pca_sum")
-VOTES = ("rule_count", *SUMS, "best_coverage", "best_local", "best_pca")
-VOTES += tuple(f"best_of_length_{length}" for length in ("1", "2", "3", "4_or_more"))
+BY_LENGTH = tuple(f"best_of_length_{length}" for length in ("1", "2", "3", "4_or_more"))
+VOTES = ("rule_count", *SUMS, "best_coverage", "best_local", "best_pca", *BY_LENGTH)
 """In a sum, a rule's head coverage and PCA score are divided among its new answers to the query.
 Its *local* confidence is the share of its answers to this query that are known, smoothed."""
 COUNT, SCORE_SUM, COVERAGE_SUM, LOCAL_SUM, PCA_SUM = range(5)
