@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints
-from rulemine.graph.names import Names
+from rulemine.graph.names import LABEL_PROPERTIES, Names
 from rulemine.graph.schema import Schema
 from rulemine.graph.twins import twinned_relations
 from rulemine.graph.values import values_of
@@ -80,6 +80,12 @@ class Graph:
     def twinned(self) -> Ints:
         """The relations that are held out with their twins and mirrors; none in a user's split."""
         return twinned_relations(NO_FACTS if self.parts else self.facts, self.record_columns)
+
+    @cached_property
+    def label_relations(self) -> Ints:
+        """The relations that only name their subject, such as rdfs:label, the preferred first."""
+        numbers = self.relations.numbers(pd.Series(LABEL_PROPERTIES))
+        return numbers[numbers >= 0]
 
     @cached_property
     def values(self) -> Floats:

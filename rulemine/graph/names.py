@@ -14,6 +14,23 @@ from rulemine.graph.arrays import Ints
 
 Texts = NDArray[np.object_]
 
+_NAMESPACES = {
+    "rdfs": ["http://www.w3.org/2000/01/rdf-schema#"],
+    "skos": ["http://www.w3.org/2004/02/skos/core#"],
+    "schema": ["http://schema.org/", "https://schema.org/"],
+    "foaf": ["http://xmlns.com/foaf/0.1/"],
+    "dcterms": ["http://purl.org/dc/terms/"],
+    "dc": ["http://purl.org/dc/elements/1.1/"],
+}
+_LABELS = """rdfs:label skos:prefLabel schema:name foaf:name dcterms:title dc:title
+    skos:altLabel schema:alternateName skos:hiddenLabel"""
+LABEL_PROPERTIES = tuple(
+    namespace + local
+    for prefix, local in (name.split(":") for name in _LABELS.split())
+    for namespace in (*_NAMESPACES[prefix], f"{prefix}:")
+)
+"""The relations that give a name to their subject, the best source of a display name first."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Names:
