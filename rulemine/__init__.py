@@ -15,6 +15,7 @@ from rulemine.version import __version__
 if TYPE_CHECKING:
     from rulemine.api.checking import check
     from rulemine.api.compressing import compress, expand
+    from rulemine.api.describing import describe
     from rulemine.api.loading import load
     from rulemine.api.pipeline import mine, train
     from rulemine.api.run import Run
@@ -28,6 +29,7 @@ __all__ = [
     "__version__",
     "check",
     "compress",
+    "describe",
     "expand",
     "load",
     "mine",
@@ -41,6 +43,7 @@ _HOMES = {
     "Run": "api.run",
     "check": "api.checking",
     "compress": "api.compressing",
+    "describe": "api.describing",
     "expand": "api.compressing",
     "load": "api.loading",
     "mine": "api.pipeline",

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from rulemine.api.checked import Checked, check_destination
+from rulemine.api.describing import give_account
 from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.run import Run
 from rulemine.api.settings import CheckSettings, WorkSettings
@@ -63,9 +64,9 @@ def check(
         entries, own_variables = _entries(rules, settings.rules_encoding)
         parsed, skipped = parse_entries(entries)
         graph = read_graph(graph, **asdict(reading))
-    log.say(graph.source.summary)
+    give_account(graph, log)
     rule_set, graph, absences = number_rules([rule for _, rule in parsed], graph)
-    log.notice([*graph.source.notices, *absences])
+    log.notice(absences)
 
     variables = settings.variables or own_variables or _assumed_variables(entries, log)
     with log.stage("count", "Counting rules"):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulemine.api.describing import give_account
 from rulemine.api.settings import WorkSettings
 from rulemine.errors import InputError, RulemineError
 from rulemine.exports.facts import check_facts_path, write_facts
@@ -73,7 +74,7 @@ def compress(
         Guard(kind=COMPRESSED, force=force).check(Path(out))
     with log.stage("read", "Reading"):
         graph = read_graph(graph, **asdict(reading))
-    log.notice([graph.source.summary, *graph.source.notices])
+    give_account(graph, log)
     with log.stage("compress", "Compressing"):
         compression = compress_facts(graph.facts, work.thread_count, log.progress)
         data = _stored(graph, compression)

@@ -16,6 +16,8 @@ from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.index import GraphIndex
+from rulemine.graph.records import entity_number
+from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
@@ -77,11 +79,11 @@ class KnowledgeBase:
     ) -> Explanation:
         """Whether a fact is known, how probable it is, its rules and paths, and its proof tree."""
         refuse_unknown(options, ExplainSettings, WorkSettings)
-        settings, entities = ExplainSettings.pick(options), self.graph.entities
+        settings, number = ExplainSettings.pick(options), self.graph.relations.number(relation)
         fact = (
-            entities.number(subject),
-            self.graph.relations.number(relation),
-            entities.number(object),
+            entity_number(self.graph, subject, forwards(number)),
+            number,
+            entity_number(self.graph, object, backwards(number)),
         )
         chain = self._chain(np.array([fact[1]]), settings)
         return explain(self._evidence, chain, fact, self._predicted(fact, options), settings)

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from rulemine.api.describing import give_account
 from rulemine.api.run import Run
 from rulemine.api.settings import MineSettings, RunSettings
 from rulemine.embedding.settings import TrainSettings
@@ -62,8 +63,7 @@ class Request:
                 if reading != ReadSettings(names=reading.names):
                     raise OptionError("Options for reading need a GRAPH. Name it, or drop them.")
             graph = read_graph(source, **vars(reading))
-        log.say(graph.source.summary)
-        log.notice(graph.source.notices)
+        give_account(graph, log)
         if reused:
             _check_same_facts(reused.graph, graph)
             training = _stored_training(reused, training, typed)

@@ -12,7 +12,7 @@ from rulemine.errors import RulemineError
 from rulemine.version import __version__
 
 COMMANDS = [
-    *(mining.mine, mining.train),
+    *(mining.describe, mining.mine, mining.train),
     *(asking.predict, asking.infer, asking.explain, asking.query),
     *(sharing.export, sharing.check, sharing.compress, sharing.expand),
 ]

@@ -1,4 +1,4 @@
-"""The commands that make a run."""
+"""The commands that read a graph and make a run."""
 
 from typing import Annotated, Any
 
@@ -7,13 +7,20 @@ import typer
 import rulemine
 from rulemine.api.settings import MineSettings, RunSettings
 from rulemine.cli.parameters import GraphArgument, source_of, with_options
-from rulemine.cli.printing import show_run
+from rulemine.cli.printing import say, show_run
 from rulemine.embedding.settings import TrainSettings
 from rulemine.mining.settings import SearchSettings
 from rulemine.readers.settings import ReadSettings
 from rulemine.rules.settings import Thresholds
 
 Show = Annotated[int, typer.Option(min=0, metavar="N", help="Rows to show in the terminal.")]
+
+
+@with_options(reading=ReadSettings)
+def describe(graph: GraphArgument = None, **options: Any) -> None:
+    """Show how a graph is read: its tables, keys, links and relations."""
+    for line in str(rulemine.describe(source_of(graph), **options)).split("\n"):
+        say(line)
 
 
 @with_options(

@@ -3,7 +3,6 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -58,26 +57,33 @@ class Names:
         codes, distinct = pd.factorize(pd.Series(ids), use_na_sentinel=False)
         return self.index.get_indexer(distinct.astype(object))[codes]
 
-    def find(self, name: object) -> int | None:
-        """The number of an id, or of a display name that only one id has."""
+    def matches(self, name: object) -> list[int]:
+        """The number of the id, if it is one, and then of each id with this display name."""
         typed = str(name)
         text = unicodedata.normalize("NFC", typed.strip())
-        for spelling in (typed, text, text.removeprefix("<").removesuffix(">")):
-            if spelling in self.index:
-                return cast(int, self.index.get_loc(spelling))
-        matches = self._by_label.get_indexer_for(pd.Index([text], dtype=object))
-        if len(matches) > 1:
+        spellings = (typed, text, text.removeprefix("<").removesuffix(">"))
+        by_id = self.index.get_indexer(pd.Index(spellings, dtype=object))
+        by_label = self._by_label.get_indexer_for(pd.Index([text], dtype=object))
+        return [*by_id[by_id >= 0][:1].tolist(), *by_label[by_label >= 0].tolist()]
+
+    def only(self, name: object, matches: list[int]) -> int:
+        """The one of `matches` that `name` means: an id goes before a display name."""
+        text = str(name).strip()
+        if not matches:
+            hint = did_you_mean(text, [*self.ids, *self.labels])
+            raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")
+        if len(set(matches)) > 1 and self.ids[matches[0]] not in (str(name), text):
             ids = ", ".join(map(repr, self.ids[matches[:5]]))
             raise UnknownNameError(f"{text!r} is the name of {len(matches)} ids. Use one: {ids}.")
-        return int(matches[0]) if matches[0] >= 0 else None
+        return matches[0]
+
+    def find(self, name: object) -> int | None:
+        """The number of an id, or of a display name that only one id has."""
+        return self.only(name, matches) if (matches := self.matches(name)) else None
 
     def number(self, name: object) -> int:
         """As `find`, but an unknown name is an error."""
-        if (number := self.find(name)) is None:
-            text = str(name).strip()
-            hint = did_you_mean(text, [*self.ids, *self.labels])
-            raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")
-        return number
+        return self.only(name, self.matches(name))
 
     @cached_property
     def _by_label(self) -> pd.Index:

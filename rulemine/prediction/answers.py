@@ -8,6 +8,7 @@ from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among
 from rulemine.graph.graph import Fact
+from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.matching.firing import firing_paths
 from rulemine.prediction.candidates import PredictionContext
@@ -27,16 +28,14 @@ Scored = tuple[Ints, Floats]
 
 def predict(predictor: Predictor, settings: PredictSettings) -> Scored:
     graph, top = predictor.context.graph, settings.top
-    subject, relation, object_ = (
-        None if name is None else names.number(name)
-        for name, names in [
-            (settings.subject, graph.entities),
-            (settings.relation, graph.relations),
-            (settings.object, graph.entities),
-        ]
+    relation = None if settings.relation is None else graph.relations.number(settings.relation)
+    steps = (None, None) if relation is None else (forwards(relation), backwards(relation))
+    subject, object_ = (
+        None if name is None else entity_number(graph, name, step)
+        for name, step in zip((settings.subject, settings.object), steps, strict=True)
     )
     if subject is not None and graph.literals[subject]:
-        raise OptionError(f"{settings.subject} is a literal, so it can't be a subject.")
+        raise OptionError(f"{settings.subject} is a value, so it can't be a subject.")
     with blas_threads(predictor.threads):
         if relation is None:
             assert subject is not None and object_ is not None

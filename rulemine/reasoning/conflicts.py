@@ -5,6 +5,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, row_keys, run_starts
 from rulemine.graph.graph import Graph
+from rulemine.graph.records import with_cells
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Groundings, Work, first_groundings
 from rulemine.matching.matcher import Matcher
@@ -42,7 +43,7 @@ def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFra
     conflicts = graph.with_labels(conflicts, **entities, relation="relation")
     if graph.relations.has_labels:
         conflicts["rule_name"] = used.texts(graph, labels=True)
-    return conflicts
+    return with_cells(graph, conflicts)
 
 
 def _votes(matcher: Matcher, rules: RuleSet) -> pd.DataFrame:

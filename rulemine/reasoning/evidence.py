@@ -9,6 +9,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Floats, Ints, row_keys, runs
 from rulemine.graph.graph import Graph
+from rulemine.graph.records import with_cells
 from rulemine.graph.steps import forwards
 from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
 from rulemine.matching.groundings import Work, first_groundings
@@ -93,7 +94,8 @@ def facts_table(
         already_linked_by=_other_links(graph, facts),
         **further,
     )
-    return graph.with_labels(table, subject="entity", relation="relation", object="entity")
+    table = graph.with_labels(table, subject="entity", relation="relation", object="entity")
+    return with_cells(graph, table)
 
 
 def _other_links(graph: Graph, facts: Ints) -> pd.Series:

@@ -9,6 +9,7 @@ import pandas as pd
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Fact, Graph
+from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.graph.values import NO_VALUES
 from rulemine.matching.groundings import stream_groundings
@@ -58,8 +59,8 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
     graph = predictor.context.graph
     if not steps:
         raise OptionError("A question needs at least one step, such as a relation's name.")
-    routes = Routes(np.array([[graph.entities.number(entity)]]), np.empty((1, 0)))
     body = [step_named(graph, step) for step in steps]
+    routes = Routes(np.array([[entity_number(graph, entity, body[0])]]), np.empty((1, 0)))
     for step in body:
         routes = _hop(predictor, routes, step, top)
 
