@@ -1,11 +1,15 @@
 """Every error that rulemine raises on purpose. Messages name the cause and the fix."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class RulemineError(Exception):
-    """The root of them all."""
+    """The root of them all. A URL may be typed in any argument's place, and then be quoted."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class InputError(RulemineError):
@@ -30,6 +34,16 @@ class TrainingError(RulemineError):
 
 class OutputError(RulemineError):
     """A result that can't be written where, or in the format that, it was asked for."""
+
+
+def without_passwords(text: str) -> str:
+    """Also from a URL that was taken for a path, and so has lost a slash.
+
+    >>> without_passwords("No run in postgresql:/ada:p@ss@host/shop?password=x")
+    'No run in postgresql:/ada:***@host/shop?password=***'
+    """
+    text = re.sub(r"(?i)(\b(?:ssl)?password=|\bpwd=)\S+", r"\1***", text)
+    return re.sub(r"(\w\w:[/\\]{1,2}[^:/\s]*:)(?!\d+(?:/[^@\s]*)?\s).*@", r"\1***@", text)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from rulemine.options import Settings, flag
 
 Command = Callable[..., None]
 PYTHON_ONLY = ("edge_attribute",)
-GRAPH_HELP = "Files, a folder, a data set's name, or - for standard input."
+GRAPH_HELP = "Files, a folder, a database's URL, a data set's name, or - for standard input."
 GraphArgument = Annotated[
     list[str] | None, typer.Argument(metavar="GRAPH", help=GRAPH_HELP, show_default=False)
 ]

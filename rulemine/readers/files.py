@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import zlib
@@ -14,6 +15,9 @@ from typing import Any
 from rulemine.errors import InputError, LimitError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+SQLITE_SIGNATURE = b"SQLite format 3\0"
+SQLITE_HEADER_BYTES = 100
 
 MIN_UNPACK_LIMIT = 2**28
 MAX_UNPACK_LIMIT = 2**32
@@ -28,10 +32,16 @@ class File:
     """Perhaps compressed."""
     format: str | None = None
     """What --input-format puts in place of the extension."""
+    path: Path | None = None
+    """Where a SQLite database is. It stays on disk, and `stored` is only its header."""
 
     @property
     def suffix(self) -> str:
         return f".{self.format}" if self.format else name_parts(self.name)[1]
+
+    def sha256(self) -> str:
+        with self.path.open("rb") if self.path else io.BytesIO(self.stored) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def content(self) -> bytes:
         opener = OPENERS.get(_last_suffix(self.name))
@@ -67,7 +77,11 @@ class File:
 
 def load(path: Path) -> File:
     try:
-        file = File(str(path), path.read_bytes())
+        with path.open("rb") as stream:
+            header = stream.peek(SQLITE_HEADER_BYTES)[:SQLITE_HEADER_BYTES]
+            if header.startswith(SQLITE_SIGNATURE) and path.is_file():
+                return File(str(path), header, path=path)
+            file = File(str(path), stream.read())
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
     if not file.stored:

@@ -7,7 +7,7 @@ from rulemine.errors import InputError
 from rulemine.readers.amie import is_amie, read_amie
 from rulemine.readers.delimited import first_lines, read_sif, text_grid
 from rulemine.readers.excel import WORKBOOKS, read_sheets
-from rulemine.readers.files import File, name_parts
+from rulemine.readers.files import SQLITE_SIGNATURE, File, name_parts
 from rulemine.readers.frames import read_parquet
 from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
 from rulemine.readers.settings import ReadSettings
@@ -15,6 +15,7 @@ from rulemine.readers.tables.interpret import Parsed
 
 # Unsupported formats, which the CSV reader would split into meaningless cells.
 _NOT_TABLES = (".json", ".jsonl", ".jsonld", ".graphml", ".gexf", ".gml", ".html", ".pdf")
+SQLITE_FILES = (".sqlite", ".sqlite3", ".sqlitedb", ".db", ".db3", ".s3db", ".sl3")
 _TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
 
 
@@ -41,11 +42,21 @@ READERS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
 
 
 def is_readable(name: str) -> bool:
-    return name_parts(name)[1] in (*READERS, *WORKBOOKS)
+    return name_parts(name)[1] in (*READERS, *WORKBOOKS, *SQLITE_FILES)
+
+
+def _is_sqlite(file: File) -> bool:
+    """By its signature, or by its extension unless it is text: .db is used for both."""
+    has_signature = file.stored.startswith(SQLITE_SIGNATURE)
+    return has_signature or (file.suffix in SQLITE_FILES and b"\0" in file.content())
 
 
 def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Parsed]]:
     """Each table in the file, with its name: a sheet's, or the file's own."""
+    if _is_sqlite(file):
+        from rulemine.readers.databases.sqlite import read_sqlite
+
+        return [(name_parts(file.name)[0], table) for table in read_sqlite(file, settings)]
     if file.suffix in WORKBOOKS:
         return list(read_sheets(file, settings).items())
     if file.suffix in _NOT_TABLES:

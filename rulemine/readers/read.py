@@ -1,7 +1,6 @@
 """`read_graph`, the entry point that every command reads its input through."""
 
 import io
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,7 +25,7 @@ from rulemine.readers.labels import rdfs_labels, read_labels, relabelled, shorte
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources.folders import into_parts
-from rulemine.readers.sources.paths import Tables, graph_name, read_paths
+from rulemine.readers.sources.paths import Tables, graph_name, is_address, read_paths
 from rulemine.readers.tables.grid import normalize_cells
 from rulemine.readers.tables.interpret import read_tables
 
@@ -34,9 +33,9 @@ from rulemine.readers.tables.interpret import read_tables
 def read_graph(source: Any = None, **options: Any) -> Graph:
     """Read facts; without a source, the sample.
 
-    `source` is a file, a folder, an archive, a data set's name, "-" for standard input, or a list
-    of these; a DataFrame or a list of them; a networkx graph; a list of triples; or a Graph. The
-    options are the fields of `ReadSettings`.
+    `source` is a file, a folder, an archive, a database's URL or Engine, a data set's name, "-" for
+    standard input, or a list of these; a DataFrame or a list of them; a networkx graph; a list of
+    triples; or a Graph. The options are the fields of `ReadSettings`.
 
     >>> read_graph([("Ada", "BornIn", "Paris"), ("Paris", "CityOf", "France")])
     <Graph graph: 2 facts, 3 entities, 2 relations>
@@ -62,7 +61,7 @@ def _tables(source: Any, settings: ReadSettings) -> tuple[Tables, Source]:
         return [("", read_network(source, settings.edge_attribute))], Source()
     if isinstance(source, pd.DataFrame):
         return [("", read_frame(source))], Source()
-    if isinstance(source, str | os.PathLike):
+    if is_address(source):
         source = [source]
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes | io.IOBase):
         raise InputError(
@@ -70,10 +69,9 @@ def _tables(source: Any, settings: ReadSettings) -> tuple[Tables, Source]:
             "a networkx graph or a list of triples."
         )
     items = list(source)
-    if items and all(isinstance(item, str | os.PathLike) for item in items):
-        paths = [os.fspath(item) for item in items]
-        tables, hashes = read_paths(paths, settings)
-        return tables, Source(graph_name(paths[0]), hashes=hashes)
+    if items and all(map(is_address, items)):
+        tables, hashes = read_paths(items, settings)
+        return tables, Source(graph_name(items[0]), hashes=hashes)
     if items and all(isinstance(item, pd.DataFrame) for item in items):
         return [("", read_frame(f, f"DataFrame {n}")) for n, f in enumerate(items, 1)], Source()
     return [("", read_triples(items, settings))], Source()

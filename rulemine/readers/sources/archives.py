@@ -19,7 +19,8 @@ def list_folder(folder: Path) -> Listing:
         paths = sorted(path for path in folder.iterdir() if not path.is_dir())
     except OSError as error:
         raise InputError(f"Can't read {folder}: {error.strerror}.") from error
-    return _visible({path.name: partial(load, path) for path in paths})
+    of_sqlite = {f"{path.name}-{end}" for path in paths for end in ("wal", "shm", "journal")}
+    return _visible({p.name: partial(load, p) for p in paths if p.name not in of_sqlite})
 
 
 def _list_zip(file: File) -> Listing:
@@ -55,8 +56,8 @@ ARCHIVES: dict[str, Callable[[File], Listing]] = {".zip": _list_zip, ".tar": _li
 
 
 def _visible(listing: Listing) -> Listing:
-    """Without hidden files, Office lock files and macOS metadata."""
-    hidden = (".", "~$", "__MACOSX")
+    """Without hidden files, Office lock files, and what macOS and Windows add to a folder."""
+    hidden = (".", "~$", "__MACOSX", "Thumbs.db")
     return {
         name: listing[name]
         for name in sorted(listing)

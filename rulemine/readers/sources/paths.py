@@ -1,6 +1,5 @@
-"""Resolves GRAPH arguments (files, folders, archives, "-", data sets) to their tables."""
+"""Resolves GRAPH arguments (files, folders, archives, "-", data sets, URLs) to their tables."""
 
-import hashlib
 import json
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.readers.excel import WORKBOOKS
@@ -24,15 +24,24 @@ from rulemine.storage.guard import is_own_output
 from rulemine.storage.manifests import RUN_FORMAT, RUN_MANIFEST
 
 Tables = list[tuple[str, Parsed]]
+_URL = re.compile(r"(?is)://|^(?![a-z]:[/\\])[^/]*:.*@|(password|pwd)\s*=")
+"""A database's URL, or an attempt at one that may hold a password."""
 
 
-def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, dict[str, str]]:
+def is_address(item: object) -> bool:
+    """Whether it is what a GRAPH argument can be, or SQLAlchemy's URL or Engine."""
+    sqlalchemy = sys.modules.get("sqlalchemy")
+    objects = (sqlalchemy.URL, sqlalchemy.Engine) if sqlalchemy else ()
+    return isinstance(item, (str, os.PathLike, *objects))
+
+
+def read_paths(addresses: Sequence[Any], settings: ReadSettings) -> tuple[Tables, dict[str, str]]:
     """Every table with its name, and the SHA-256 of every file that was read."""
     hashes: dict[str, str] = {}
 
     def hashed(file: File) -> File:
         name = Path(file.name).name
-        hashes[file.name if name in hashes else name] = hashlib.sha256(file.stored).hexdigest()
+        hashes[file.name if name in hashes else name] = file.sha256()
         return replace(file, format=settings.input_format)
 
     def in_folder(origin: str, listing: Listing, outputs: list[str]) -> Tables:
@@ -61,7 +70,12 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
         return tables if find_split([n for n, _ in tables]) else [(stem, t) for _, t in tables]
 
     tables: Tables = []
-    for word in typed:
+    for address in addresses:
+        if (word := _typed_path(address)) is None:
+            from rulemine.readers.databases.urls import read_url
+
+            tables += [("", table) for table in read_url(address, settings)]
+            continue
         if word == "-":
             tables += in_file(File("standard input", sys.stdin.buffer.read()))
             continue
@@ -73,19 +87,41 @@ def read_paths(typed: Sequence[str], settings: ReadSettings) -> tuple[Tables, di
                 tables += in_file(load(path))
     suffixes = [File(name, b"", settings.input_format).suffix for name in hashes]
     if settings.sheet and not any(suffix in WORKBOOKS for suffix in suffixes):
-        raise OptionError(f"--sheet is for workbooks, and {typed[0]} is not one.")
+        raise OptionError(f"--sheet is for workbooks, and {_shown(addresses[0])} is not one.")
     return tables, hashes
 
 
-def graph_name(typed: str) -> str:
+def graph_name(address: Any) -> str:
     """A short name that is safe for a folder.
 
     >>> graph_name("my band.csv.gz")
     'my-band'
     """
+    typed = _shown(address)
     path = Path(os.path.normpath(Path.cwd() / typed))
     name = "stdin" if typed == "-" else path.name if path.is_dir() else name_parts(typed)[0]
     return re.sub(r"[^\w.-]+", "-", name)[:60].strip(".-") or "graph"
+
+
+def _typed_path(address: Any) -> str | None:
+    """None for a database that is no file."""
+    if isinstance(address, str | os.PathLike):
+        address = os.fspath(address)
+        if os.path.lexists(address) or not _URL.search(address):
+            return address
+    from rulemine.readers.databases.urls import sqlite_file
+
+    path = sqlite_file(address)
+    return str(path) if path else None
+
+
+def _shown(address: Any) -> str:
+    """A path as it was typed. Of a URL only the database's name, since it may hold a password."""
+    if (path := _typed_path(address)) is not None:
+        return path
+    from rulemine.readers.databases.urls import database_name
+
+    return database_name(address)
 
 
 def _archived_runs(listing: Listing) -> list[str]:

@@ -1,0 +1,95 @@
+"""Reads every table of a database in one snapshot."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from rulemine.errors import InputError
+from rulemine.progress import counted
+from rulemine.readers.databases.cells import as_text, declared_kind, spelled
+from rulemine.readers.databases.dialects import DIALECTS, Dialect
+from rulemine.readers.databases.reflection import DeclaredTable, reflect
+from rulemine.readers.records.table import RecordTable
+from rulemine.readers.tables.grid import quote_list
+
+BATCH_ROWS = 10_000
+
+
+def read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> list[RecordTable]:
+    """The tables that have rows. The first also lists the tables that are left out."""
+    with engine.connect() as connection:
+        dialect = DIALECTS.get(engine.dialect.name, Dialect)(connection)
+        dialect.begin_snapshot()
+        declared, left_out = reflect(dialect, exclude)
+        queries = [
+            (t, dialect.select(name, t.columns)) for name, t in declared.items() if t.columns
+        ]
+        dialect.lock([query for _, query in queries])
+        fetched = [_fetch(connection, query, table, origin) for table, query in queries]
+
+    tables = {table.name: table for table in fetched if len(table.cells)}
+    empty = {table.name for table in fetched if table.cells.num_columns}
+    left_out += [
+        f"{table.name} ({'empty' if table.name in empty else 'no column to read'})"
+        for table in declared.values()
+        if table.name not in tables
+    ]
+    if not tables:
+        has = f" Left out: {quote_list(left_out)}." if left_out else ""
+        raise InputError(f"{origin} has no table with rows to read.{has}")
+    first, *rest = (_with_readable_keys(table, tables) for table in tables.values())
+    return [replace(first, left_out=(*left_out, *first.left_out)), *rest]
+
+
+def _fetch(
+    connection: sa.Connection, query: sa.Select[Any], table: DeclaredTable, origin: str
+) -> RecordTable:
+    batches: dict[str, list[pa.Array]] = {column: [] for column in table.columns}
+    binary = dict.fromkeys(table.columns, 0)
+    with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
+        for rows in result.partitions():
+            for column, values in zip(table.columns, zip(*rows, strict=True), strict=True):
+                texts, blobs = as_text(values, column in table.identifiers)
+                batches[column].append(texts)
+                binary[column] += blobs
+
+    cells, kinds, left_out, notices = {}, {}, [*table.left_out], [*table.notices]
+    for column, type_ in table.columns.items():
+        texts = spelled(pa.chunked_array(batches.pop(column), pa.large_string()), type_)
+        if binary[column] and texts.null_count == len(texts):
+            left_out.append(f"{table.name}.{column} (binary)")
+            continue
+        if binary[column]:
+            blanked = counted(binary[column], "binary cell")
+            notices.append(f"{table.name}.{column}: {blanked} read as blank.")
+        cells[column] = texts.combine_chunks().dictionary_encode()
+        if kind := declared_kind(cells[column].dictionary, type_):
+            kinds[column] = kind
+    return RecordTable(
+        table.name,
+        f"{origin}, table {table.name}",
+        pa.table(cells),
+        table.key,
+        tuple(dict.fromkeys(table.foreign_keys)),
+        kinds,
+        tuple(left_out),
+        tuple(notices),
+    )
+
+
+def _with_readable_keys(table: RecordTable, tables: dict[str, RecordTable]) -> RecordTable:
+    """Without the keys that need a table or a column that was left out."""
+
+    def has(name: str, columns: tuple[str, ...]) -> bool:
+        return name in tables and {*columns} <= {*tables[name].cells.column_names}
+
+    links = (
+        link
+        for link in table.foreign_keys
+        if has(table.name, link.columns) and has(link.target, link.target_columns)
+    )
+    key = table.key if has(table.name, table.key) else ()
+    return replace(table, key=key, foreign_keys=tuple(links))
