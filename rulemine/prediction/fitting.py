@@ -17,8 +17,8 @@ from rulemine.progress import Progress
 
 TITLE = "Fitting the predictors"
 QUERY_RANGE, RULES_PER_QUERY = (12_000, 30_000), 3
-"""Valid queries to fit on: more where there are more rules. At length 2 on FB15k-237, the lower bound
-gives 0.003 more valid MRR than 7,000 does."""
+"""Valid queries to fit on: more where there are more rules. At length 2 on FB15k-237, the lower
+bound gives 0.003 more valid MRR than 7,000 does."""
 MAX_SCORES, MIN_QUERIES = 1e9, 3000
 """Fewer where each must be scored against many entities."""
 MAX_RELATION_QUERIES = 2000
