@@ -62,8 +62,8 @@ def check(
         check_destination(Path(out), Guard(force=force))
     with log.stage("read", "Reading"):
         entries, own_variables = _entries(rules, settings.rules_encoding)
-        parsed, skipped = parse_entries(entries)
         graph = read_graph(graph, **asdict(reading))
+        parsed, skipped = parse_entries(entries, graph)
     give_account(graph, log)
     rule_set, graph, absences = number_rules([rule for _, rule in parsed], graph)
     log.notice(absences)

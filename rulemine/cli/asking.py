@@ -10,6 +10,7 @@ from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
 from rulemine.cli.printing import say, show_answers, show_facts
 from rulemine.prediction.settings import InferSettings, PredictSettings
+from rulemine.progress import counted
 from rulemine.reasoning.settings import ChainSettings, ExplainSettings, QuerySettings
 from rulemine.storage.guard import OutputSettings
 
@@ -35,7 +36,8 @@ def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: A
     """List the most probable facts that the graph lacks."""
     facts = rulemine.load(run).infer(out=out, **options)
     show_facts(facts.head(show))
-    say(f"\n{len(facts):,} new facts" + (f" are in {out}" if out else ". --out FILE writes them."))
+    where = f" in {out}" if out else ". --out FILE writes them."
+    say(f"\n{counted(len(facts), 'new fact')}{where}")
     if not facts.attrs.get("complete", True):
         say("Chaining stopped at a limit, so these are not all that follow.")
 

@@ -22,7 +22,7 @@ HEADER = (
 )
 FORBIDDEN = r"[\s\x00-\x1f]|^\?|=>"
 FUNCTIONAL_VARIABLE = {"subject": -1, "object": -2}
-CAN_EXPRESS = "a variable in every head, no comparisons, and no constants that would need quotes"
+CAN_EXPRESS = "a variable in the head, no comparisons, and no constants that would need quotes"
 
 
 def can_express(rule: Rule[str]) -> bool:

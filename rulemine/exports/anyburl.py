@@ -10,7 +10,7 @@ from rulemine.rules.rule import Atom, Constant, Rule, Term, constants_of, terms,
 FORBIDDEN = r"[\s\x00-\x1f(),]|<="
 INNER_VARIABLES = ascii_uppercase[: ascii_uppercase.index("X")]
 CAN_EXPRESS = (
-    "only a chain of atoms from the head's variable, with no comparison, and no constant of one "
+    "a chain of atoms from the head's variable, with no comparison, and no constant of one "
     "character or with white space, commas or brackets"
 )
 

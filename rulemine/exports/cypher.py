@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, identifier
+from rulemine.exports.sql import EQUALITIES
 from rulemine.rules.rule import ANY, Atom, Constant, Rule, Term
 
 # Neo4j expands \u0060 even between backticks, where it would end the name.
@@ -30,7 +31,7 @@ def lines(rules: RuleBase) -> Iterator[str]:
 
     for rule, row in rules:
         tests = [
-            f"{name(left)} {'=' if operator == '=' else '<>'} {name(right)}"
+            f"{name(left)} {EQUALITIES[operator]} {name(right)}"
             for left, operator, right in rules.comparisons(rule)
         ]
         subject, relation, object_ = rule.head

@@ -13,12 +13,15 @@ def can_express(rule: Rule[str]) -> bool:
     return not has_bound(rule)
 
 
+EQUALITIES = {"=": "=", "≠": "!="}
+
+
 def lines(rules: RuleBase) -> Iterator[str]:
     yield '% Needs the facts as fact("subject", "relation", "object").'
     for rule, row in rules:
         body = [f"fact({_arguments(atom)})" for atom in rule.atoms]
         body += [
-            f"{_term(left)} {'=' if operator == '=' else '!='} {_term(right)}"
+            f"{_term(left)} {EQUALITIES[operator]} {_term(right)}"
             for left, operator, right in rules.comparisons(rule)
         ]
         head = _arguments(rule.head)

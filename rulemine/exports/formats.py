@@ -118,9 +118,10 @@ def write_export(
     guard = replace(guard, say=notices.append)
     chosen.write(replace(source, rules=rules), settings, Path(str(settings.out)), guard)
     if chosen.variables not in ("", mode):
+        advice = f" To compare with them, give `check` --variables {mode}."
         notices.append(
             f"These numbers were counted with --variables {mode}, and {settings.format} counts as "
-            f"{chosen.variables}. To compare with them, give `check` --variables {mode}."
+            f"{chosen.variables}.{advice if rules.is_path.all() else ''}"  # `_` gets a name there
         )
     if chosen.variables and (estimated := int((~rules.column("exact")).sum())):
         notices.append(
@@ -151,6 +152,6 @@ def _expressible(
     shown = ", ".join(map(str, ranks[:RANKS_SHOWN])) + ", …" * (len(ranks) > RANKS_SHOWN)
     notice = (
         f"Left out {counted(len(ranks), 'rule')} (by rank: {shown}). "
-        f"--format {settings.format} has {chosen.limits}."
+        f"--format {settings.format} takes only rules with {chosen.limits}."
     )
     return rules[kept], [notice] if len(ranks) else []

@@ -53,4 +53,5 @@ def _test(comparison: Comparison[str], rules: RuleBase) -> str:
     left, operator, right = comparison
     if operator in ORDERINGS:
         return f"({' || '.join(ordering(comparison, lambda name: f'{DOUBLE}({form(name)})', day))})"
-    return f"{'!' * (operator == '≠')}sameTerm({_term(left, rules)}, {_term(right, rules)})"
+    function = {"=": "sameTerm", "≠": "!sameTerm"}[operator]
+    return f"{function}({_term(left, rules)}, {_term(right, rules)})"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, ordering
 from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term
 
+EQUALITIES = {"=": "=", "≠": "<>"}
 OPENING = """\
 -- Needs a table facts(subject, relation, object) of text.
 CREATE TABLE inferred (
@@ -72,7 +73,7 @@ def _pairs(rule: Rule[str], comparisons: list[Comparison[str]]) -> Iterator[str]
                 f"({' OR '.join(ordering(Comparison(left, operator, right), *amounts))})"
             )
         else:
-            conditions.append(f"{value(left)} {'=' if operator == '=' else '<>'} {value(right)}")
+            conditions.append(f"{value(left)} {EQUALITIES[operator]} {value(right)}")
     yield f"  SELECT {value(rule.head.subject)} AS subject, {value(rule.head.object)} AS object"
     yield from (f"  {table}" for table in tables)
     yield "  WHERE " + "\n    AND ".join(conditions)

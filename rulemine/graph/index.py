@@ -38,7 +38,7 @@ class GraphIndex:
         """For each step, whether nearly all of its sources have exactly one value."""
         adjacency = self.adjacency
         with_one = np.bincount(adjacency.step, adjacency.fan_sizes() == 1, self.step_count)
-        return with_one >= FUNCTIONAL * self.source_counts
+        return with_one >= FUNCTIONAL * self.source_counts.clip(1)
 
     @cached_property
     def majority_shares(self) -> Floats:

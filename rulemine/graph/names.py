@@ -63,7 +63,7 @@ class Names:
         text = unicodedata.normalize("NFC", typed.strip())
         spellings = (typed, text, text.removeprefix("<").removesuffix(">"))
         by_id = self.index.get_indexer(pd.Index(spellings, dtype=object))
-        by_label = self._by_label.get_indexer_for(pd.Index([text], dtype=object))
+        by_label = self._by_label.get_indexer_for(pd.Index([*{*spellings[1:]}], dtype=object))
         return [*by_id[by_id >= 0][:1].tolist(), *by_label[by_label >= 0].tolist()]
 
     def only(self, name: object, matches: list[int]) -> int:

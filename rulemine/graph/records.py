@@ -38,6 +38,4 @@ def with_cells(graph: Graph, facts: pd.DataFrame) -> pd.DataFrame:
     types = graph.types[graph.entities.numbers(facts["subject"])]
     keys = [name.removeprefix(f"{t}:") for name, t in zip(facts["subject"], types, strict=True)]
     key = pd.Series(keys, facts.index).where(table.notna())
-    return facts.assign(
-        table=table.astype("str"), key=key.astype("str"), column=column.astype("str")
-    )
+    return facts.join(pd.DataFrame({"table": table, "key": key, "column": column}, dtype="str"))

@@ -89,7 +89,7 @@ class GuidedSearch:
         return self._by_probing(paths, estimates[walked.find(paths)]), spent
 
     def _by_sampling(self, work: int, capacity: int, _: None, head: int, halt: Flags) -> Sampled:
-        """Bodies that join the ends of a head's facts. Each end gives half of the estimate."""
+        """Bodies that join a head's facts. Support is the mean of both ends' estimates."""
         index, distinct = self.matcher.index, self.matcher.distinct
         enough = WORK_PER_FACT * GROWTH_PER_STEP**self.length * int(index.relation_sizes[head])
         least, effort = min(self.min_confidence, ALWAYS_KEPT), min(work // 2, enough) + 1

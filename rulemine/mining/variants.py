@@ -63,8 +63,8 @@ def _sketch_best_first(matcher: Matcher, bodies: Ints, sizes: Ints) -> Ints:
 def _follow_leaders(rows: Ints, sketches: Ints, sizes: Ints, leaders: Ints, leader: Ints) -> None:
     """Each of one head's rules, best first, joins the first leader that is like it, or leads.
 
-    With more leaders than places, the best keep half of them and the latest take turns in the rest,
-    since a variant ranks near its leader.
+    Half of `leaders` holds the best ones. The rest is a ring buffer of the latest, since a variant
+    ranks near its leader.
     """
     leading, their_sizes, count, half = leaders[0], leaders[1], 0, leaders.shape[1] // 2
     for row in rows:

@@ -1,1 +1,1 @@
-"""Closure, questions of several hops, and compression."""
+"""What rules say of facts: explanations, findings, conflicts, closure, questions, compression."""

@@ -38,6 +38,11 @@ class Chain:
         settings: ChainSettings,
     ) -> Self:
         """Ready for its first round, with the rules that can lead to facts of some relations."""
+        # A typed rule whose head has no facts can't be borne out: it defines its head.
+        is_typed = rules.measures.reindex(columns=["given_confidence"]).isna().to_numpy()[:, 0]
+        defines = is_typed & (matcher.index.relation_sizes[rules.heads] == 0)
+        beliefs = {m: np.where(defines, 1.0, rules.column(m)) for m in ("confidence", "score")}
+        rules = rules.assign(**beliefs, is_definition=defines)
         best = rules.measures["confidence"][np.isin(rules.heads, relations)].max()
         rules = rules[rules.column("confidence") >= settings.min_confidence]
         rules = rules[np.isin(rules.heads, _needed_relations(relations, rules))]
@@ -83,7 +88,7 @@ class Chain:
 
     @cached_property
     def _rule_rows(self) -> list[dict]:
-        rows = self.rules.measures[["rank", "support", "body_size", "exact"]]
+        rows = self.rules.measures[["rank", "support", "body_size", "exact", "is_definition"]]
         return rows.assign(rule=self.rules.texts(self.graph, labels=True)).to_dict("records")
 
 
@@ -135,7 +140,7 @@ def _reason(chain: Chain, number: int) -> str:
 
 def _needed_relations(relations: Ints, rules: RuleSet) -> list[int]:
     """The relations, those in the bodies of their rules, and so on."""
-    predicates = rules.literals[:, 1:, 1]
+    predicates = rules.body_relations
     rows, places = np.nonzero(predicates >= 0)
     needs: nx.DiGraph[int] = nx.DiGraph()
     needs.add_edges_from(np.column_stack([rules.heads[rows], predicates[rows, places]]))

@@ -59,7 +59,7 @@ class Closure:
                 ("rule", np.int32),
                 ("depth", np.int32),
                 ("runner_up", np.int32),
-                ("premises", np.int32, (program.rules.literals.shape[1] - 1,)),
+                ("premises", np.int32, program.rules.body_relations.shape[1:]),
             ],
         )
         self.tied: Ints = NO_FACTS
@@ -96,7 +96,7 @@ class Closure:
                 found, waiting = [self._best(np.concatenate(found))], 0
             if len(found[0]) > room or self._work.is_exhausted:
                 break
-        best = self._settled(self._best(np.concatenate(found)))
+        best = self._one_value_each(self._best(np.concatenate(found)))
         if max(len(found[0]), len(best)) > room:
             self.limit_met = f"{self.max_facts:,} new facts (--max-facts)"
         elif self._work.is_exhausted:
@@ -105,12 +105,14 @@ class Closure:
 
     def _proofs(self) -> Iterator[np.ndarray]:
         """Every way in which a rule and a fact of the last round give a fact that is lacking."""
-        literals = self.program.rules.literals
-        used = np.flatnonzero(np.isin(self.facts[:, 1], literals[..., 1]))
-        constants = -2 - literals[..., ::2].min(initial=-1)
-        adjacency = build_adjacency(self.facts[used], max(self.facts[:, ::2].max(), constants) + 1)
+        rules = self.program.rules
+        used = np.flatnonzero(
+            np.isin(self.facts[:, 1], np.append(rules.heads, rules.body_relations))
+        )
+        last_entity = max(self.facts[:, ::2].max(), rules.last_constant)
+        adjacency = build_adjacency(self.facts[used], last_entity + 1)
         fact_of_edge, latest = used[facts_of_edges(self.facts[used])], self._latest_pairs()
-        strengths = np.broadcast_to(self.program.strengths, len(literals))
+        strengths = np.broadcast_to(self.program.strengths, len(rules))
         self._work.spent += WORK_PER_ROUND + len(used)
 
         for number, (rule, plan) in enumerate(self._rules):
@@ -149,7 +151,7 @@ class Closure:
         proofs = _most_certain_first(proofs[~barred])
         return proofs[np.sort(np.unique(row_keys(proofs["fact"])[0], return_index=True)[1])]
 
-    def _settled(self, proofs: np.ndarray) -> np.ndarray:
+    def _one_value_each(self, proofs: np.ndarray) -> np.ndarray:
         """Of the values for a subject that takes one, keep a clear winner, or else none.
 
         The values exclude each other, so by Bayes' rule the winner's certainty falls to its
@@ -158,7 +160,7 @@ class Closure:
         claims, certainty = proofs["fact"].copy(), proofs["certainty"]
         claims[np.isin(claims[:, 1], list(self.program.functional)), 2] = 0
         _, winners, place = np.unique(row_keys(claims)[0], return_index=True, return_inverse=True)
-        odds = certainty / np.maximum(1 - certainty, 1e-12)
+        odds = certainty.clip(1e-12) / (1 - certainty).clip(1e-12)
         losers = np.setdiff1d(np.arange(len(proofs)), winners, assume_unique=True)
         against = np.bincount(place[losers], odds[losers], len(winners))
         contested, second = np.unique(place[losers], return_index=True)

@@ -15,8 +15,8 @@ from rulemine.rules.ruleset import RuleSet
 
 RECORD = ["subject", "relation"]
 RULES_PER_HEAD = 12
-GROUNDINGS_PER_SUBJECT, GROUNDINGS_ANYWAY, WORK_PER_GROUNDING = 10, 20_000, 20
-"""A rule with more groundings than either allows says too little about any one subject."""
+GROUNDINGS_PER_SUBJECT, MIN_GROUNDING_LIMIT, WORK_PER_GROUNDING = 10, 20_000, 20
+"""A rule above both limits is skipped: it says too little about any one subject."""
 TO_CONTRADICT, TO_CONFIRM = 0.75, 0.25
 """How often a rule must give the recorded value, for its votes against one and for one to count."""
 MIN_SCORE = 0.4
@@ -120,7 +120,7 @@ def _beliefs(matcher: Matcher, plan: Plan, head: int) -> Floats:
 def _groundings(matcher: Matcher, plan: Plan, head: int) -> Groundings | None:
     """From the subjects that have one value; None if there are too many."""
     subjects = matcher.index.sources[head]
-    limit = max(GROUNDINGS_PER_SUBJECT * len(subjects), GROUNDINGS_ANYWAY)
+    limit = max(GROUNDINGS_PER_SUBJECT * len(subjects), MIN_GROUNDING_LIMIT)
     seeds = subjects[matcher.adjacency.neighbour_counts(subjects, head) == 1, None]
     work = Work(WORK_PER_GROUNDING * limit)
     found = first_groundings(matcher.adjacency, plan, [plan.subject], seeds, limit + 1, work=work)

@@ -81,6 +81,8 @@ class Evidence:
 
 
 def reason(premises: str, rule: Mapping[str, Any]) -> str:
+    if rule.get("is_definition"):
+        return f"{premises}, by the definition {rule['rule']}."
     counts = holds(rule["support"], rule["body_size"], rule["exact"])
     return f"{premises}, by the rule {rule['rule']}, which {counts}."
 

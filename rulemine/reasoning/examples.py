@@ -29,7 +29,7 @@ class Examples(NamedTuple):
     new: list[Binding]
     recorded: list[list[int]]
     """For each contradicted one: a value that the graph has in its place, and how many it has."""
-    is_thorough: bool
+    is_complete: bool
     """Whether an empty list means that there is no such pair."""
 
 
@@ -78,5 +78,5 @@ def _examples(
     values = (matcher.adjacency.neighbours(binding[slot], step) for binding in found[1])
     holds, contradicted, new = ([binding[:width] for binding in kind] for kind in found)
     recorded = [[int(others[0]), len(others)] for others in values]
-    is_thorough = not any(work.is_exhausted for work in works)
-    return Examples(holds, contradicted, new, recorded, is_thorough), sum(w.spent for w in works)
+    is_complete = not any(work.is_exhausted for work in works)
+    return Examples(holds, contradicted, new, recorded, is_complete), sum(w.spent for w in works)

@@ -17,6 +17,7 @@ from rulemine.reasoning.proofs import Proof, prove
 from rulemine.reasoning.settings import ExplainSettings
 from rulemine.rules.measures import holds
 from rulemine.rules.rule import (
+    ORDERINGS,
     Atom,
     Constant,
     Literal,
@@ -118,7 +119,8 @@ def explain(
         for rule, about in zip(shown, evidence.rows(shown), strict=True)
         if (paths := _premises(evidence, rule, fact)[: settings.paths])
     ]
-    may_fit = np.flatnonzero(np.isin(rules.head_constants[:, 0], [-1, fact[0]]))
+    constants = rules.head_constants
+    may_fit = np.flatnonzero(((constants == -1) | (constants == fact[::2])).all(axis=1))
     missing = rules[np.setdiff1d(may_fit, firing)[: 0 if supporting else NEAR_MISSES]]
     proof, notice = (None, "") if known else prove(chain, fact, settings.rounds)
     if predicted is None:
@@ -170,7 +172,7 @@ def _near_miss(
         plan, names = evidence.matcher.plan(prefix), prefix.variables
         seed = {names.index(name): bound[name] for name in list(bound)[:1]}
         if not len(bindings := _bindings(evidence, plan, seed, fact)):
-            ending = f"breaks off: {_lack(evidence, rule.body[size - 1], bound)}"
+            ending = f"breaks off: {_why_it_fails(evidence, rule.body[size - 1], bound)}"
             break
         path = plan.facts(bindings[:1])[0].tolist()
         bound |= {name: bindings[0, names.index(name)] for name in variables_of(*prefix.body)}
@@ -182,8 +184,8 @@ def _near_miss(
     )
 
 
-def _lack(evidence: Evidence, literal: Literal[int], bound: dict[str, int]) -> str:
-    """That a literal fails, given the entities that its variables have."""
+def _why_it_fails(evidence: Evidence, literal: Literal[int], bound: dict[str, int]) -> str:
+    """For a literal, given the entities that its variables have."""
 
     def entity(term: Term[int]) -> int | None:
         return term.name if isinstance(term, Constant) else bound.get(term)
@@ -191,12 +193,16 @@ def _lack(evidence: Evidence, literal: Literal[int], bound: dict[str, int]) -> s
     graph, ends = evidence.graph, [entity(term) for term in terms(literal)]
     left, right = ("?" if end is None else graph.entities.labels[end] for end in ends)
     if not isinstance(literal, Atom):
+        kinds = ~np.isnan(graph.values[[end for end in ends if end is not None]])
+        if literal.operator in ORDERINGS and not kinds.all(axis=0).any():
+            return f"{left} and {right} are not both numbers, nor both dates"
         return f"{left} {literal.operator} {right} is false"
     pattern = [ends[0], literal.relation, ends[1]]
     given = [column for column, number in enumerate(pattern) if number is not None]
     has_some = (graph.facts[:, given] == [pattern[column] for column in given]).all(axis=1).any()
     relation = graph.relations.labels[literal.relation]
-    return f"there is no {'other ' if has_some else ''}{relation}({left}, {right})"
+    but = ", except the fact itself or with an entity that the path already has" * bool(has_some)
+    return f"there is no {relation}({left}, {right}){but}"
 
 
 def _rule_evidence(

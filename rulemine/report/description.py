@@ -67,15 +67,7 @@ class Description:
                 blanks = type_sizes[main] - subject_types[main]
             types = (_first(list(t.index), TYPES_SHOWN) for t in (subject_types, object_types))
             rows.append((name, *types, len(facts), len(subjects), len(objects), blanks))
-        titles = [
-            "relation",
-            "subject_type",
-            "object_type",
-            "facts",
-            "subjects",
-            "objects",
-            "blanks",
-        ]
+        titles = ["relation", "subject_type", "object_type", *COUNTS]
         table = pd.DataFrame(rows, columns=titles).astype({"blanks": "Int64"})
         return graph.with_labels(table, relation="relation")
 
@@ -89,9 +81,8 @@ class Description:
         """How many of the entities have each type, commonest first. A value's is its kind."""
         is_value = self.graph.literals[entities]
         types = by_entity[by_entity.index.isin(entities)]
-        counts = types.value_counts().to_dict() | {
-            "entity": (~is_value).sum() - types.index.nunique()
-        }
+        untyped = (~is_value).sum() - types.index.nunique()
+        counts = types.value_counts().to_dict() | {"entity": untyped}
         if is_value.any():
             numbers, dates = (~np.isnan(self.graph.values[entities[is_value]])).sum(axis=0)
             counts |= {"number": numbers, "date": dates, "text": is_value.sum() - numbers - dates}

@@ -20,9 +20,9 @@ from rulemine.rules.notation import ARROW, NotARule, UnsupportedRule, is_amie, p
 from rulemine.rules.rule import Rule, path_rule
 from rulemine.rules.ruleset import RuleSet
 
-COUNTS = ("rank", "support", "body_size")
+WHOLE_NUMBERS = ("rank", "support", "body_size")
 SHARES = ("score", "confidence", "head_coverage", "pca_confidence")
-TITLES = {name_key(column): column for column in ("rule", *COUNTS, *SHARES)} | {
+TITLES = {name_key(column): column for column in ("rule", *WHOLE_NUMBERS, *SHARES)} | {
     "standardconfidence": "confidence",
     "stdconfidence": "confidence",
     "positiveexamples": "support",
@@ -53,13 +53,13 @@ class Entry(NamedTuple):
 
 
 def parse_entries(
-    entries: Iterable[Entry],
+    entries: Iterable[Entry], graph: Graph
 ) -> tuple[list[tuple[Entry, Rule[str]]], list[tuple[str, str, str]]]:
     """The entries with their rules; and the place, text and reason of those that are skipped."""
-    parsed, skipped = [], []
+    parsed, skipped, relations = [], [], {*graph.relations.ids, *graph.relations.labels}
     for entry in entries:
         try:
-            parsed.append((entry, entry.rule or parse_rule(entry.text)))
+            parsed.append((entry, entry.rule or parse_rule(entry.text, relations)))
         except UnsupportedRule as reason:
             skipped.append((entry.place, entry.text, str(reason)))
         except NotARule as error:
@@ -72,13 +72,15 @@ def parse_entries(
 
 def given_numbers(entries: Iterable[Entry]) -> pd.DataFrame:
     """`given_support` and so on, for the numbers that some entry has."""
-    given = pd.DataFrame([entry.numbers for entry in entries], columns=[*COUNTS, *SHARES])
-    given = given.astype(float).astype(dict.fromkeys(COUNTS, "Int64")).dropna(axis=1, how="all")
+    given = pd.DataFrame([entry.numbers for entry in entries], columns=[*WHOLE_NUMBERS, *SHARES])
+    given = (
+        given.astype(float).astype(dict.fromkeys(WHOLE_NUMBERS, "Int64")).dropna(axis=1, how="all")
+    )
     return given.add_prefix("given_")
 
 
 def set_entries(rules: RuleSet, graph: Graph) -> list[Entry]:
-    rows = rules.measures[[*COUNTS, *SHARES]].to_dict("records")
+    rows = rules.measures[[*WHOLE_NUMBERS, *SHARES]].to_dict("records")
     return [
         Entry(f"Rule {numbers['rank']}", text, {str(k): v for k, v in numbers.items()}, rule)
         for rule, text, numbers in zip(rules.named(graph), rules.texts(graph), rows, strict=True)
@@ -180,7 +182,7 @@ def _line(place: str, line: str) -> Entry:
 
 
 def _entry(place: str, cells: dict[str, str]) -> Entry:
-    given = [column for column in (*COUNTS, *SHARES) if cells.get(column, "").strip()]
+    given = [column for column in (*WHOLE_NUMBERS, *SHARES) if cells.get(column, "").strip()]
     numbers = {column: _number(place, column, cells[column].strip()) for column in given}
     steps: list[tuple[str, bool]] = []
     while name := cells.get(f"body{len(steps) + 1}"):
@@ -197,12 +199,12 @@ def unguarded(cells: list[str]) -> list[str]:
 
 def _number(place: str, column: str, cell: str) -> float:
     """As any locale writes it: counts are whole and shares at most 1, so 1,234 is unambiguous."""
-    text = re.sub(r"\D", "", cell) if column in COUNTS and _GROUPED.fullmatch(cell) else cell
+    text = re.sub(r"\D", "", cell) if column in WHOLE_NUMBERS and _GROUPED.fullmatch(cell) else cell
     with suppress(ValueError):
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
         if not value >= 0:  # how AMIE marks what it didn't compute
             return float("nan")
-        if value.is_integer() and value < 2**62 if column in COUNTS else value <= 1:
+        if value.is_integer() and value < 2**62 if column in WHOLE_NUMBERS else value <= 1:
             return value
-    kind = "a whole number" if column in COUNTS else "a number from 0 to 1"
+    kind = "a whole number" if column in WHOLE_NUMBERS else "a number from 0 to 1"
     raise InputError(f"{place}: {column} must be {kind}, not {cell!r}. Correct it or empty it.")

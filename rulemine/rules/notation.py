@@ -8,7 +8,9 @@ BornIn(?a,?b) Size(?b,big)  => LivesIn(?a,?b)              AMIE's, with -datalog
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
+from datetime import date
 from typing import NamedTuple
 
 from rulemine.graph.values import DATE, NUMBER
@@ -38,9 +40,11 @@ _JOINT = rf"\s*(?:({ARROW.pattern})|∧|&&?|,|\^(?=\s)|(?<=\s)(?i:and)(?=\s))\s*
 _END = rf"(?:{_JOINT}|\s*\.?\s*(#.*)?$)"
 _OPERAND = rf"({_QUOTED}|\??[\w.:+-]+?)"
 _OPERATOR = "|".join(map(re.escape, OPERATORS))
-_COMPARISON = re.compile(rf"{_OPERAND}\s*({_OPERATOR})\s*{_OPERAND}{_END}")
+_COMPARISON = re.compile(rf"{_OPERAND}\s*({_OPERATOR})\s*{_OPERAND}(?!,\d{{3}}){_END}")
 _ARGUMENTS = re.compile(r'\(\s*(\??\w\s*,|")|,\s*\??\w\s*\)')
 """In a relation's name, this shows that two atoms were run together."""
+_STRAY = re.compile(rf"(\d*|.*?[<>=≠≤≥)].*?)(?!,\d){_JOINT}")
+"""At the start of a relation's name that the graph lacks, this is a literal that didn't parse."""
 _NEGATION = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
 _ANYBURLS_HEAD = re.compile(r"[^()]+\((X,\S.*?|.+?,Y)\) <=")
 _AMIES_TRIPLES = re.compile(r"(^|\s)\?\w+(\s|$)")
@@ -78,19 +82,21 @@ def is_amie(text: str) -> bool:
     return _is_triples(text) or bool(_AMIES_DATALOG.search(re.sub(_STRING, "", text)))
 
 
-def parse_rule(text: str) -> Rule[str]:
+def parse_rule(text: str, relations: Container[str] = ()) -> Rule[str]:
     """The rule in normal form, whatever the order of its atoms and the names of its variables.
+
+    One of the graph's `relations` is taken as it stands, however much it looks like notation.
 
     >>> print(parse_rule("Adult(X,yes) <= Age(X,N), N >= 18"))
     Age(a, b) ∧ b ≥ 18 ⇒ Adult(a, "yes")
     """
-    body, heads = _amie_sides(text) if _is_triples(text) else _sides(text)
+    body, heads = _amie_sides(text) if _is_triples(text) else _sides(text, relations)
     if len(heads) != 1 or not isinstance(head := heads[0], Atom):
         raise NotARule("a rule has one atom as its head")
     rule = Rule(head, tuple(body))
     for atom in (head, *rule.atoms):
-        if _NEGATION.match(atom.relation):
-            raise UnsupportedRule(f"it has the negation {atom.relation!r}")
+        _check_relation(atom.relation, relations)
+    _check_letters(rule)
     for comparison in rule.comparisons:
         _check_bound(comparison)
     if variable := rule.unbound_variable():
@@ -107,15 +113,38 @@ def _is_triples(text: str) -> bool:
     )
 
 
+def _check_relation(name: str, relations: Container[str]) -> None:
+    if name in relations:
+        return
+    if _NEGATION.match(name):
+        raise UnsupportedRule(f"it has the negation {name!r}")
+    if stray := _STRAY.match(name):
+        raise NotARule(
+            f"{stray[1] or stray[0].strip()!r} is neither an atom like Relation(a, b) nor a "
+            'comparison like a > 1000 or a != "New York"'
+        )
+
+
+def _check_letters(rule: Rule[str]) -> None:
+    """Among small letters, a capital that occurs once is more likely a grade than a variable."""
+    uses = Counter(t for x in (rule.head, *rule.body) for t in terms(x) if isinstance(t, str))
+    capitals = [name for name in uses if len(name) == 1 and name.isupper()]
+    if len(capitals) == 1 < len(uses) and uses[name := capitals[0]] == 1 and max(uses) >= "a":
+        raise NotARule(f'{name} is a variable that occurs once; write "{name}" for the value, or _')
+
+
 def _check_bound(comparison: Comparison[str]) -> None:
     for term in terms(comparison) if comparison.operator in ORDERINGS else ():
-        if isinstance(term, Constant) and not re.fullmatch(f"{NUMBER}|{DATE}", term.name):
-            raise NotARule(
-                f"the bound {term} is neither a number like 2.5 nor a date like 2020-01-31"
-            )
+        if isinstance(term, Constant) and not re.fullmatch(NUMBER, term.name):
+            try:
+                date.fromisoformat(term.name if re.fullmatch(DATE, term.name) else "")
+            except ValueError:
+                raise NotARule(
+                    f"the bound {term} is neither a number like 2.5 nor a date like 2020-01-31"
+                ) from None
 
 
-def _sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
+def _sides(text: str, relations: Container[str]) -> tuple[list[Literal[str]], list[Literal[str]]]:
     """The body and the head."""
     if not ARROW.search(text):  # saved in a Windows code page, ∧ and ⇒ both became ?
         text = ") ⇒ ".join(text.rsplit(") ? ", 1)).replace(") ? ", ") ∧ ")
@@ -123,6 +152,8 @@ def _sides(text: str) -> tuple[list[Literal[str]], list[Literal[str]]]:
     sides: list[list[Literal[str]]] = [[]]
     arrows = []
     for literal, arrow in _literals(text.strip(), dialect):
+        if isinstance(literal, Atom):  # before the arrows are counted: it may have swallowed one
+            _check_relation(literal.relation, relations)
         sides[-1].append(literal)
         if arrow:
             arrows.append(arrow)

@@ -1,7 +1,8 @@
-"""Rules with names become rules with a graph's numbers."""
+"""Maps the names in rules to a graph's numbers, and tells of those that can match nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from rulemine.errors import did_you_mean
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.rules.rule import Atom, Rule, translated
+from rulemine.rules.rule import ORDERINGS, Atom, Constant, Rule, terms, translated, variables_of
 from rulemine.rules.ruleset import RuleSet
 
 NAMES_SHOWN = 3
@@ -41,8 +42,37 @@ def number_rules(rules: Sequence[Rule[str]], graph: Graph) -> Numbered:
         literals=np.append(graph.literals, np.zeros(added, bool)),
         types=pd.Categorical([*graph.types, *[None] * added], graph.types.categories),
     )
-    notices = relations.notices(lambda name: "") + entities.notices(_variable_hint)
-    return Numbered(RuleSet.of(numbered), graph, notices)
+    rule_set = RuleSet.of(numbered)
+    defined = set(graph.relations.ids[rule_set.heads])
+    notices = [
+        *relations.notices(lambda name: " Its rules define it." * (name in defined)),
+        *entities.notices(_variable_hint),
+        *islice(_idle_bounds(numbered, graph), NAMES_SHOWN),
+    ]
+    return Numbered(rule_set, graph, notices)
+
+
+def _idle_bounds(rules: Sequence[Rule[int]], graph: Graph) -> Iterator[str]:
+    """Notices for a number as the bound of a relation that has none, and the same for a date."""
+    bounds = {
+        (atom.relation, term.name)
+        for rule in rules
+        for comparison in rule.comparisons
+        for term in terms(comparison)
+        for atom in rule.atoms
+        if comparison.operator in ORDERINGS
+        and isinstance(term, Constant)
+        and atom.object in variables_of(comparison)
+    }
+    for relation, bound in sorted(bounds):
+        kind = int(np.isnan(graph.values[bound, 0]))
+        values = graph.values[graph.facts[graph.facts[:, 1] == relation, 2], kind]
+        if len(values) and np.isnan(values).all():
+            name = graph.relations.labels[relation]
+            yield (
+                f"No value of {name} is a {('number', 'date')[kind]}, so "
+                f"the bound {graph.entities.ids[bound]} is never met. A date is like 2020-01-31."
+            )
 
 
 class _Vocabulary:
@@ -79,7 +109,7 @@ class _Vocabulary:
     def notices(self, hint: Callable[[str], str]) -> list[str]:
         kind, more = self.names.kind, len(self.absent) - NAMES_SHOWN
         notices = [
-            f"The graph has no {kind} {name!r}, so no fact matches an atom that names it."
+            f"The graph has no {kind} {name!r}, so no known fact names it."
             + did_you_mean(name, [*self.names.ids, *self.names.labels])
             + hint(name)
             for name in self.absent[:NAMES_SHOWN]

@@ -1,4 +1,4 @@
-"""A Horn rule: a head atom, body atoms and comparisons. This is the one place that writes its text.
+"""A Horn rule: a head atom, body atoms and comparisons; and its text.
 
 Relations and constants are names in a `Rule[str]`, and the graph's numbers in a `Rule[int]`.
 """
@@ -18,7 +18,8 @@ ANY = "_"
 """The anonymous variable. Each of its uses stands for an entity of its own."""
 ORDERINGS = ("<", "≤", ">", "≥")
 OPERATORS = ("≠", "=", *ORDERINGS)
-"""Equality is of entities. The orderings compare numbers with numbers, and dates with dates."""
+"""Equality is of entities. The orderings compare numbers with numbers, and dates with dates.
+An operator is stored as its place here, so a new one goes last."""
 AND, IMPLIES = " ∧ ", " ⇒ "
 
 

@@ -109,6 +109,16 @@ class RuleSet:
         """For each head's subject and object, the entity that it is; -1 for a variable."""
         return np.maximum(-2 - self.literals[:, 0, ::2], -1)
 
+    @property
+    def body_relations(self) -> Ints:
+        """The relation of each body literal; -1 for a comparison, and past a body's end."""
+        return self.literals[:, 1:, 1].clip(-1)
+
+    @property
+    def last_constant(self) -> int:
+        """The highest entity number that any rule names, or -1."""
+        return int(-2 - self.literals[..., ::2].min(initial=-1))
+
     @cached_property
     def paths(self) -> Paths:
         """Each rule's path from its head's subject to its object; of no steps where it has none."""

@@ -1,3 +1,6 @@
+import re
+
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -154,3 +157,59 @@ def test_a_guess_at_the_variables_is_admitted(tmp_path):
     (notice,) = check_text(tmp_path, amie).about["notices"]
     assert "Assumed --variables free" in notice and "add --variables distinct" in notice
     assert check_text(tmp_path, amie, variables="free").about["notices"] == []
+
+
+TREE = [(f"p{n}", "parent", f"p{2 * n + side}") for n in range(1, 8) for side in (0, 1)]
+SHOP = [
+    *(("c1", "signup", "2019-05-01"), ("c2", "signup", "2021-05-01"), ("c1", "tier", "gold")),
+    *(("c2", "tier", "basic"), ("c1", "not in", "c2"), ("c1", "Size (m) & more", "c2")),
+]
+
+
+def test_rules_define_a_relation_that_has_no_facts():
+    rules = ["parent(a, b) => ancestor(a, b)", "parent(a, b) & ancestor(b, c) => ancestor(a, c)"]
+    found = rulemine.check(rules, TREE).infer(depth="all")
+    expected = nx.transitive_closure(nx.DiGraph((s, o) for s, _, o in TREE)).edges
+    assert set(zip(found["subject"], found["object"], strict=True)) == set(expected)
+    assert (found["probability"] == 1).all()
+
+
+def test_a_mined_rule_is_no_definition_where_its_head_is_lacking():
+    rules = pd.DataFrame({"rule": ["parent(a, b) => likes(a, b)"], "confidence": [0.2]})
+    assert rulemine.check(rules, TREE).infer().empty
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ("Customer(c) & signup(c, x)", "'Customer(c)'"),
+        ("signup(c, x) & x >= 1,000", "'x >= 1,000'"),
+        ("signup(c, x) & x >= 1,000 & tier(c, y)", "'x >= 1,000'"),
+        ("signup(c, x) & x != New York & tier(c, y)", "'x != New York'"),
+        ("signup(c, x) & x != 'Paris'", "x != 'Paris'"),
+        ("signup(c, x) & x + 1 > 18 & tier(c, y)", "'x + 1 > 18'"),
+        ("signup(c, x) & & tier(c, y)", "'&'"),
+        ("signup(c, x) & x < 2020-13-45", "2020-13-45"),
+        ("tier(c, A)", '"A"'),
+    ],
+)
+def test_a_literal_that_does_not_parse_is_named(body, named):
+    with pytest.raises(rulemine.RulemineError, match=re.escape(named)):
+        rulemine.check([f"{body} => tier(c, gold)"], SHOP)
+
+
+def test_a_relation_of_the_graph_may_look_like_notation():
+    checked = rulemine.check(["not in(a, b) => Size (m) & more(a, b)"], SHOP)
+    assert checked.rules["support"].tolist() == [1]
+
+
+def test_a_number_is_no_bound_for_dates():
+    checked = rulemine.check(["signup(c, d) & d < 2020 => tier(c, gold)"], SHOP)
+    assert any("No value of signup is a number" in notice for notice in checked.notices)
+    assert "not both numbers" in str(checked.explain("c2", "tier", "gold"))
+
+
+def test_near_misses_are_rules_for_the_value_that_was_asked():
+    rules = ["signup(c, _) => tier(c, basic)", "not in(c, _) => tier(c, gold)"]
+    (miss,) = rulemine.check(rules, SHOP).explain("c2", "tier", "gold").near_misses
+    assert miss.rule.endswith('"gold")')

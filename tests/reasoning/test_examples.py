@@ -36,7 +36,7 @@ def test_examples_are_true_paths_of_their_kind_and_none_is_missed(
         for path, (value, count) in zip(found.contradicted, found.recorded, strict=True):
             values = [pair[~side] for pair in true if pair[side] == path[side]]
             assert value in values and count == len(values)
-        assert found.is_thorough
+        assert found.is_complete
 
 
 def test_the_search_stops_when_its_work_is_spent_and_says_so(monkeypatch):
@@ -46,4 +46,4 @@ def test_the_search_stops_when_its_work_is_spent_and_says_so(monkeypatch):
     rules = RuleSet.of_paths(paths_of([([0, 1], 0)] * 50)).assign(pca_side="subject")
     found = list(find_examples(matcher_of(graph.facts), rules))
     assert 0 < len(found) < 10
-    assert len(found[0].contradicted) == 3 and not found[0].is_thorough
+    assert len(found[0].contradicted) == 3 and not found[0].is_complete

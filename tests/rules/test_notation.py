@@ -12,7 +12,8 @@ constants = st.text(' ?ab_"\\(),&#=><!∧⇒\n', max_size=12).map(Constant)
 
 @given(st.lists(st.tuples(names, st.booleans()), min_size=1, max_size=4), names)
 def test_a_printed_path_reads_back(body, head):
-    assert parse_rule(str(path_rule(head, body))) == path_rule(head, body)
+    relations = {head, *dict(body)}
+    assert parse_rule(str(path_rule(head, body)), relations) == path_rule(head, body)
 
 
 @given(horn.rules())
@@ -23,7 +24,7 @@ def test_a_printed_rule_of_any_shape_reads_back(rule):
 @given(names, constants, constants, constants)
 def test_a_constant_may_hold_any_text(name, one, other, third):
     rule = Rule(Atom("a", name, third), (Atom("a", name, one), Atom(other, "s", "a")))
-    assert parse_rule(str(rule)) == rule
+    assert parse_rule(str(rule), {name}) == rule
     assert not is_amie(str(rule))
 
 
