@@ -35,11 +35,6 @@ def test_primekg_entities_are_shown_by_name(write):
     assert (list(graph.entities.ids), list(graph.entities.labels)) == (["0", "1"], ["rest", "flu"])
 
 
-def test_neo4j_ids_of_two_spaces_that_meet_get_a_notice(write):
-    graph = read_graph(write(":START_ID(Person),:END_ID(Film),:TYPE\n1,2,SAW\n2,3,SAW\n"))
-    assert "ids are in both" in graph.source.notices[0]
-
-
 @pytest.mark.parametrize("first", [("Player", "Does", "Thing"), ("ivy", "relation", "thing")])
 def test_a_first_row_that_may_be_a_header_needs_the_user_to_say(write, first):
     path = write(lines([first, *ROWS]))

@@ -12,12 +12,12 @@ from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.columns import chosen_columns, infer_columns, listed
 from rulemine.readers.tables.decoration import without_comments, without_rulers, without_totals
-from rulemine.readers.tables.dialects import gephi_notices, neo4j_notices, primekg_labels
-from rulemine.readers.tables.grid import Grid, check_widths, facts_in, quote_list
+from rulemine.readers.tables.facts import read_facts
+from rulemine.readers.tables.grid import Grid, quote_list
 from rulemine.readers.tables.header import Table, check_first_row, split_header
-from rulemine.readers.tables.negation import true_rows
 from rulemine.readers.tables.records import check_keys, key_column, read_records, record_notices
-from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns, name_key
+from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns
+from rulemine.readers.typed.read import read_typed
 
 Parsed = Grid | NamedFacts
 """A reader's result: a table still to be interpreted, or facts."""
@@ -26,7 +26,8 @@ Parsed = Grid | NamedFacts
 def read_tables(
     parts: Mapping[str, Sequence[Parsed]], settings: ReadSettings
 ) -> dict[str, list[NamedFacts]]:
-    reader = _Reader(settings)
+    reader, typed = _Reader(settings), read_typed(parts, settings)
+    reader.has_further_columns, parts = typed is not parts, typed
     results = {
         part: [reader.read(found, held_out=part != "train") for found in parts[part]]
         for part in parts
@@ -71,11 +72,11 @@ class _Reader:
         self.has_further_columns |= table.width > 3
         known = known_columns(table.header)
         if held_out and not (known or self.settings.columns) and self._has_train_columns(table):
-            return _read_facts(table, self.train_columns, self.settings.where, held_out)
+            return read_facts(table, self.train_columns, self.settings.where, held_out)
         columns = self._columns(table)
         if not held_out:
             self.train_columns = columns
-        result = _read_facts(table, columns, self.settings.where, held_out)
+        result = read_facts(table, columns, self.settings.where, held_out)
         # A header that the user named, or one beside other columns, needs no check.
         named = table.header and (self.settings.columns or table.width > 3)
         if self.settings.header is None and not named and (table.header or not held_out):
@@ -99,24 +100,6 @@ class _Reader:
                 f"columns are {listed(table)}.{hint} Add its own --key, or leave it out."
             )
         return infer_columns(table)
-
-
-def _read_facts(table: Table, columns: Columns, where: Sequence[str], held_out: bool) -> NamedFacts:
-    check_widths(table.body, table.width)
-    others = [p for p in table.used_columns() if p not in columns] if table.width > 3 else []
-    table, ignored = true_rows(table, others, where, labelled=held_out)
-    facts = facts_in(table.body, columns, table.width)
-    labels = primekg_labels(table, columns)
-    ignored = [
-        p for p in ignored if not (labels and name_key(table.header[p]) in ("xname", "yname"))
-    ]
-    names = [table.header[p] if table.header else str(p + 1) for p in columns]
-    notices = (*table.notices, *neo4j_notices(table, columns), *gephi_notices(table, columns))
-    if ignored:
-        titles = ", ".join(map(table.title, ignored))
-        notices += (f"{table.body.origin}: ignored {counted(len(ignored), 'column')}: {titles}.",)
-    description = f"columns {', '.join(names)}"
-    return NamedFacts(table.body.origin, facts, description, notices, labels=labels)
 
 
 def _without_missing(result: NamedFacts, missing: Sequence[str]) -> NamedFacts:

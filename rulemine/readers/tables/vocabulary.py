@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 Columns = tuple[int, ...]
 
-# These take precedence over other columns: Neo4j, its APOC export, KGTK, PrimeKG.
+# These take precedence over other columns: Neo4j, its APOC export, KGTK, PrimeKG, KGX.
 LAYOUTS = [
     (":startid", ":type", ":endid"),
     ("_start", "_type", "_end"),
     ("node1", "label", "node2"),
     ("xindex", "relation", "yindex"),
+    ("subject", "predicate", "object"),
 ]
 ENDPOINTS = [
     *(("subject", "object"), ("subj", "obj"), ("s", "o"), ("head", "tail"), ("h", "t")),
@@ -27,6 +28,8 @@ AMBIGUOUS_RELATIONS = {"type", "label", "kind"}  # also common as names of relat
 # Too vague to identify a header, but they confirm a column whose values look like relations.
 WEAK_RELATIONS = {"link", "verb", "does", "action", "connection", "how"}
 SUFFIXES = ("id", "name", "node", "entity", "type", "label")
+TYPES = ("category", "type", "nodetype", "entitytype", "kind", "class", "labels")
+_IDS = "(id|index|idx|key|name|node|entity)$"
 
 # Patterns for the cells of a two-valued column, in any case.
 TRUE = r"true|t|yes|y|\+?1(\.0)?|wahr|vrai"
@@ -54,7 +57,7 @@ def known_columns(header: Sequence[str]) -> Columns | None:
     for layout in LAYOUTS:
         if all(words.count(word) == 1 for word in layout):
             return tuple(map(words.index, layout))
-    ends, relation = known_endpoints(header), known_relation(header)
+    ends, relation = known_endpoints(header) or _typed_endpoints(header), known_relation(header)
     return None if ends is None or relation is None else (ends[0], relation, ends[1])
 
 
@@ -81,6 +84,40 @@ def known_relation(header: Sequence[str]) -> int | None:
     for wanted in (RELATIONS, longer, AMBIGUOUS_RELATIONS):
         if found := _where(words, wanted):
             return found[0] if len(found) == 1 else None
+    return None
+
+
+def first_column(header: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """The position of the first of the `wanted` words that heads a column."""
+    words = [name_key(cell) for cell in header]
+    return next((words.index(word) for word in wanted if word in words), None)
+
+
+def name_column(header: Sequence[str]) -> int | None:
+    return first_column(header, ("name", "title", "label"))
+
+
+def own_column(header: Sequence[str], ids: int, endings: Sequence[str]) -> int | None:
+    """The column that says more about a column of ids.
+
+    >>> own_column(["head_id", "tail_type", "head_type"], 0, TYPES)
+    2
+    """
+    word = name_key(header[ids])
+    stems = word, re.sub(_IDS, "", word) or word
+    found = first_column(header, [stem + ending for ending in endings for stem in stems])
+    return None if found == ids else found
+
+
+def _typed_endpoints(header: Sequence[str]) -> Columns | None:
+    """Beside type columns, x and y are ends too, and `from_id` goes before `from_name`."""
+    for pair in (*ENDPOINTS, ("x", "y"), ("start", "end")):
+        found = (
+            first_column(header, [w + end for end in ("", "id", "index", "idx")]) for w in pair
+        )
+        ends = [p for p in found if p is not None and own_column(header, p, TYPES) is not None]
+        if len(ends) == 2:
+            return tuple(ends)
     return None
 
 

@@ -1,0 +1,1 @@
+"""Graphs whose tables say what each entity is: type columns, Neo4j, KGX, SPARQL results."""
