@@ -9,20 +9,26 @@ from rulemine.readers.delimited import first_lines, read_sif, text_grid
 from rulemine.readers.excel import WORKBOOKS, read_sheets
 from rulemine.readers.files import SQLITE_SIGNATURE, File, name_parts
 from rulemine.readers.frames import read_parquet
+from rulemine.readers.layouts.json_ld import read_json_ld
+from rulemine.readers.layouts.json_lines import read_json_lines
+from rulemine.readers.layouts.networks import read_gexf, read_graphml
 from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.interpret import Parsed
 
 # Unsupported formats, which the CSV reader would split into meaningless cells.
-_NOT_TABLES = (".json", ".jsonl", ".jsonld", ".graphml", ".gexf", ".gml", ".html", ".pdf")
+_NOT_TABLES = (".json", ".gml", ".html", ".pdf")
 SQLITE_FILES = (".sqlite", ".sqlite3", ".sqlitedb", ".db", ".db3", ".s3db", ".sl3")
+_JSON_OBJECT = re.compile(r'\s*\{\s*("[^"]*"\s*:.*\}\s*)?$')
 _TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
 
 
 def _read_text(file: File, settings: ReadSettings) -> Parsed:
-    """A table, unless the first lines are RDF. Standard input has no extension to go by."""
+    """A table, unless the first lines are JSON or RDF. Standard input has no extension."""
     text = file.text(settings.encoding)
     lines = first_lines(text)
+    if lines and _JSON_OBJECT.match(lines[0]):
+        return (read_json_ld if '"@context"' in text else read_json_lines)(file, settings)
     if lines and not (settings.columns or settings.key):
         if is_amie(lines):
             return read_amie(file.name, text)
@@ -33,7 +39,15 @@ def _read_text(file: File, settings: ReadSettings) -> Parsed:
     return text_grid(file.name, text)
 
 
+# Beside other tables, such a file is usually metadata, a log or a drawing of the same graph.
+SIDE_FORMATS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
+    **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
+    ".jsonld": read_json_ld,
+    ".graphml": read_graphml,
+    ".gexf": read_gexf,
+}
 READERS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
+    **SIDE_FORMATS,
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _read_text),
     **dict.fromkeys(SYNTAXES, read_rdf),
     ".sif": read_sif,
@@ -62,6 +76,7 @@ def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Parsed]]:
     if file.suffix in _NOT_TABLES:
         raise InputError(
             f"{file.name}: rulemine doesn't read {file.suffix} files. Save the facts as a table "
-            "(CSV, TSV, Excel, Parquet) or as RDF (N-Triples, Turtle, RDF/XML)."
+            "(CSV, TSV, Excel, Parquet) or as RDF (N-Triples, Turtle, RDF/XML). For JSON Lines or "
+            "JSON-LD, pass --input-format jsonl or --input-format jsonld."
         )
     return [(name_parts(file.name)[0], READERS.get(file.suffix, _read_text)(file, settings))]

@@ -1,11 +1,10 @@
-"""Typed tables and Python objects: Parquet, DataFrames, networkx graphs and lists of triples."""
+"""Typed tables and Python objects: Parquet, DataFrames and lists of triples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,8 +16,6 @@ from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import Grid, Normalizer, encode, facts_in, grid_of
-from rulemine.readers.tables.header import Table
-from rulemine.readers.tables.negation import true_rows
 from rulemine.readers.tables.vocabulary import known_columns
 
 # One missing value turns a column of integers into floats, and dates are stored as midnight.
@@ -62,28 +59,6 @@ def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Named
     if has_header or settings.columns or settings.key:
         return replace(grid, header=False)
     return NamedFacts(origin, facts_in(grid, range(3), width=3), "triples")
-
-
-def read_network(network: Any, attribute: str) -> NamedFacts:
-    """An undirected edge is a fact each way."""
-    origin = "the networkx graph"
-    frame = pd.DataFrame(list(network.edges(data=attribute)), columns=range(3), dtype=object)
-    frame[3] = pd.Series([mark for *_, mark in network.edges(data="negated")], dtype=object)
-    if len(bare := frame[frame[2].isna()]):
-        subject, object_, *_ = bare.iloc[0]
-        others = sorted({str(name) for *_, data in network.edges(data=True) for name in data})
-        raise InputError(
-            f"The edge from {subject!r} to {object_!r} has no attribute {attribute!r}. Give every "
-            f"edge one, or name another with edge_attribute. The edges have: {others}."
-        )
-    if not nx.is_directed(network):
-        mirrors = frame[frame[0] != frame[1]].rename(columns={0: 1, 1: 0})
-        frame = pd.concat([frame, mirrors])
-    grid = replace(frame_grid(origin, frame, blank_to_empty), unit="edge")
-    table = Table(["source", "target", attribute, "negated"], grid, width=4)
-    table, _ = true_rows(table, [3] if len(grid) else [], where=(), labelled=False)
-    facts = facts_in(table.body, (0, 2, 1), table.width)
-    return NamedFacts(origin, facts, f"edge attribute {attribute!r}", table.notices)
 
 
 def _is_nested(column: pd.Series) -> bool:

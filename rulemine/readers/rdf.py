@@ -42,7 +42,7 @@ _STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
 def read_rdf(file: File, settings: ReadSettings) -> NamedFacts:
     syntax = SYNTAXES[file.suffix]
     is_xml = syntax == RdfFormat.RDF_XML
-    text = _xml_text(file, settings) if is_xml else file.text(settings.encoding)
+    text = xml_text(file, settings) if is_xml else file.text(settings.encoding)
     return parse_rdf(file, text, syntax, settings.lenient)
 
 
@@ -102,7 +102,7 @@ def _has_blank_nodes(result: NamedFacts) -> bool:
     return result.literals is not None and any(pc.starts_with(n, "_:").true_count for n in names)
 
 
-def _xml_text(file: File, settings: ReadSettings) -> str:
+def xml_text(file: File, settings: ReadSettings) -> str:
     """Decoded as the file declares, and without that declaration: the parser takes only UTF-8."""
     encoding, declared = settings.encoding, re.match(_DECLARATION.encode(), file.content())
     if declared and encoding == ReadSettings.encoding:

@@ -20,8 +20,9 @@ from rulemine.graph.names import Texts
 from rulemine.graph.sample import sample_facts
 from rulemine.options import refuse_unknown
 from rulemine.progress import counted
-from rulemine.readers.frames import read_frame, read_network, read_triples
+from rulemine.readers.frames import read_frame, read_triples
 from rulemine.readers.labels import rdfs_labels, read_labels, relabelled, shortened
+from rulemine.readers.layouts.networks import read_network
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources.folders import into_parts

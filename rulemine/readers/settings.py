@@ -23,6 +23,10 @@ INPUT_FORMATS = (
     "ttl",
     "trig",
     "rdf",
+    "jsonld",
+    "jsonl",
+    "graphml",
+    "gexf",
 )
 
 
@@ -77,7 +81,9 @@ class ReadSettings(Settings):
     )
     names: str | None = option(None, "A table of ids and the names to show.", metavar="FILE")
     edge_attribute: str = option(
-        "relation", "The attribute that holds the relation of a networkx edge.", metavar="NAME"
+        "relation",
+        "The edge attribute that holds the relation, in GraphML, GEXF or networkx.",
+        metavar="NAME",
     )
 
     def __post_init__(self) -> None:

@@ -81,9 +81,9 @@ def test_what_is_not_a_graph_is_refused(source, cause):
 
 
 def test_networkx_edges_carry_their_relation():
-    network = nx.MultiDiGraph([(s, o, {"kind": r}) for s, r, o in ROWS])
-    assert facts_of(network, edge_attribute="kind") == FACTS
-    assert "['kind']" in refusal(network)
+    network = nx.MultiDiGraph([(s, o, {"what": r}) for s, r, o in ROWS])
+    assert facts_of(network, edge_attribute="what") == FACTS
+    assert "['what']" in refusal(network)
 
 
 def test_an_undirected_networkx_edge_holds_both_ways():

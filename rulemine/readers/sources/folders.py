@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from rulemine.errors import InputError
 from rulemine.graph.build import PARTS
 from rulemine.progress import counted
-from rulemine.readers import openke
 from rulemine.readers.files import File, name_parts
-from rulemine.readers.formats import is_readable, read_file
+from rulemine.readers.formats import SIDE_FORMATS, is_readable, read_file
+from rulemine.readers.layouts.numbered import read_numbered
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.rdf import with_own_blank_nodes
 from rulemine.readers.settings import ReadSettings
@@ -25,6 +25,7 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 _NEGATIVES = re.compile(r"(?i)(^|[-_. ])(neg|negs|negatives?|false)($|[-_. \d])")
+_METADATA = re.compile(r"(?i)(.*[-_.])?(meta(data)?|manifest|croissant|context)")
 _DOCUMENT = re.compile(r"(?i)(.*/)?(readme|licen[cs]e)(\.(txt|md|rst))?")
 
 
@@ -33,18 +34,15 @@ def read_folder(
 ) -> list[tuple[str, Parsed]]:
     """Its tables, each with its name. The first has a notice of the files that were skipped."""
     data = [path for path in paths if not _DOCUMENT.fullmatch(path)]
-    by_name = {PurePosixPath(path).name: path for path in paths}
+    main = _without_side_files(data)
     tables: list[tuple[str, Parsed]]
-    if all(name in by_name for name in openke.REQUIRED_FILES):
-        _refuse_copies(origin, "train", [path for path in paths if path.endswith("train2id.txt")])
-        results = openke.read_openke(by_name, lambda name: load(by_name[name]), settings.encoding)
-        used = [by_name[f"{kind}2id.txt"] for kind in ("entity", "relation", *results)]
-        tables = list(results.items())
-    elif split := _split_files(origin, data):
+    if numbered := read_numbered(origin, data, load, settings):
+        tables, used = [*numbered[0]], numbered[1]
+    elif split := _split_files(origin, main):
         used = split
         tables = [(_stem(p), found) for p in used for _, found in read_file(load(p), settings)]
     else:
-        used = _joined_files(origin, data, settings)
+        used = _joined_files(origin, main, settings)
         tables = [table for path in used for table in read_file(load(path), settings)]
         if len(used) > 1:
             tables = [(name, _with_hint(found)) for name, found in tables]
@@ -108,6 +106,22 @@ def find_split(names: Sequence[str]) -> dict[str, str]:
     return splits[0]
 
 
+def _without_side_files(paths: Sequence[str]) -> list[str]:
+    """Beside other tables, JSON and graph files count only as a part that those lack."""
+    side = [path for path in paths if name_parts(path)[1] in SIDE_FORMATS]
+    tables = {
+        _stem(p) for p in paths if p not in side and (is_readable(p) or _names_part(p, "train"))
+    }
+
+    def is_data(stem: str) -> bool:
+        if not tables:
+            return len(side) == 1 or not _METADATA.fullmatch(stem)
+        part = _PART.fullmatch(stem)
+        return bool(part and not (part["before"] or part["after"]) and stem not in tables)
+
+    return [path for path in paths if path not in side or is_data(_stem(path))]
+
+
 def _split_files(origin: str, paths: Sequence[str]) -> list[str]:
     tables = [path for path in paths if is_readable(path) or not name_parts(path)[1]]
     tables = [path for path in tables if not _NEGATIVES.search(_stem(path))]
@@ -140,8 +154,8 @@ def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> 
     if not tables:
         holds = f"It holds {quote_list(paths, limit=10)}." if paths else "It holds no files."
         raise InputError(
-            f"{origin} has no train file (such as train.txt), nor OpenKE's "
-            f"{', '.join(openke.REQUIRED_FILES)}. {holds} Name the files to read, or join tables "
+            f"{origin} has no train file (such as train.txt), nor numbered facts with both "
+            f"their dictionaries. {holds} Name the files to read, or join tables "
             "of records with --key."
         )
     return tables

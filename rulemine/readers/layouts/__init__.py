@@ -1,0 +1,1 @@
+"""The layouts that other tools write: JSON, graph files and numbered facts."""
