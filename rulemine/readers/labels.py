@@ -29,6 +29,12 @@ _IRI = r"^[a-zA-Z][\w+.-]*://[^/]+/(.*[/#])?([^/#]+)/?$"
 def relabelled(graph: Graph, labels: Mapping[str, str]) -> Graph:
     """Apply display names. Relations that share one get their id too, so that rules differ."""
     entities, relations = (_labelled(names, labels) for names in (graph.entities, graph.relations))
+    # Entities and relations that are both numbered share ids, so the names are for one of them.
+    if all(map(str.isdecimal, relations.ids)) and relations.index.isin(entities.ids).any():
+        if set(labels) <= set(relations.ids):
+            entities = graph.entities
+        else:
+            relations = graph.relations
     shared = pd.Series(relations.labels).duplicated(keep=False) & (
         relations.labels != relations.ids
     )
