@@ -1,14 +1,15 @@
 """Columns of names become a Graph of numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import LimitError
-from rulemine.graph.arrays import NO_FACTS, Ints, as_set
+from rulemine.errors import LimitError, OptionError
+from rulemine.graph.arrays import NO_FACTS, Facts, Ints, as_set
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
 
@@ -38,6 +39,33 @@ def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
         return Graph(entities, relations, sets["train"], *plain)
     split = Split(*(sets.get(part, NO_FACTS) for part in PARTS))
     return Graph(entities, relations, as_set(np.concatenate([*sets.values()])), *plain, split)
+
+
+def without_relations(graph: Graph, relations: Collection[int]) -> Graph:
+    """The graph as if its input had never had them. What stays keeps its label and type."""
+    ends = graph.entities, graph.relations, graph.entities
+    ids = [pa.array(names.ids, pa.large_string()) for names in ends]
+
+    def named(facts: Facts) -> pa.Table:
+        kept = facts[~np.isin(facts[:, 1], [*relations])]
+        return pa.table([*map(pa.DictionaryArray.from_arrays, kept.T, ids)], COLUMNS)
+
+    parts = {part: named(facts) for part, facts in vars(graph.given).items()}
+    if not len(parts["train"]):
+        raise OptionError("--exclude leaves no facts.")
+    rest = build_graph({part: table for part, table in parts.items() if len(table)})
+    entities = graph.entities.numbers(pd.Series(rest.entities.ids))
+    kept = graph.relations.numbers(pd.Series(rest.relations.ids))
+    return replace(
+        graph,
+        entities=replace(rest.entities, labels=graph.entities.labels[entities]),
+        relations=replace(rest.relations, labels=graph.relations.labels[kept]),
+        facts=rest.facts,
+        parts=rest.parts,
+        literals=graph.literals[entities],
+        types=graph.types[entities],
+        record_columns=frozenset(np.flatnonzero(np.isin(kept, [*graph.record_columns])).tolist()),
+    )
 
 
 def no_types(entity_count: int) -> pd.Categorical:

@@ -34,6 +34,8 @@ class TableSchema:
     """Those that give a relation."""
     is_relation: bool = False
     """Whether it is a table of two links, whose rows are facts and not records."""
+    extends: str = ""
+    """The table whose records its rows describe, where its key is that table's key."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks. Each sheet is a table."""
 
 import io
+import re
 import zipfile
 from dataclasses import replace
 from datetime import time
@@ -17,12 +18,13 @@ from rulemine.readers.frames import frame_grid
 from rulemine.readers.named_facts import no_facts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import Grid, normalize_cells, quote_list
+from rulemine.readers.tables.records import record_tables
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
-    """The chosen sheets, or every visible sheet that is wide enough to be a table."""
+    """The chosen sheets, or every visible sheet that is wide enough for facts or holds records."""
     content = io.BytesIO(file.content())
     with refusing_damage(file.name, CalamineError, zipfile.BadZipFile):
         if zipfile.is_zipfile(content):
@@ -37,11 +39,14 @@ def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
         grids = {name: _grid(book, name, file) for name in names}
         others = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
     if not settings.sheet:
-        least = 2 if settings.key else 3
-        grids = {name: grid for name, grid in grids.items() if _width(grid) >= least} or grids
+        pairs = any(_width(grid) == 2 for grid in grids.values())
+        records = record_tables([*grids.values()], settings) if pairs else {}
+        grids = {n: g for n, g in grids.items() if _width(g) >= 3 or g in records} or grids
     if not grids:
         raise no_facts(file.name)
     hint = " To leave this sheet out, name the others with --sheet." if len(grids) > 1 else ""
+    if len(others) == 1 or re.fullmatch(r"Sheet ?1", "".join(grids)):
+        grids = {name: replace(grid, name="") for name, grid in grids.items()}  # the file's is used
     grids = {name: replace(grid, hint=hint) for name, grid in grids.items()}
     if not settings.sheet and (skipped := [name for name in others if name not in grids]):
         notice = f"{file.name}: skipped the hidden, empty or narrow sheets {quote_list(skipped)}."
@@ -64,9 +69,8 @@ def _grid(book: CalamineWorkbook, name: str, file: File) -> Grid:
     # A merged cell is stored in its first row only. Copy it to the others.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
-    return frame_grid(
-        f"{file.name}, sheet {name!r}", pd.DataFrame(cells, dtype=object), normalize_cells
-    )
+    frame = pd.DataFrame(cells, dtype=object)
+    return replace(frame_grid(f"{file.name}, sheet {name!r}", frame, normalize_cells), name=name)
 
 
 def _early_dates(cells: np.ndarray, sheet: str, file: File) -> Ints:

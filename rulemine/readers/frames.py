@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
+from rulemine.graph.schema import Kind
 from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings
@@ -23,6 +24,7 @@ _REDUNDANT_SUFFIXES: list[tuple[str, list[type], str]] = [
     ("f", [float, np.float32, np.float64], r"\.0$"),
     ("M", [datetime, pd.Timestamp], r"( 00:00:00)?(\.0+)?$"),
 ]
+_KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
 
 
 def read_parquet(file: File, settings: ReadSettings) -> Grid:
@@ -36,14 +38,20 @@ def read_parquet(file: File, settings: ReadSettings) -> Grid:
 
 
 def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
-    if frame.empty:
+    if not len(frame.columns):
         raise no_facts(origin)
     if levels := [name for name in frame.index.names if name not in (None, *frame.columns)]:
         frame = frame.reset_index(levels)
     numbered = list(frame.columns) == list(range(frame.shape[1]))
+    columns = [*enumerate(frame.items())]
+    nested = {p: name for p, (name, column) in columns if _is_nested(column)}
+    binary = {p: name for p, (name, column) in columns if _is_binary(column)}
+    kinds = {p: kind for p, (_, column) in columns if (kind := _KINDS.get(column.dtype.kind))}
+    if binary:
+        frame = frame.copy(deep=False)
+        frame.isetitem([*binary], "")
     grid = frame_grid(origin, frame, blank_to_empty, [] if numbered else [*map(str, frame.columns)])
-    nested = {p: name for p, (name, column) in enumerate(frame.items()) if _is_nested(column)}
-    return replace(grid, header=not numbered, nested=nested)
+    return replace(grid, header=not numbered, nested=nested, binary=binary, kinds=kinds)
 
 
 def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | NamedFacts:
@@ -66,6 +74,18 @@ def _is_nested(column: pd.Series) -> bool:
     if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
         return column.dtype.type in (list, dict)
     return bool(column.map(type).isin([list, set, dict, np.ndarray]).any())
+
+
+def _is_binary(column: pd.Series) -> bool:
+    """Some programs store text as bytes, so those that are UTF-8 are text."""
+    if pd.api.types.infer_dtype(column) != "bytes":
+        return False
+    try:
+        return bool(
+            pc.any(pc.match_substring(_array(column).cast(pa.large_string()), "\0")).as_py()
+        )
+    except pa.ArrowInvalid:
+        return True
 
 
 def frame_grid(

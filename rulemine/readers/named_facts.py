@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from rulemine.errors import InputError
 from rulemine.graph.build import COLUMNS
+from rulemine.graph.schema import Schema
 
 _NAMES = pa.dictionary(pa.int32(), pa.large_string())
 
@@ -24,8 +25,8 @@ class NamedFacts:
     """Two columns of text: names, and the type of each."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Display names that came with the facts."""
-    key: str = ""
-    """The column that names the records, if these were records."""
+    schema: Schema | None = None
+    """How the tables were understood, if these were records."""
 
     def __post_init__(self) -> None:
         if not len(self.facts):

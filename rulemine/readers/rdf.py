@@ -16,7 +16,7 @@ from rulemine.progress import counted
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.grid import Grid
+from rulemine.readers.tables.interpret import Parsed
 
 SYNTAXES = {
     ".nt": RdfFormat.N_TRIPLES,
@@ -77,9 +77,7 @@ def rdf_facts(origin: str, terms: Sequence[pa.ChunkedArray], description: str) -
     return NamedFacts(origin, fact_table(*named), description, literals=literals)
 
 
-def with_own_blank_nodes(
-    tables: Sequence[Grid | NamedFacts], scopes: Sequence[int]
-) -> list[Grid | NamedFacts]:
+def with_own_blank_nodes(tables: Sequence[Parsed], scopes: Sequence[int]) -> list[Parsed]:
     """Where several scopes have blank nodes, `_:b` becomes `_:1-b`, `_:2-b` and so on."""
     result = list(tables)
     with_blanks = {

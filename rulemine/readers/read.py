@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import networkx as nx
@@ -11,19 +12,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError
+from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Flags
 from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Source
 from rulemine.graph.mirrors import with_mirrors
 from rulemine.graph.names import Texts
 from rulemine.graph.sample import sample_facts
+from rulemine.graph.schema import Schema
 from rulemine.options import refuse_unknown
 from rulemine.progress import counted
 from rulemine.readers.frames import read_frame, read_triples
 from rulemine.readers.labels import rdfs_labels, read_labels, relabelled, shortened
 from rulemine.readers.layouts.networks import read_network
 from rulemine.readers.named_facts import NamedFacts
+from rulemine.readers.records.exclusion import apply_exclusions, names_table
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources.folders import into_parts
 from rulemine.readers.sources.paths import Tables, graph_name, is_address, read_paths
@@ -34,24 +37,43 @@ from rulemine.readers.tables.interpret import read_tables
 def read_graph(source: Any = None, **options: Any) -> Graph:
     """Read facts; without a source, the sample.
 
+<<<<<<< HEAD
     `source` is a file, a folder, an archive, a database's URL or Engine, a data set's name, "-" for
     standard input, or a list of these; a DataFrame or a list of them; a networkx graph; a list of
     triples; or a Graph. The options are the fields of `ReadSettings`.
+=======
+    `source` is a file, a folder, an archive, a data set's name, "-" for standard input, or a list
+    of these; a DataFrame, or a list or dict of them; a networkx graph; a list of triples; or a
+    Graph. The options are the fields of `ReadSettings`.
+>>>>>>> f27cb05 (Read tables of records as a typed graph, with no option)
 
     >>> read_graph([("Ada", "BornIn", "Paris"), ("Paris", "CityOf", "France")])
     <Graph graph: 2 facts, 3 entities, 2 relations>
     """
     refuse_unknown(options, ReadSettings)
     settings = ReadSettings(**options)
-    graph = source
-    if not isinstance(graph, Graph):
-        tables, origin = _tables(source, settings)
-        graph = _assemble(read_tables(into_parts(tables), settings), origin)
+    if isinstance(source, Graph):
+        graph = apply_exclusions(source, settings.exclude, ()) if settings.exclude else source
+    else:
+        graph = _read(source, settings)
     if settings.names is not None:
         graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
         graph = with_mirrors(graph, [graph.relations.number(name) for name in settings.undirected])
     return graph
+
+
+def _read(source: Any, settings: ReadSettings) -> Graph:
+    tables, origin = _tables(source, settings)
+    names = [getattr(found, "name", "") or name for name, found in tables]
+    excluded = [n for n in names if n and any(names_table(typed, n) for typed in settings.exclude)]
+    kept = [table for table, name in zip(tables, names, strict=True) if name not in excluded]
+    parts = into_parts(kept)
+    if "train" not in parts:
+        raise OptionError("--exclude leaves no facts.")
+    results = read_tables(parts, settings)
+    graph = apply_exclusions(_assemble(results), settings.exclude, excluded)
+    return replace(graph, source=_described(origin, graph, [*chain(*results.values())]))
 
 
 def _tables(source: Any, settings: ReadSettings) -> tuple[Tables, Source]:
@@ -62,23 +84,29 @@ def _tables(source: Any, settings: ReadSettings) -> tuple[Tables, Source]:
         return [("", read_network(source, settings.edge_attribute))], Source()
     if isinstance(source, pd.DataFrame):
         return [("", read_frame(source))], Source()
+    if isinstance(source, Mapping) and _are_frames([*source.values()]):
+        return [(str(n), read_frame(f, f"DataFrame {n!r}")) for n, f in source.items()], Source()
     if is_address(source):
         source = [source]
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes | io.IOBase):
         raise InputError(
             f"Can't read facts from a {type(source).__name__}. Give a path, a DataFrame, "
-            "a networkx graph or a list of triples."
+            "a dict of DataFrames, a networkx graph or a list of triples."
         )
     items = list(source)
     if items and all(map(is_address, items)):
         tables, hashes = read_paths(items, settings)
         return tables, Source(graph_name(items[0]), hashes=hashes)
-    if items and all(isinstance(item, pd.DataFrame) for item in items):
+    if _are_frames(items):
         return [("", read_frame(f, f"DataFrame {n}")) for n, f in enumerate(items, 1)], Source()
     return [("", read_triples(items, settings))], Source()
 
 
-def _assemble(parts: Mapping[str, Sequence[NamedFacts]], source: Source) -> Graph:
+def _are_frames(items: Sequence[Any]) -> bool:
+    return bool(items) and all(isinstance(item, pd.DataFrame) for item in items)
+
+
+def _assemble(parts: Mapping[str, Sequence[NamedFacts]]) -> Graph:
     results = [result for part in parts.values() for result in part]
     graph = build_graph({p: pa.concat_tables([r.facts for r in parts[p]]) for p in parts})
     if literals := [result.literals for result in results if result.literals is not None]:
@@ -93,14 +121,17 @@ def _assemble(parts: Mapping[str, Sequence[NamedFacts]], source: Source) -> Grap
     if labels:
         graph = relabelled(graph, labels)
 
+    schema = next((result.schema for result in results if result.schema), Schema())
+    columns = [c.relation for t in schema.tables if not t.is_relation for c in t.columns]
+    numbers = np.flatnonzero(graph.relations.index.isin(columns))
+    return replace(graph, schema=schema, record_columns=frozenset(numbers.tolist()))
+
+
+def _described(source: Source, graph: Graph, results: Sequence[NamedFacts]) -> Source:
     notices = [notice for result in results for notice in result.notices]
     notices += _near_duplicates(graph.entities.ids[~graph.literals], "entities")
     notices += _near_duplicates(graph.relations.ids, "relations")
-    source = replace(source, summary=_summary(graph, results), notices=tuple(notices))
-    columns = {name for r in results if r.key for name in r.facts["relation"].unique().to_pylist()}
-    return replace(
-        graph, source=source, record_columns=frozenset(map(graph.relations.number, columns))
-    )
+    return replace(source, summary=_summary(graph, results), notices=tuple(notices))
 
 
 def _literal_flags(graph: Graph, literals: pa.Array) -> Flags:
@@ -135,8 +166,10 @@ def _near_duplicates(names: Texts, kind: str) -> list[str]:
 
 def _summary(graph: Graph, results: Sequence[NamedFacts]) -> str:
     sizes = {part: len(facts) for part, facts in vars(graph.parts).items()} if graph.parts else {}
-    repeats = sum(len(result.facts) for result in results) - (sum(sizes.values()) or len(graph))
-    unit = "fact" if any(result.key for result in results) else "line"
+    relations = pa.array(graph.relations.ids, pa.large_string())  # those not excluded
+    read = sum(pc.sum(pc.is_in(result.facts[1], relations)).as_py() for result in results)
+    repeats = read - (sum(sizes.values()) or len(graph))
+    unit = "fact" if any(result.schema for result in results) else "line"
     counts = [
         counted(len(graph), "fact"),
         counted(len(graph.entities), "entity"),

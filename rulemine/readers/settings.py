@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -56,8 +57,14 @@ class ReadSettings(Settings):
     )
     key: tuple[str, ...] = option(
         (),
-        "Read one record a row: this column names it, and each other column is a relation.",
+        "The column that names a table's records: COLUMN or TABLE.COLUMN; A+B for several.",
         metavar="COLUMN",
+    )
+    link: tuple[str, ...] = option(
+        (), "A column that refers to the records of a table.", metavar="TABLE.COLUMN=TABLE"
+    )
+    exclude: tuple[str, ...] = option(
+        (), "A relation, a column or a table to leave out.", metavar="NAME"
     )
     missing: tuple[str, ...] = option(
         (), "A text that stands for no value, such as NULL, and so gives no fact.", metavar="TEXT"
@@ -89,7 +96,7 @@ class ReadSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         # Whatever Python passes is kept as it would be typed, so that it can be saved as JSON.
-        for name in ("key", "missing", "where", "sheet", "undirected"):
+        for name in ("key", "link", "exclude", "missing", "where", "sheet", "undirected"):
             object.__setattr__(self, name, tuple(map(str, getattr(self, name))))
         if not isinstance(self.names, str | None):
             as_text = os.fspath if isinstance(self.names, os.PathLike) else NamesInMemory.of
@@ -102,6 +109,8 @@ class ReadSettings(Settings):
                 )
         if malformed := [condition for condition in self.where if "=" not in condition[1:]]:
             raise OptionError(f"--where takes COLUMN=VALUE, not {malformed[0]!r}.")
+        if malformed := [link for link in self.link if "=" not in link[1:-1]]:
+            raise OptionError(f"--link takes TABLE.COLUMN=TABLE, not {malformed[0]!r}.")
         if self.key and self.header is False:
             raise OptionError("--key takes its relations from the header, so drop --no-header.")
         try:
@@ -110,6 +119,12 @@ class ReadSettings(Settings):
             raise OptionError(
                 f"--encoding {self.encoding!r} is unknown. Usual ones: utf-8, cp1252, utf-16."
             ) from None
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns that --key may mean, since a column's own name may hold a dot or a plus."""
+        bare = [key[dot.end() :] for key in self.key for dot in re.finditer(r"^|\.", key)]
+        return [*bare, *(part for key in bare for part in key.split("+"))]
 
     @property
     def chosen_columns(self) -> list[str]:

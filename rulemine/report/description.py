@@ -120,6 +120,7 @@ def _key_and_links(table: TableSchema, common: Basis | None) -> str:
         return text if basis in (common, None) else f"{text} ({basis})"
 
     key = marked(f"key {'+'.join(table.key) or 'is the row number'}", table.basis)
+    key += f", shared with {table.extends}" * bool(table.extends)
     links = [marked(f"{c.name} → {c.target}", c.basis) for c in table.columns if c.target]
     return "; ".join(filter(None, ["one relation" if table.is_relation else key, ", ".join(links)]))
 

@@ -53,9 +53,9 @@ def test_a_cell_merged_down_counts_in_every_row(tmp_path):
 
 def test_sheets_join_and_can_be_picked(workbook):
     path = workbook(orders=[("Order", "Shop"), ("o1", 5)], shops=[("Shop", "City"), ("5", "Lima")])
-    assert facts_of(path, key=["Order", "Shop"]) == set(triples("o1 Shop 5, 5 City Lima"))
-    assert facts_of(path, key="Shop", sheet="Shops") == {("5", "City", "Lima")}
-    assert "--sheet" in refusal(path, key="Order")
+    joined = set(triples("o1 Shop shops:5, shops:5 City Lima"))
+    assert facts_of(path, key=["Order", "Shop"]) == facts_of(path) == joined
+    assert facts_of(path, key="Shop", sheet="Shops") == {("shops:5", "City", "Lima")}
     assert "Did you mean 'shops'" in refusal(path, sheet="shop")
 
 

@@ -20,7 +20,9 @@ def test_each_awkward_input_gives_its_recorded_result(shared):
             assert len(read_graph(path)) == case["fact_count"], name
         else:
             assert all(word in refusal(path) for word in case["message_names"]), name
-        if options:
+        if "key" in options:
+            assert facts_of(path) == facts_of(path, **options), name
+        elif options:
             assert "--columns" in refusal(path), name
 
 

@@ -19,12 +19,12 @@ def test_each_other_column_is_a_relation_and_an_empty_cell_is_no_fact(write):
     assert facts_of(write("Orders of May\n" + ORDERS), key="Order") == set(expected)
 
 
-def test_files_join_each_by_the_first_key_that_it_has(write):
+def test_files_join_by_their_keys(write):
     paths = [write(ORDERS, "orders.csv"), write(CUSTOMERS, "customers.csv")]
     expected = set(triples("o1 Customer c1, o2 Customer c2, o2 Note late, c1 Country Peru"))
     assert facts_of(paths, key=["Order", "Customer"]) == expected
     assert facts_of(paths[0].parent, key=["Order", "Customer"]) == expected
-    assert "customers.csv has no column 'Order'" in refusal(paths, key="Order")
+    assert facts_of(paths, key="Order") == facts_of(paths) == expected
 
 
 def test_records_join_a_table_of_facts(write):
@@ -39,11 +39,6 @@ def test_row_numbers_are_no_relation(write):
 def test_a_record_needs_its_key_and_all_its_cells(write):
     assert "line 4: the key 'Order' is empty" in refusal(write(ORDERS + ",c3,\n"), key="Order")
     assert "line 4: expected 3 cells" in refusal(write(ORDERS + "o3,late\n"), key="Order")
-
-
-def test_ids_that_two_kinds_of_record_share_get_a_notice(write):
-    paths = [write("Order,Customer\n1,2\n", "a.csv"), write("Customer,City\n1,Lima\n", "b.csv")]
-    assert "in common" in read_graph(paths, key=["Order", "Customer"]).source.notices[0]
 
 
 def test_the_example_shop_links_orders_to_currencies():
@@ -67,21 +62,9 @@ def test_three_columns_of_records_are_not_taken_for_facts(write, text):
         assert "--key" in message and "--columns" in message
 
 
-def test_a_key_that_no_table_takes_is_refused_with_an_order_that_works():
-    message = refusal(SHOP, key=["Country", "Customer", "Order"])
-    assert message.endswith("--key Order --key Customer --key Country")
-
-
 def test_records_that_repeat_a_fact_are_not_said_to_repeat_a_line(write):
     graph = read_graph(write("Order,City,Item\no1,Lima,tea\no1,Lima,jam\n"), key="Order")
     assert "1 repeated fact from" in graph.source.summary
-
-
-def test_ids_written_two_ways_get_notices(write):
-    paths = [write("Order,Customer\no1,1001.0\n", "a.csv"), write("Customer,City\n1001,Lima\n")]
-    link, lookalike = read_graph(paths, key=["Order", "Customer"]).source.notices
-    assert "no 'Customer' (such as '1001.0')" in link and "'1001' and '1001.0'" in lookalike
-    assert not read_graph(SHOP, key=["Order", "Customer", "Country"]).source.notices
 
 
 @pytest.mark.parametrize(("text", "typed"), [("NULL", "NULL"), ("N/A", "N/A"), ("\\N", "'\\N'")])

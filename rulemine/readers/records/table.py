@@ -1,6 +1,6 @@
 """A table of records as a reader hands it over, with whatever its source declares about it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -30,3 +30,8 @@ class RecordTable:
     left_out: tuple[str, ...] = ()
     """What its source has besides, each with its reason: "Employees.Photo (binary)"."""
     notices: tuple[str, ...] = ()
+    locate: Callable[[int], str] | None = None
+    """Where a row is, if not simply at its number."""
+
+    def place(self, row: int) -> str:
+        return self.locate(row) if self.locate else f"{self.origin}, row {row + 1}"

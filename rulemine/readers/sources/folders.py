@@ -12,8 +12,8 @@ from rulemine.progress import counted
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.formats import SIDE_FORMATS, is_readable, read_file
 from rulemine.readers.layouts.numbered import read_numbered
-from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.rdf import with_own_blank_nodes
+from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import Grid, quote_list
 from rulemine.readers.tables.interpret import Parsed
@@ -54,7 +54,7 @@ def read_folder(
 
 def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
     """Tables that are named for the parts of a split are those parts. Others join train."""
-    names = [name for name, _ in tables]
+    names = ["" if isinstance(found, RecordTable) else name for name, found in tables]
     split = find_split(names)
     parts: dict[str, list[Parsed]] = {part: [] for part in PARTS}
     seen: Counter[str] = Counter()
@@ -65,6 +65,8 @@ def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
     scoped = with_own_blank_nodes([found for _, found in tables], scopes)
     for name, found in zip(names, scoped, strict=True):
         part = split.get(name, "train")
+        if isinstance(found, Grid) and not found.name:
+            found = replace(found, name=name or "row")
         if split and name not in split and (_PART.fullmatch(name) or _NEGATIVES.search(name)):
             raise InputError(
                 f"It is unclear which part of the split {found.origin} is. Leave it out, or name "
@@ -161,7 +163,7 @@ def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> 
     return tables
 
 
-def _with_hint(found: Parsed) -> Grid | NamedFacts:
+def _with_hint(found: Parsed) -> Parsed:
     if isinstance(found, Grid) and not found.hint:
         return replace(found, hint=" To leave this file out, name the others.")
     return found

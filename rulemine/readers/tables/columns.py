@@ -157,4 +157,6 @@ def _unclear(table: Table) -> InputError:
         f"{origin}: it is unclear which columns hold the facts. Its {table.width} columns start "
         f"with {columns}. Name three with --columns SUBJECT,RELATION,OBJECT (names, or positions "
         "from 1), or, if each row is a record, the one that names it with --key COLUMN."
+        + " If they are records under a header, pass --header."
+        * (table.width > 3 and not table.header)
     )

@@ -25,7 +25,13 @@ def without_rulers(grid: Grid) -> Grid:
     return grid[written | ~drawn]
 
 
-def without_comments(table: Table) -> Table:
+def without_decoration(table: Table) -> Table:
+    """Without comments and totals, and with the notices of its grid."""
+    table = table._replace(notices=(*table.body.notices, *table.notices))
+    return _without_totals(_without_comments(table))
+
+
+def _without_comments(table: Table) -> Table:
     """Skip rows that start with #, unless their other cells also occur in rows of facts."""
     body = table.body
     hashed = body.matching("^#.* ")[body.column(0)]
@@ -43,7 +49,7 @@ def without_comments(table: Table) -> Table:
     return table.filtered(~comments, notice)
 
 
-def without_totals(table: Table) -> Table:
+def _without_totals(table: Table) -> Table:
     """Leave out rows such as `Total,,1250`. A firm named Total has words in its other cells."""
     body = table.body
     totals, first = body.matching(_TOTAL), body.column(0)

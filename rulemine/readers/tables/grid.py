@@ -4,7 +4,8 @@ Cells are dictionary-encoded: each distinct text is stored and normalised once, 
 work on integer codes.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError
+from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.build import COLUMNS
+from rulemine.graph.schema import Kind
 from rulemine.readers.named_facts import fact_table
 
 Normalizer = Callable[[pa.Array], pa.Array]
@@ -42,6 +44,12 @@ class Grid:
     notices: tuple[str, ...] = ()
     nested: Mapping[int, Hashable] = field(default_factory=dict)
     """By position, the names of the columns whose cells are lists."""
+    binary: Mapping[int, Hashable] = field(default_factory=dict)
+    """Likewise, those whose cells are bytes and not text. They are blank here."""
+    kinds: Mapping[int, Kind] = field(default_factory=dict)
+    """By position, what the format says that columns hold."""
+    name: str = ""
+    """Its sheet's or its file's."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -82,6 +90,13 @@ class Grid:
 
     def place(self, row: int) -> str:
         return f"{self.origin}, {self.unit} {self.lines[row]}"
+
+    @contextmanager
+    def hinting(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, OptionError) as error:
+            raise type(error)(f"{error}{self.hint}") from None
 
 
 def grid_of(origin: str, texts: pa.Array, codes: Ints, widths: Ints, lines: Ints) -> Grid:
@@ -157,7 +172,9 @@ def check_widths(grid: Grid, width: int) -> None:
 
 
 def check_scalar(grid: Grid, columns: Sequence[int]) -> None:
-    """Refuse a column of lists, each of which would become a single name."""
+    """Refuse a column of lists, each of which would become a single name, or of bytes."""
+    if names := [grid.binary[position] for position in columns if position in grid.binary]:
+        raise InputError(f"{grid.origin}: column {names[0]!r} holds a name that is not text.")
     if names := [grid.nested[position] for position in columns if position in grid.nested]:
         raise InputError(
             f"{grid.origin}: column {names[0]!r} has several values in one cell. Give each a row "

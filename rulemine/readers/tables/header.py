@@ -59,8 +59,6 @@ def split_header(grid: Grid, settings: ReadSettings) -> Table:
         # Report the short rows as the error, even where they are the majority.
         return Table([], grid, 3 if width < 3 and 3 in grid.filled_widths else width)
     header, notices = grid.row(row), []
-    if settings.key and grid.widths[row] >= width:  # the last columns may lack names
-        header += [""] * (width - len(header))
     for above in range(row):
         title = grid.row(above)
         if _filled(title) >= max(_filled(header), 3) and not title[0].startswith("#"):
@@ -88,13 +86,16 @@ def _header_row(grid: Grid, settings: ReadSettings, width: int) -> int | None:
         return None
     top = [grid.row(row) for row in range(min(len(grid), TITLE_ROWS))]
     wide = [n for n, cells in enumerate(top) if _filled(cells) > 1 and len(cells) >= width]
-    keys = set(map(name_key, settings.key))
+    keys = set(map(name_key, settings.key_columns))
     chosen = {name_key(name) for name in settings.chosen_columns if not name.isdecimal()}
     for row, cells in enumerate(top):
         words = set(map(name_key, cells))
         if (chosen and chosen <= words) or (keys & words and row in wide):
             return row
-        if (columns := known_columns(cells)) and not _relation_recurs(top, row, columns[1]):
+        # In a wide record of one-letter codes, s, p and o are values.
+        is_record = row > 0 and sum(len(cell) == 1 for cell in cells) > 4
+        columns = None if is_record else known_columns(cells)
+        if columns and not _relation_recurs(top, row, columns[1]):
             return row
     if not wide:
         return None
@@ -104,7 +105,7 @@ def _header_row(grid: Grid, settings: ReadSettings, width: int) -> int | None:
     while top[wide[0]][0].startswith("# ") and len(wide) > 1 and _occurs_once(grid, wide[1]):
         del wide[0]  # a comment, with a likelier header under it
     rest = grid[wide[0] :]
-    found = settings.header or keys or chosen or _heads_row_numbers(rest) or _heads_edge_list(rest)
+    found = settings.header or chosen or _heads_row_numbers(rest) or _heads_edge_list(rest)
     return wide[0] if found else None
 
 

@@ -6,38 +6,57 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.errors import InputError, OptionError
 from rulemine.progress import counted
 from rulemine.readers.named_facts import NamedFacts, no_facts
+from rulemine.readers.records.facts import read_records
+from rulemine.readers.records.keys import unknown_column
+from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.columns import chosen_columns, infer_columns, listed
-from rulemine.readers.tables.decoration import without_comments, without_rulers, without_totals
+from rulemine.readers.tables.columns import chosen_columns, infer_columns
+from rulemine.readers.tables.decoration import without_decoration, without_rulers
 from rulemine.readers.tables.facts import read_facts
-from rulemine.readers.tables.grid import Grid, quote_list
+from rulemine.readers.tables.grid import Grid
 from rulemine.readers.tables.header import Table, check_first_row, split_header
-from rulemine.readers.tables.records import check_keys, key_column, read_records, record_notices
+from rulemine.readers.tables.records import as_records, record_tables
 from rulemine.readers.tables.vocabulary import BOOLEAN, Columns, known_columns
 from rulemine.readers.typed.read import read_typed
 
-Parsed = Grid | NamedFacts
-"""A reader's result: a table still to be interpreted, or facts."""
+Parsed = Grid | NamedFacts | RecordTable
+"""A reader's result: a table still to be interpreted, facts, or records."""
 
 
 def read_tables(
     parts: Mapping[str, Sequence[Parsed]], settings: ReadSettings
 ) -> dict[str, list[NamedFacts]]:
+    """All the records become one result, the first of train."""
     reader, typed = _Reader(settings), read_typed(parts, settings)
     reader.has_further_columns, parts = typed is not parts, typed
+    found = [table for part in parts.values() for table in part]
+    known = [table for table in found if isinstance(table, RecordTable)]
+    tables = record_tables([table for table in found if isinstance(table, Grid)], settings, known)
+    if held_out := [grid for grid in tables if grid not in parts["train"]]:
+        raise InputError(
+            f"{held_out[0].origin} holds records, and a held-out part must be a list of facts: "
+            "rulemine holds out cells, not whole records. Name only the train file, or rename the "
+            "files like data1 and data2 to read them as one table."
+        )
     results = {
-        part: [reader.read(found, held_out=part != "train") for found in parts[part]]
+        part: [
+            reader.read(table, held_out=part != "train")
+            for table in parts[part]
+            if not (isinstance(table, RecordTable) or table in tables)
+        ]
         for part in parts
     }
-    check_keys(settings.key, reader.headers)
     if settings.where and not reader.has_further_columns:
         raise OptionError("--where is for a table of facts that has a further column to select by.")
-    notices = record_notices([result for result in results["train"] if result.key])
-    last = results["train"][-1]
-    results["train"][-1] = replace(last, notices=(*last.notices, *notices))
+    if records := [*known, *as_records(tables, settings.exclude)]:
+        results["train"].insert(0, read_records(records, settings))
+    elif settings.key:
+        raise unknown_column(settings.key[0], "--key", reader.column_names)
+    elif settings.link:
+        raise OptionError(f"--link is for tables of records, and {found[0].origin} has facts.")
     return results
 
 
@@ -47,28 +66,20 @@ class _Reader:
     def __init__(self, settings: ReadSettings) -> None:
         self.settings = settings
         self.train_columns: Columns = ()
-        self.headers: list[list[str]] = []
+        self.column_names: list[str] = []
         self.has_further_columns = False
 
-    def read(self, grid: Parsed, held_out: bool) -> NamedFacts:
-        if isinstance(grid, NamedFacts):
-            return _without_missing(grid, self.settings.missing)
-        try:
-            return _without_missing(
-                self._read(without_rulers(grid), held_out), self.settings.missing
-            )
-        except (InputError, OptionError) as error:
-            raise type(error)(f"{error}{grid.hint}") from None
+    def read(self, found: Grid | NamedFacts, held_out: bool) -> NamedFacts:
+        if isinstance(found, Grid):
+            with found.hinting():
+                found = self._read(without_rulers(found), held_out)
+        return _without_missing(found, self.settings.missing)
 
     def _read(self, grid: Grid, held_out: bool) -> NamedFacts:
-        table = without_totals(without_comments(split_header(grid, self.settings)))
-        table = table._replace(notices=(*grid.notices, *table.notices))
+        table = without_decoration(split_header(grid, self.settings))
         if not len(table.body):
             raise no_facts(grid.origin)
-        self.headers.append(table.header)
-        if (key := key_column(table, self.settings.key)) is not None:
-            return read_records(table, key)
-
+        self.column_names += table.header
         self.has_further_columns |= table.width > 3
         known = known_columns(table.header)
         if held_out and not (known or self.settings.columns) and self._has_train_columns(table):
@@ -93,12 +104,6 @@ class _Reader:
     def _columns(self, table: Table) -> Columns:
         if self.settings.columns:
             return chosen_columns(table, self.settings.chosen_columns)
-        if self.settings.key and not known_columns(table.header):
-            hint = did_you_mean(self.settings.key[0], table.header)
-            raise OptionError(
-                f"{table.body.origin} has no column {quote_list(self.settings.key)} for --key. Its "
-                f"columns are {listed(table)}.{hint} Add its own --key, or leave it out."
-            )
         return infer_columns(table)
 
 

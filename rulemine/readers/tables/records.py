@@ -1,134 +1,186 @@
-"""Tables of records: the key column names the subject, and every other column is a relation."""
+"""Which tables hold records rather than facts, and their cells as columns."""
 
-import shlex
-from collections.abc import Sequence
-from itertools import combinations, permutations
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.readers.named_facts import NamedFacts, fact_table, no_facts
-from rulemine.readers.tables.grid import EMPTY, check_scalar, check_widths, quote_list
-from rulemine.readers.tables.header import Table, position_of
-from rulemine.readers.tables.vocabulary import name_key
+from rulemine.errors import InputError
+from rulemine.readers.records.exclusion import names_column
+from rulemine.readers.records.table import RecordTable
+from rulemine.readers.records.words import is_id, is_named_for, is_own_id, series_name
+from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.decoration import without_decoration, without_rulers
+from rulemine.readers.tables.grid import EMPTY, Grid, check_scalar, check_widths
+from rulemine.readers.tables.header import Table, split_header
+from rulemine.readers.tables.vocabulary import (
+    RELATIONS,
+    WEAK_RELATIONS,
+    known_endpoints,
+    name_key,
+    names_fact_columns,
+)
 
-_NULL_PLACEHOLDER = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
+_FIGURE = r"[\W\d]*\d[\W\d]*"
+_YEAR = r"(19|20)\d\d"
+_BINARY = r"""^((0x|\\x)[0-9a-fA-F]{129,}$|b['"].*\\x[0-9a-f]{2})"""  # as databases and Python dump
 
 
-def key_column(table: Table, keys: Sequence[str]) -> int | None:
-    """The first of `keys` that the table has."""
-    found = (position_of(key, table.header, table.body.origin) for key in keys)
-    return next((position for position in found if position is not None), None)
+def record_tables(
+    grids: Sequence[Grid], settings: ReadSettings, known: Sequence[RecordTable] = ()
+) -> dict[Grid, Table]:
+    """The grids that hold records, each under its header. `known` are other tables of the input."""
+    headed = {grid: table for grid in grids if (table := _headed(grid, settings))}
+    found = {grid: table for grid, table in headed.items() if _holds_records(table, settings)}
+    names = {name_key(name) for table in known for name in table.cells.column_names}
+    while found or known or settings.key:
+        names |= {name_key(name) for table in found.values() for name in table.header}
+        narrow = {g: t for g, t in headed.items() if g not in found and _joins_records(t, names)}
+        if not narrow:
+            break
+        found |= narrow
+    return {grid: found[grid] for grid in grids if grid in found}
 
 
-def read_records(table: Table, key: int) -> NamedFacts:
-    header, body = table.header, table.body
-    check_widths(body, table.width)
-    subjects = body.column(key)
-    if EMPTY in subjects:
-        row = int(subjects.argmin())
-        raise InputError(
-            f"{body.place(row)}: the key {header[key]!r} is empty ({quote_list(body.row(row))}). "
-            f"Fill it in or remove the {body.unit}."
-        )
-    fields = [position for position in table.used_columns() if position != key]
-    if not fields:
-        raise no_facts(body.origin)
-    if unnamed := [position + 1 for position in fields if not header[position]]:
-        raise InputError(f"{body.origin}: column {unnamed[0]} has values but no name. Give it one.")
-    check_scalar(body, [key, *fields])
+def _headed(grid: Grid, settings: ReadSettings) -> Table | None:
+    """The table, if it has a --key or its first row names columns other than a fact's."""
+    if not len(grid := without_rulers(grid)):
+        return None
+    with grid.hinting():
+        table = split_header(grid, settings)
+        if _has_key(table, settings):
+            return table
+        if settings.columns or (settings.header is False and not grid.header):
+            return None
+        if not table.header:
+            table = split_header(grid, replace(settings, header=True))
+    is_header = grid.header or settings.header or (grid.header is None and _names_columns(table))
+    return table if is_header and table.header and not names_fact_columns(table.header) else None
 
-    values = np.stack([body.column(position) for position in fields])
-    field, row_numbers = np.nonzero(values != EMPTY)
-    relations = pa.array([header[position] for position in fields]).dictionary_encode().take(field)
-    facts = fact_table(
-        body.named(subjects[row_numbers]), relations, body.named(values[field, row_numbers])
+
+def _has_key(table: Table, settings: ReadSettings) -> bool:
+    return bool({*map(name_key, table.header)} & {*map(name_key, settings.key_columns)})
+
+
+def _names_columns(table: Table) -> bool:
+    """Whether the first row is unlike the others: no figures, and nothing that recurs below."""
+    names, body = [name for name in table.header if name], table.body
+    figures = [name for name in names if re.fullmatch(_FIGURE, name)]
+    if figures and not (len(figures) > 2 and all(re.fullmatch(_YEAR, name) for name in figures)):
+        return False
+    codes = pc.index_in(pa.array(table.header, pa.large_string()), body.texts).to_pylist()
+    recurring = sum(code != EMPTY and code in body.column(p) for p, code in enumerate(codes))
+    return 8 * recurring <= len(names)
+
+
+def _holds_records(table: Table, settings: ReadSettings) -> bool:
+    """On its own, it takes a --key, four columns, or an id that names every row."""
+    if _has_key(table, settings):
+        return True
+    names = [table.header[position] for position in _named_columns(table)]
+    if len(names) >= 4:
+        return True
+    if _has_fact_words(table) or not names or not len(table.body):
+        return False
+    ids = table.body.column(_named_columns(table)[0])
+    return is_own_id(names[0], table.body.name) and len(np.unique(ids)) == len(ids)
+
+
+def _joins_records(table: Table, names: Collection[str]) -> bool:
+    """Beside records, a narrow table needs only an id, or a column that one of them has too."""
+    return not _has_fact_words(table) and any(
+        is_id(name) or is_named_for(name, table.body.name) or name_key(name) in names
+        for name in filter(None, table.header)
     )
-    return NamedFacts(
-        body.origin, facts, f"records by {header[key]!r}", table.notices, key=header[key]
+
+
+def _has_fact_words(table: Table) -> bool:
+    words = {*map(name_key, table.header)}
+    has_relation = words & (RELATIONS | WEAK_RELATIONS) or known_endpoints(table.header)
+    return len(_named_columns(table)) == 3 and bool(has_relation)
+
+
+def _named_columns(table: Table) -> list[int]:
+    return [p for p, name in enumerate(table.header) if name and (p or name != "Unnamed: 0")]
+
+
+def as_records(tables: Mapping[Grid, Table], exclude: Sequence[str]) -> list[RecordTable]:
+    """Files with the same columns, whose names differ only in a number or date, are one table."""
+    series = defaultdict(list)
+    for grid, table in tables.items():
+        with grid.hinting():
+            records = _as_records(without_decoration(table), exclude)
+        columns = sorted(map(name_key, records.cells.column_names))
+        series[series_name(grid.name).casefold(), *columns].append(records)
+    return [_stacked(parts) if len(parts) > 1 else parts[0] for parts in series.values()]
+
+
+def _as_records(table: Table, exclude: Sequence[str]) -> RecordTable:
+    header, body = [*table.header], table.body
+    header += [""] * (int(body.widths.min(initial=len(body.codes))) - len(header)) * bool(len(body))
+    check_widths(body, len(header))
+    positions = _named_columns(table)
+    for position in sorted({*range(len(header))} - {*positions}):
+        if position == 0 and not body.matches(0, r"^\d*$").all():
+            header[0], positions = "id", [0, *positions]  # pandas and R leave it unnamed
+        elif position and (body.column(position) != EMPTY).any():
+            raise InputError(
+                f"{body.origin}: column {position + 1} has values but no name. Give it one."
+            )
+    wanted = (
+        p for p in positions if not any(names_column(n, body.name, header[p]) for n in exclude)
+    )
+    check_scalar(body, [p for p in wanted if p not in body.binary])
+
+    columns, names, left_out = [], [], []
+    for position in positions:
+        cells = _cells(body, position)
+        starts = pc.match_substring_regex(cells.dictionary[:100], _BINARY)
+        if position in body.binary or pc.all(starts).as_py():
+            left_out.append(f"{body.name}.{header[position]} (binary)")
+        else:
+            columns.append(cells)
+            names.append(header[position])
+    return RecordTable(
+        body.name,
+        body.origin,
+        pa.table(columns, names),
+        kinds={header[p]: body.kinds[p] for p in positions if p in body.kinds},
+        left_out=tuple(left_out),
+        notices=table.notices,
+        locate=body.place,
     )
 
 
-def check_keys(keys: Sequence[str], headers: Sequence[list[str]]) -> None:
-    """Refuse a key that no table uses: it is misspelled, or an earlier key takes precedence."""
-    tables = [set(map(name_key, header)) for header in headers]
-    taken = {
-        next((name_key(key) for key in keys if name_key(key) in table), None) for table in tables
-    }
-    for key in keys:
-        if not any(name_key(key) in table for table in tables):
-            hint = did_you_mean(key, [name for header in headers for name in header])
-            raise OptionError(f"No table has a column {key!r} for --key.{hint}")
-    if unused := [key for key in keys if name_key(key) not in taken]:
-        better = " ".join(f"--key {shlex.quote(key)}" for key in _specific_first(keys, tables))
-        raise OptionError(
-            f"No table is read by --key {unused[0]!r}, since each takes only the first key that it "
-            f"has. Name one key a table, the most specific first: {better}"
-        )
+def _cells(body: Grid, position: int) -> pa.DictionaryArray:
+    codes = body.column(position)
+    encoded = pa.array(codes, mask=codes == EMPTY).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(encoded.indices, body.texts.take(encoded.dictionary))
 
 
-def _specific_first(keys: Sequence[str], tables: list[set[str]]) -> list[str]:
-    """Order the keys greedily, next the one that the fewest remaining tables have."""
-    counts = {key: count for key in keys if (count := sum(name_key(key) in t for t in tables))}
-    if not counts:
-        return []
-    first = min(counts, key=counts.__getitem__)
-    return [first, *_specific_first(keys, [t for t in tables if name_key(first) not in t])]
+def _stacked(parts: Sequence[RecordTable]) -> RecordTable:
+    first, starts = parts[0], np.cumsum([0, *(len(part.cells) for part in parts)])
 
+    def in_order(cells: pa.Table) -> pa.Table:
+        """With the first part's columns, in its order and spelling."""
+        ours, theirs = ([*map(name_key, t.column_names)] for t in (cells, first.cells))
+        order = np.argsort(ours, kind="stable")[np.argsort(theirs, kind="stable").argsort()]
+        return cells.select(order).rename_columns(first.cells.column_names)
 
-def record_notices(records: Sequence[NamedFacts]) -> list[str]:
-    return [*_shared_keys(records), *_unmatched_foreign_keys(records), *_null_placeholders(records)]
+    def locate(row: int) -> str:
+        part = int(starts.searchsorted(row, "right")) - 1
+        return parts[part].place(row - starts[part])
 
-
-def _shared_keys(records: Sequence[NamedFacts]) -> list[str]:
-    """Notices for keys that two tables share: order 17 and customer 17 become one entity."""
-    ids = [(r.key, _distinct(r.facts["subject"]), r) for r in records]
-    return [
-        f"{first.origin} ({key!r}) and {second.origin} ({other!r}) have {len(both):,} keys in "
-        f"common, such as {both[0].as_py()!r}. Each is one entity; if they are different things, "
-        "give one table's ids a prefix wherever they occur."
-        for (key, ours, first), (other, theirs, second) in combinations(ids, 2)
-        # Two tables keyed by "Customer" mean the same customers; two keyed by "id" may not.
-        if (name_key(key) != name_key(other) or name_key(key) == "id")
-        and len(both := ours.filter(pc.is_in(ours, theirs)))
-    ]
-
-
-def _unmatched_foreign_keys(records: Sequence[NamedFacts]) -> list[str]:
-    """Notices for a foreign key that matches no key, as when 1001.0 is written for 1001."""
-    notices = []
-    for ours, theirs in permutations(records, 2):
-        for name in _distinct(ours.facts["relation"]).to_pylist():
-            if name_key(name) != name_key(theirs.key):
-                continue
-            values = _distinct(ours.facts["object"].filter(pc.equal(ours.facts["relation"], name)))
-            keys = _distinct(theirs.facts["subject"])
-            if not pc.is_in(values, keys).true_count:
-                notices.append(
-                    f"{ours.origin}: no {name!r} (such as {values[0].as_py()!r}) is a key of "
-                    f"{theirs.origin} (such as {keys[0].as_py()!r}), so the two don't join. "
-                    "Write the ids the same way in both."
-                )
-    return notices
-
-
-def _null_placeholders(records: Sequence[NamedFacts]) -> list[str]:
-    """Notices for placeholders such as NULL, which would link every record that lacks a value."""
-    notices = []
-    for result in records:
-        names, counts = pc.value_counts(result.facts["object"]).flatten()
-        names = names.dictionary_decode()
-        suspect = pc.and_(pc.match_substring_regex(names, _NULL_PLACEHOLDER), pc.greater(counts, 1))
-        found = (column.filter(suspect).to_pylist() for column in (names, counts))
-        notices += [
-            f"{result.origin}: {count:,} cells hold {shlex.quote(name)}, which is read as a name. "
-            f"If it stands for no value, pass --missing {shlex.quote(name)}."
-            for name, count in zip(*found, strict=True)
-        ]
-    return notices
-
-
-def _distinct(column: pa.ChunkedArray) -> pa.Array:
-    return pc.unique(column).dictionary_decode()
+    return RecordTable(
+        series_name(first.name),
+        f"{first.origin} and {len(parts) - 1:,} more like it",
+        pa.concat_tables([in_order(part.cells) for part in parts]),
+        kinds={c: k for c, k in first.kinds.items() if all(p.kinds.get(c) == k for p in parts)},
+        left_out=first.left_out,
+        notices=tuple(notice for part in parts for notice in part.notices),
+        locate=locate,
+    )

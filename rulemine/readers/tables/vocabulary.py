@@ -30,6 +30,7 @@ WEAK_RELATIONS = {"link", "verb", "does", "action", "connection", "how"}
 SUFFIXES = ("id", "name", "node", "entity", "type", "label")
 TYPES = ("category", "type", "nodetype", "entitytype", "kind", "class", "labels")
 _IDS = "(id|index|idx|key|name|node|entity)$"
+_LONGER_RELATIONS = {word + ending for word in RELATIONS if len(word) > 1 for ending in SUFFIXES}
 
 # Patterns for the cells of a two-valued column, in any case.
 TRUE = r"true|t|yes|y|\+?1(\.0)?|wahr|vrai"
@@ -61,6 +62,24 @@ def known_columns(header: Sequence[str]) -> Columns | None:
     return None if ends is None or relation is None else (ends[0], relation, ends[1])
 
 
+def names_fact_columns(header: Sequence[str]) -> bool:
+    """Whether it names a subject, a relation and an object, perhaps in several ways.
+
+    >>> names_fact_columns(["kind", "from_id", "from_name", "to_id", "to_name"])
+    True
+    >>> names_fact_columns(["from", "to", "airline", "price"])
+    False
+    """
+    words = {*map(_word, header)}
+    has_ends = any(
+        {subject + ending, object_ + ending} <= words
+        for subject, object_ in ENDPOINTS
+        for ending in ("", *SUFFIXES[:4])
+    )
+    relations = RELATIONS | _LONGER_RELATIONS | AMBIGUOUS_RELATIONS | WEAK_RELATIONS
+    return bool(known_columns(header) or (has_ends and words & relations))
+
+
 def known_endpoints(header: Sequence[str]) -> Columns | None:
     words = [_word(cell) for cell in header]
     # "from" and "to" go before "from_id" and "to_id"; beside "from_name", those are unclear.
@@ -80,8 +99,7 @@ def known_endpoints(header: Sequence[str]) -> Columns | None:
 
 def known_relation(header: Sequence[str]) -> int | None:
     words = [name_key(cell) for cell in header]
-    longer = {word + ending for word in RELATIONS if len(word) > 1 for ending in SUFFIXES}
-    for wanted in (RELATIONS, longer, AMBIGUOUS_RELATIONS):
+    for wanted in (RELATIONS, _LONGER_RELATIONS, AMBIGUOUS_RELATIONS):
         if found := _where(words, wanted):
             return found[0] if len(found) == 1 else None
     return None

@@ -13,7 +13,7 @@ from rulemine.graph.arrays import Ints
 from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.records.values import parse_values
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.decoration import without_comments, without_rulers, without_totals
+from rulemine.readers.tables.decoration import without_decoration, without_rulers
 from rulemine.readers.tables.facts import fact_rows, ignored_notices
 from rulemine.readers.tables.grid import EMPTY, Grid, check_widths, facts_in, quote_list
 from rulemine.readers.tables.header import TITLE_ROWS, split_header
@@ -69,7 +69,7 @@ def read_typed(
 def _recognise(grid: Grid, settings: ReadSettings) -> Sequence[Edges | Nodes]:
     """Nothing for a table that --key makes records, or whose header is of no known dialect."""
     top = [grid.row(row) for row in range(min(len(grid), TITLE_ROWS))]
-    keys = set(map(name_key, settings.key))
+    keys = set(map(name_key, settings.key_columns))
     if not top or settings.header is False or keys & {name_key(c) for row in top for c in row}:
         return []
     is_nodes = is_nodes_header(grid.origin, top[0]) and not known_columns(top[0])
@@ -77,8 +77,7 @@ def _recognise(grid: Grid, settings: ReadSettings) -> Sequence[Edges | Nodes]:
         grid = replace(grid, header=True)
     elif not (settings.columns or any(map(known_columns, top))):
         return []
-    table = without_totals(without_comments(split_header(without_rulers(grid), settings)))
-    table = table._replace(notices=(*grid.notices, *table.notices))
+    table = without_decoration(split_header(without_rulers(grid), settings))
     if neo4j.is_header(table.header):
         return neo4j.read_neo4j(table, settings)
     if not (table.header and len(table.body)):

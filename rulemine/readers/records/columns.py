@@ -1,0 +1,146 @@
+"""Tables of records with each column as its distinct values and a code for each row."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rulemine.graph.arrays import Flags, Ints
+from rulemine.graph.schema import Kind
+from rulemine.progress import counted
+from rulemine.readers.records.table import RecordTable
+from rulemine.readers.records.values import parse_values
+from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.tables.header import position_of
+
+BLANK = -1
+PLACEHOLDER = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedColumn:
+    name: str
+    texts: pa.Array
+    """Distinct, each in its one spelling, and each held by some row."""
+    codes: Ints
+    """For each row, its text's number, or BLANK."""
+    kind: Kind = "text"
+    caveat: str = ""
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    @property
+    def filled(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether every row has a text of its own."""
+        return len(self.texts) == len(self.codes)
+
+    @cached_property
+    def is_words(self) -> bool:
+        """Whether it mostly has letters. Two columns of digits agree by chance."""
+        return self.kind == "text" and 2 * self.matching(r"\pL").sum() > len(self.texts)
+
+    def matching(self, pattern: str) -> Flags:
+        """For each of the texts, whether it has the pattern."""
+        return np.asarray(pc.match_substring_regex(self.texts, pattern))
+
+    def cells(self) -> pa.Array:
+        return self.texts.take(pa.array(self.codes, mask=self.codes == BLANK))
+
+    def without(self, blanked: Flags) -> "EncodedColumn":
+        """With blanks in place of some of the texts."""
+        if not blanked.any():
+            return self
+        numbers = np.append(np.where(blanked, BLANK, np.cumsum(~blanked) - 1), BLANK)
+        codes = numbers.astype(np.int32)[self.codes]
+        return EncodedColumn(self.name, self.texts.filter(~blanked), codes, self.kind, self.caveat)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedTable:
+    source: RecordTable
+    columns: tuple[EncodedColumn, ...]
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def rows(self) -> int:
+        return len(self.source.cells)
+
+    def find(self, name: str) -> EncodedColumn | None:
+        position = position_of(name, self.source.cells.column_names, self.source.origin)
+        return None if position is None else self.columns[position]
+
+    def find_all(self, names: Sequence[str]) -> tuple[EncodedColumn, ...]:
+        """Empty unless it has them all."""
+        found = tuple(column for name in names if (column := self.find(name)))
+        return found if len(found) == len(names) else ()
+
+    def qualified(self, column: EncodedColumn) -> str:
+        return f"{self.name}.{column.name}"
+
+
+def encode_table(table: RecordTable, missing: Sequence[str]) -> EncodedTable:
+    """The `missing` texts are blanks."""
+    columns = []
+    for name, cells in zip(table.cells.column_names, table.cells.columns, strict=True):
+        typed = encode_column(name, cells)
+        typed = typed.without(np.asarray(pc.is_in(typed.texts, pa.array(missing, pa.string()))))
+        kind, spelled, caveat = parse_values(typed.texts, typed.counts, table.kinds.get(name))
+        texts, codes = typed.texts, typed.codes
+        if not spelled.equals(texts):
+            merged = encode_column(name, spelled)
+            texts, codes = merged.texts, np.append(merged.codes, np.int32(BLANK))[codes]
+        columns.append(EncodedColumn(name, texts, codes, kind, caveat))
+    return EncodedTable(table, tuple(columns))
+
+
+def encode_column(name: str, cells: pa.Array | pa.ChunkedArray) -> EncodedColumn:
+    encoded = pc.dictionary_encode(pa.chunked_array(cells)).combine_chunks()
+    codes = encoded.indices.cast(pa.int32()).fill_null(BLANK).to_numpy()
+    column = EncodedColumn(name, encoded.dictionary.cast(pa.large_string()), codes)
+    return column.without(column.counts == 0)
+
+
+def combined(columns: Sequence[EncodedColumn]) -> EncodedColumn:
+    """Several columns as one, joined by +. A row is blank if any of them is."""
+    if len(columns) == 1:
+        return columns[0]
+    parts = [pc.replace_substring_regex(c.cells(), r"[+\\]", r"\\\0") for c in columns]
+    joined = pc.binary_join_element_wise(*parts, pa.scalar("+", pa.large_string()))
+    return encode_column("+".join(column.name for column in columns), joined)
+
+
+def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
+    """What is doubtful about these columns of values, each given with its relation."""
+    notices = []
+    if doubtful := [(relation, column) for relation, column in columns if column.caveat]:
+        (relation, column), *others = doubtful
+        more = f" Also check {quote_list([name for name, _ in others], 10)}." if others else ""
+        notices.append(f"In {relation!r}, {column.caveat}.{more}")
+
+    cells, relations = 0, []
+    texts: dict[str, None] = {}
+    for relation, column in columns:
+        if (suspect := column.matching(PLACEHOLDER) & (column.counts > 1)).any():
+            cells += column.counts[suspect].sum()
+            texts |= dict.fromkeys(column.texts.filter(suspect).to_pylist())
+            relations.append(relation)
+    if cells:
+        options = " ".join(f"--missing {shlex.quote(text)}" for text in texts)
+        notices.append(
+            f"{counted(cells, 'cell')} of {quote_list(relations, 5)} hold {quote_list([*texts])}, "
+            f"which is read as a value. If it stands for no value, pass {options}."
+        )
+    return notices

@@ -1,0 +1,111 @@
+"""What the names of columns and tables say about keys and links."""
+
+import re
+
+from rulemine.readers.tables.vocabulary import name_key
+
+_ID_WORDS = {"id", "key", "code", "no", "nr", "num", "number", "ref", "uuid", "guid", "pk", "fk"}
+_WHOLE_IDS = {"index", "idx", "identifier", "sku", "isbn", "uid", "#"}
+_TABLE_AFFIXES = {"tbl", "dim", "fact", "table", "data", "dataset", "list", "export", "master"}
+_JOINED_ID = re.compile(r"(.{3,})(id|key|code|number)")
+_NOT_JOINED_IDS = re.compile(
+    r".*(paid|valid|void|fluid|liquid|solid|acid|hybrid|covid|grid|turkey)"
+)
+_PLURALS = (
+    ("people$", "person"),
+    ("children$", "child"),
+    ("(ies|ie)$", "y"),
+    ("(?<=..)[es]+$", ""),
+)
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|(nov|dec)(ember)?"
+)
+_NUMBER_OR_DATE = re.compile(
+    rf"(?i)[\W_]*((?<![a-z])(({_MONTH})(?![a-z])|(q|part)[-_]?\d+)|\d+)\)?"
+)
+
+
+def words_of(name: str) -> list[str]:
+    """
+    >>> words_of("SupportRepID"), words_of("l_orderkey"), words_of("unpaid")
+    (['support', 'rep', 'id'], ['l', 'order', 'key'], ['unpaid'])
+    """
+    spaced = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    *words, last = re.findall(r"[^\W_]+|#", spaced.casefold()) or [name]
+    joined = None if _NOT_JOINED_IDS.fullmatch(last) else _JOINED_ID.fullmatch(last)
+    return [*words, *(joined.groups() if joined else [last])]
+
+
+def is_id(column: str) -> bool:
+    words = words_of(column)
+    return words[-1] in _ID_WORDS | {"#"} or words[0] == "id" or name_key(column) in _WHOLE_IDS
+
+
+def subject_of(column: str) -> list[str]:
+    """What a column is the id of: its other words. Empty for a bare `id`.
+
+    >>> subject_of("id_order"), subject_of("o_custkey"), subject_of("Index")
+    (['order'], ['cust'], [])
+    """
+    words = [word for word in words_of(column) if word not in _ID_WORDS | _WHOLE_IDS]
+    return [_stem(word) for word in words if len(word) > 1]
+
+
+def noun_of(table: str) -> list[str]:
+    """What a table lists.
+
+    >>> noun_of("tblCategories_2024")
+    ['category']
+    """
+    words = [word for word in words_of(table) if not word.isdecimal()]
+    return [*map(_stem, [word for word in words if word not in _TABLE_AFFIXES] or words)]
+
+
+def is_named_for(column: str, table: str) -> bool:
+    """`Order`, `OrderId` or `order_no`, for the table `orders`."""
+    return "".join(subject_of(column)) == "".join(noun_of(table)) != ""
+
+
+def is_own_id(column: str, table: str) -> bool:
+    return is_named_for(column, table) or (is_id(column) and not subject_of(column))
+
+
+def pointing(column: str, table: str, key: str) -> int:
+    """How clearly a column's name points to a table with this key: from 0, not at all, to 3.
+
+    >>> [pointing(c, "MediaTypes", "id") for c in ("MediaType", "OldMediaTypeId", "TypeId", "id")]
+    [3, 2, 1, 0]
+    """
+    subject, noun, keyed = subject_of(column), noun_of(table), subject_of(key)
+    if not subject:
+        return 0
+    if is_named_for(column, table):
+        return 3
+    if name_key(column) == name_key(key):
+        return 2
+    if not is_id(column):
+        return 0
+    if any(words and subject[-len(words) :] == words for words in (noun, keyed)):
+        return 2
+    return int(noun[-len(subject) :] == subject)
+
+
+def series_name(name: str) -> str:
+    """A table's name without its numbers and dates.
+
+    >>> series_name("orders_2024-01"), series_name("Q1 sales (2)"), series_name("March 2024")
+    ('orders', 'sales', 'row')
+    """
+    return _NUMBER_OR_DATE.sub("", name).strip("-_. ") or "row"
+
+
+def _stem(word: str) -> str:
+    """The same for a noun and its plural, though not always a word.
+
+    >>> {*map(_stem, ["address", "addresses"])}, {*map(_stem, ["movie", "movies"])}
+    ({'addr'}, {'movy'})
+    """
+    for ending, singular in _PLURALS:
+        word = re.sub(ending, singular, word)
+    return word
