@@ -16,8 +16,11 @@ AMOUNTS = """
 CREATE TABLE amounts AS
 SELECT name,
   CASE WHEN trim(digits, '0123456789') IN ('', '.') AND digits NOT IN ('', '.')
+    OR name LIKE '"%"^^%' AND (form LIKE '+%' OR lower(form) LIKE '%_e_%')
+    AND trim(form, '0123456789+-.eE') = '' AND trim(form, '+-.eE') <> ''
     THEN CAST(form AS DOUBLE PRECISION) END AS amount,
-  CASE WHEN form LIKE '____-__-__%' AND substr(form, 11, 1) IN ('', 'T', ' ')
+  CASE WHEN form LIKE '____-__-__%' AND (substr(form, 11, 1) IN ('', 'T', ' ')
+    OR name LIKE '"%"^^%' AND substr(form, 11, 1) IN ('Z', '+', '-'))
     AND trim(substr(form, 1, 10), '-0123456789') = '' THEN substr(form, 1, 10) END AS iso_day
 FROM (
   SELECT name, form, CASE WHEN form LIKE '-%' THEN substr(form, 2) ELSE form END AS digits

@@ -8,20 +8,37 @@ from rulemine.graph.arrays import Floats
 from rulemine.graph.names import Texts
 
 NUMBER, DATE = r"-?(?:\d+\.?\d*|\.\d+)", r"\d{4}-\d\d-\d\d"
+_TYPED_NUMBER = rf'^"\+?(?P<number>{NUMBER}(?:[eE][-+]?\d+)?)"\^\^.*'
+_TYPED_DATE = rf'^"({DATE})[-+Z][\d:]*"\^\^.*'
+_LITERAL = r'(?s)^"(.*)"(?:@[\w-]+|\^\^\S+)?$'
 NO_VALUES = np.empty((0, 2))
 
 
 def values_of(names: Texts) -> Floats:
     """For each name, its number and its day as YYYYMMDD, each NaN if it isn't one.
 
-    An RDF literal counts by its lexical form, and a time of day is left off.
+    An RDF literal counts by its lexical form, and a time of day is left off. Only one with a
+    datatype may have a plus sign, an exponent or a date's time zone, since 12E3 may be a code.
 
     >>> values_of(np.array(["-2.5", '"2020-01-31T09:00"^^<xsd:dateTime>', "Ada"], object)).tolist()
     [[-2.5, nan], [nan, 20200131.0], [nan, nan]]
     """
     text = pa.array(names, pa.large_string())
-    lexical = pc.replace_substring_regex(text, '(?s)^"([^"]*)".*', r"\1")
-    numbers = pc.extract_regex(lexical, f"^(?P<number>{NUMBER})$").flatten()[0]
+    lexical = pc.replace_substring_regex(text, _TYPED_DATE, r"\1")
+    lexical = pc.replace_substring_regex(lexical, '(?s)^"([^"]*)".*', r"\1")
+    typed = pc.extract_regex(text, _TYPED_NUMBER).flatten()[0]
+    numbers = pc.coalesce(typed, pc.extract_regex(lexical, f"^(?P<number>{NUMBER})$").flatten()[0])
     dates = pc.extract_regex(lexical, f"^(?P<date>{DATE})(?:[T ]|$)").flatten()[0]
     columns = numbers, pc.replace_substring(dates, "-", "")
     return np.column_stack([c.cast(pa.float64()).to_numpy(zero_copy_only=False) for c in columns])
+
+
+def literal_texts(names: pa.Array) -> pa.Array:
+    """Each RDF literal as its text, on one line. Other names stay as they are.
+
+    >>> literal_texts(pa.array(['"Paris"@en', '"7"^^<xsd:int>', "Ada"])).to_pylist()
+    ['Paris', '7', 'Ada']
+    """
+    texts = pc.replace_substring_regex(names, _LITERAL, r"\1")
+    unescaped = pc.replace_substring_regex(texts, r'\\(["\\])', r"\1")
+    return pc.if_else(pc.equal(texts, names), names, unescaped)

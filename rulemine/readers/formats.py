@@ -15,6 +15,7 @@ from rulemine.readers.layouts.networks import read_gexf, read_graphml
 from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.interpret import Parsed
+from rulemine.readers.typed.sparql import is_sparql_tsv, read_sparql_csv, read_sparql_tsv
 
 # Unsupported formats, which the CSV reader would split into meaningless cells.
 _NOT_TABLES = (".json", ".gml", ".html", ".pdf")
@@ -29,6 +30,8 @@ def _read_text(file: File, settings: ReadSettings) -> Parsed:
     lines = first_lines(text)
     if lines and _JSON_OBJECT.match(lines[0]):
         return (read_json_ld if '"@context"' in text else read_json_lines)(file, settings)
+    if is_sparql_tsv(lines):
+        return read_sparql_tsv(file, text, settings)
     if lines and not (settings.columns or settings.key):
         if is_amie(lines):
             return read_amie(file.name, text)
@@ -36,7 +39,7 @@ def _read_text(file: File, settings: ReadSettings) -> Parsed:
             return parse_rdf(file, text, SYNTAXES[".nq"], settings.lenient)
         if lines[0].startswith(("@prefix ", "@base ")):
             return parse_rdf(file, text, SYNTAXES[".ttl"], settings.lenient)
-    return text_grid(file.name, text)
+    return read_sparql_csv(text_grid(file.name, text), settings)
 
 
 # Beside other tables, such a file is usually metadata, a log or a drawing of the same graph.

@@ -1,5 +1,6 @@
 """Display names for entities and relations. Ids still identify them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError
+from rulemine.graph.arrays import Flags
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
+from rulemine.graph.values import literal_texts
 from rulemine.readers.delimited import text_grid
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import load
@@ -21,8 +24,9 @@ from rulemine.readers.settings import NamesInMemory, ReadSettings
 from rulemine.readers.tables.grid import EMPTY, Grid, check_widths, quote_list
 from rulemine.readers.tables.vocabulary import name_key
 
-RDFS_LABEL = ["http://www.w3.org/2000/01/rdf-schema#label", "rdfs:label"]
-_LITERAL = r'^"(?P<text>.+)"(?:@(?P<language>[\w-]+)|\^\^.+)?$'
+_DATATYPE = r"\^\^<http://www\.w3\.org/2001/XMLSchema#(\w+)>$"
+# Wikidata states a fact by wdt:P19, p:P19 and more, and labels only the entity wd:P19.
+_WIKIBASE_PROPERTY = r"/prop/(?:[a-z-]+/)*(P\d+)$"
 _IRI = r"^[a-zA-Z][\w+.-]*://[^/]+/(.*[/#])?([^/#]+)/?$"
 
 
@@ -39,6 +43,7 @@ def relabelled(graph: Graph, labels: Mapping[str, str]) -> Graph:
         relations.labels != relations.ids
     )
     distinct = np.where(shared, relations.labels + " (" + relations.ids + ")", relations.labels)
+    entities = _with_literal_texts(entities, graph.literals)
     return replace(graph, entities=entities, relations=replace(relations, labels=distinct))
 
 
@@ -51,19 +56,44 @@ def shortened(names: Names) -> Names:
     return replace(names, labels=np.where(short.duplicated(keep=False), names.ids, short))
 
 
-def rdfs_labels(graph: Graph) -> dict[str, str]:
-    """English where there is a choice, then no language, then the first in the alphabet."""
-    relations = np.flatnonzero(graph.relations.index.isin(RDFS_LABEL))
-    if not len(relations):
+def stated_labels(graph: Graph) -> dict[str, str]:
+    """English where there is a choice, then no language; then by property, then by the alphabet."""
+    facts = graph.facts[np.isin(graph.facts[:, 1], graph.label_relations)]
+    if not len(facts):
         return {}
-    subjects, _, objects = graph.facts[np.isin(graph.facts[:, 1], relations)].T
-    literals = pd.Series(graph.entities.ids[objects], dtype=object)
-    found = literals.str.extract(_LITERAL).assign(id=graph.entities.ids[subjects])
-    found["text"] = found["text"].fillna(literals).str.replace(r'\\(["\\])', r"\1", regex=True)
-    language = found["language"].fillna("")
-    found["choice"] = np.select([language.str.fullmatch("eng?(-.*)?"), language == ""], [0, 1], 2)
-    best = found.sort_values(["choice", "text"]).drop_duplicates("id")
-    return dict(zip(best["id"], best["text"], strict=True))
+    literals = pa.array(graph.entities.ids[facts[:, 2]], pa.large_string())
+    is_english, has_language = (
+        np.asarray(pc.match_substring_regex(literals, f'"@{language}$'))
+        for language in (r"eng?(-[\w-]+)?", r"[\w-]+")
+    )
+    found = pd.DataFrame(
+        {
+            "id": graph.entities.ids[facts[:, 0]],
+            "language": np.where(is_english, 0, 1 + has_language),
+            "property": pd.Index(graph.label_relations).get_indexer(pd.Index(facts[:, 1])),
+            "text": literal_texts(literals).to_pandas(),
+        }
+    )
+    best = found[found["text"] != ""].sort_values(["language", "property", "text"])
+    best = best.drop_duplicates("id")
+    labels = dict(zip(best["id"].tolist(), best["text"].tolist(), strict=True))
+    entities = {id_: re.sub(_WIKIBASE_PROPERTY, r"/entity/\1", id_) for id_ in graph.relations.ids}
+    return {id_: labels[entity] for id_, entity in entities.items() if entity in labels} | labels
+
+
+def _with_literal_texts(names: Names, literals: Flags) -> Names:
+    """An RDF literal is shown as its text, unless another name is too: then as "7"^^xsd:int."""
+    ids = pa.array(names.ids[literals], pa.large_string())
+    texts = literal_texts(ids)
+    is_rdf = np.asarray(pc.not_equal(ids, texts))
+    if not is_rdf.any():
+        return names
+    labels, rows = names.labels.copy(), np.flatnonzero(literals)[is_rdf]
+    labels[rows] = texts.filter(is_rdf)
+    is_unclear = pd.Series(labels).duplicated(keep=False).to_numpy()[rows] | (labels[rows] == "")
+    unclear = ids.filter(is_rdf).filter(is_unclear)
+    labels[rows[is_unclear]] = pc.replace_substring_regex(unclear, _DATATYPE, r"^^xsd:\1")
+    return replace(names, labels=labels)
 
 
 def read_labels(path: str, encoding: str, graph: Graph) -> dict[str, str]:

@@ -23,7 +23,7 @@ from rulemine.graph.schema import Schema
 from rulemine.options import refuse_unknown
 from rulemine.progress import counted
 from rulemine.readers.frames import read_frame, read_triples
-from rulemine.readers.labels import rdfs_labels, read_labels, relabelled, shortened
+from rulemine.readers.labels import read_labels, relabelled, shortened, stated_labels
 from rulemine.readers.layouts.networks import read_network
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.records.exclusion import apply_exclusions, names_table
@@ -37,15 +37,12 @@ from rulemine.readers.tables.interpret import read_tables
 def read_graph(source: Any = None, **options: Any) -> Graph:
     """Read facts; without a source, the sample.
 
-<<<<<<< HEAD
     `source` is a file, a folder, an archive, a database's URL or Engine, a data set's name, "-" for
     standard input, or a list of these; a DataFrame or a list of them; a networkx graph; a list of
     triples; or a Graph. The options are the fields of `ReadSettings`.
-=======
     `source` is a file, a folder, an archive, a data set's name, "-" for standard input, or a list
     of these; a DataFrame, or a list or dict of them; a networkx graph; a list of triples; or a
     Graph. The options are the fields of `ReadSettings`.
->>>>>>> f27cb05 (Read tables of records as a typed graph, with no option)
 
     >>> read_graph([("Ada", "BornIn", "Paris"), ("Paris", "CityOf", "France")])
     <Graph graph: 2 facts, 3 entities, 2 relations>
@@ -115,11 +112,10 @@ def _assemble(parts: Mapping[str, Sequence[NamedFacts]]) -> Graph:
         graph = replace(graph, types=_types(graph, types))
 
     graph = replace(graph, entities=shortened(graph.entities), relations=shortened(graph.relations))
-    labels = rdfs_labels(graph)
+    labels = stated_labels(graph)
     for result in results:
         labels |= result.labels
-    if labels:
-        graph = relabelled(graph, labels)
+    graph = relabelled(graph, labels)
 
     schema = next((result.schema for result in results if result.schema), Schema())
     columns = [c.relation for t in schema.tables if not t.is_relation for c in t.columns]

@@ -62,3 +62,25 @@ def test_names_come_from_python_and_stay_out_of_the_saved_settings(names):
     options = asdict(ReadSettings(names=names))
     assert labels(read_graph([(7, "knows", 8)], **options).entities) == {"7": "Ivy", "8": "8"}
     assert json.loads(json.dumps(options))["names"] == f"the {type(names).__name__} of names"
+
+
+def test_the_usual_label_properties_give_names_in_order_of_preference(write):
+    turtle = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        <q1> skos:altLabel "Alias" ; skos:prefLabel "Ivy" ; <knows> <q2> .
+        <q2> <https://schema.org/name> "Max"@en-GB ; skos:prefLabel "Maximilian"@de ."""
+    graph = read_graph(write(turtle, "a.ttl"))
+    assert [labels(graph.entities)[id_] for id_ in ("q1", "q2")] == ["Ivy", "Max"]
+    assert list(graph.relations.labels[graph.label_relations]) == ["prefLabel", "name", "altLabel"]
+    assert graph.entities.number("Ivy") == graph.entities.number("q1")
+
+
+def test_a_wikidata_property_has_the_label_of_its_entity(write):
+    turtle = """@base <http://www.wikidata.org/> . <entity/Q1> <prop/direct/P19> <entity/Q2> .
+        <entity/P19> <http://www.w3.org/2000/01/rdf-schema#label> "place of birth"@en ."""
+    assert "place of birth" in read_graph(write(turtle, "a.ttl")).relations.labels
+
+
+def test_a_literal_is_shown_as_its_text_where_no_other_name_is(write):
+    graph = read_graph(write('<ivy> <has> 7, 8, "8", "oboe"@en, "ivy", "" .', "a.ttl"))
+    shown = ["ivy", "7", '"8"^^xsd:integer', '"8"', "oboe", '"ivy"', '""']
+    assert sorted(graph.entities.labels) == sorted(shown)
