@@ -118,7 +118,7 @@ def _read(file: object) -> Graph:
     try:
         data = Path(file).expanduser().read_bytes()
     except OSError as error:
-        raise InputError(f"Can't read {file}: {error.strerror}.") from error
+        raise InputError(f"Can't read {file}: {error.strerror}.") from None
     return _expanded(data, str(file))
 
 

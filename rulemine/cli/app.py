@@ -2,13 +2,14 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rulemine.cli import asking, mining, sharing
 from rulemine.cli.printing import say, use_ascii_fallback
-from rulemine.errors import RulemineError
+from rulemine.errors import RulemineError, without_passwords
 from rulemine.version import __version__
 
 COMMANDS = [
@@ -18,7 +19,21 @@ COMMANDS = [
 ]
 MISTAKE, INTERRUPTED = 2, 130
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A usage error quotes the argument that it refuses, which may be a database's URL."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := getattr(error, "message", None), str):
+                vars(error)["message"] = without_passwords(message)
+            raise
+
+
+app = typer.Typer(
+    cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+)
 for command in COMMANDS:
     app.command()(command)
 

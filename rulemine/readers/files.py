@@ -83,7 +83,7 @@ def load(path: Path) -> File:
                 return File(str(path), header, path=path)
             file = File(str(path), stream.read())
     except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
     if not file.stored:
         raise InputError(f"{path} is empty: it has no facts.")
     return file

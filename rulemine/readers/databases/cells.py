@@ -1,6 +1,7 @@
 """A database's values as text, spelled alike whichever database held them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress, repeat
 from types import NoneType
 from typing import Any
@@ -28,6 +29,9 @@ def as_text(values: Sequence[Any], is_identifier: bool) -> tuple[pa.Array, int]:
     types = set(map(type, values))
     if types <= {str, NoneType}:
         return pa.array(values, pa.large_string()), 0
+    if types <= {int, NoneType}:
+        with suppress(OverflowError):
+            return pa.array(values, pa.int64()).cast(pa.large_string()), 0
     is_null = _is_instance(values, NoneType) if NoneType in types else None
     texts = pa.array(list(map(str, values)), pa.large_string(), mask=is_null)
     if types.isdisjoint(_BYTES):

@@ -55,6 +55,8 @@ def _declared(inspector: sa.Inspector, table: TableName, name: str) -> DeclaredT
     for column in columns:
         while base := getattr(columns[column], "data_type", None):  # of a domain
             columns[column] = base
+        if isinstance(columns[column], sa.types.NullType) and inspector.dialect.name != "sqlite":
+            columns[column] = sa.Text()  # only in SQLite does an unknown type mean any type
     key = inspector.get_pk_constraint(table.name, table.schema)["constrained_columns"]
     return DeclaredTable(name, columns, tuple(key), identifiers=set(key))
 

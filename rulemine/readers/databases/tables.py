@@ -15,7 +15,7 @@ from rulemine.readers.databases.reflection import DeclaredTable, reflect
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.tables.grid import quote_list
 
-BATCH_ROWS = 10_000
+BATCH_ROWS = 2_000  # larger batches leave the CPU cache and are slower
 
 
 def read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> list[RecordTable]:

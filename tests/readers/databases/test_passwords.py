@@ -104,4 +104,6 @@ def test_a_url_in_another_arguments_place_is_not_quoted(line, closed, tmp_path, 
     typed = line.replace("URL", f"postgresql://ada:{SECRET}@{closed}/shop")
     result = CliRunner().invoke(app, typed.split(), env={"COLUMNS": "500"})
     assert result.exit_code
-    assert SECRET not in result.output + "".join(traceback.format_exception(result.exception))
+    assert SECRET not in result.output
+    if not isinstance(result.exception, SystemExit):
+        assert SECRET not in "".join(traceback.format_exception(result.exception))

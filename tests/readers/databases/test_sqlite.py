@@ -118,7 +118,7 @@ def test_keys_and_links_come_from_the_schema(sqlite):
         CREATE TABLE "Shift: ""a"" %s" (b, a, PRIMARY KEY (a, b)) WITHOUT ROWID;
         CREATE TABLE Unused (id INTEGER PRIMARY KEY);
         CREATE TABLE Sale (
-            x, y, mail, gone REFERENCES Gone (id), wrong REFERENCES Staff (nothing),
+            x, y, mail, gone REFERENCES Gone (id), wrong REFERENCES Staff (absent),
             unused REFERENCES Unused,
             FOREIGN KEY (X, Y) REFERENCES "shift: ""a"" %s", FOREIGN KEY (MAIL) REFERENCES STAFF (mail)
         );
