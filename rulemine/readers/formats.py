@@ -21,6 +21,7 @@ from rulemine.readers.typed.sparql import is_sparql_tsv, read_sparql_csv, read_s
 _NOT_TABLES = (".json", ".gml", ".html", ".pdf")
 SQLITE_FILES = (".sqlite", ".sqlite3", ".sqlitedb", ".db", ".db3", ".s3db", ".sl3")
 _JSON_OBJECT = re.compile(r'\s*\{\s*("[^"]*"\s*:.*\}\s*)?$')
+_GRAPHML = re.compile(rb"(<[?!][^>]*>|[^<])*+<graphml\b")
 _TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
 
 
@@ -42,6 +43,11 @@ def _read_text(file: File, settings: ReadSettings) -> Parsed:
     return read_sparql_csv(text_grid(file.name, text), settings)
 
 
+def _read_xml(file: File, settings: ReadSettings) -> Parsed:
+    """TinkerPop saves GraphML as .xml."""
+    return (read_graphml if _GRAPHML.match(file.content()) else read_rdf)(file, settings)
+
+
 # Beside other tables, such a file is usually metadata, a log or a drawing of the same graph.
 SIDE_FORMATS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
@@ -53,6 +59,7 @@ READERS: dict[str, Callable[[File, ReadSettings], Parsed]] = {
     **SIDE_FORMATS,
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), _read_text),
     **dict.fromkeys(SYNTAXES, read_rdf),
+    ".xml": _read_xml,
     ".sif": read_sif,
     ".parquet": read_parquet,
 }

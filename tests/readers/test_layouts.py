@@ -117,9 +117,9 @@ def test_json_ld_drops_nothing_in_silence(write):
 
 GRAPHML = """<graphml>
 <key id="r" for="edge" attr.name="labelE"><default>knows</default></key>
-<key id="t" for="node" attr.name="type"/><key id="n" for="node" attr.name="name"/>
+<key id="n" for="node" attr.name="name"/>
 <graph edgedefault="directed">
-  <node id="1"><data key="n">ivy</data><data key="t">Person</data></node>
+  <node id="1"><data key="n">ivy</data><data key="labels">Person</data></node>
   <node id="2"><data key="n">max</data>
     <graph edgedefault="undirected"><node id="3"/><edge source="2" target="3"/></graph>
   </node>
@@ -138,12 +138,19 @@ GEXF = """<gexf xmlns="http://gexf.net/1.3" version="1.3"><graph>
 </edges></graph></gexf>"""
 
 
-@pytest.mark.parametrize("name", ["a.graphml", "a.gexf"])
+@pytest.mark.parametrize("name", ["a.graphml", "a.xml", "a.gexf"])
 def test_a_graph_file_keeps_every_edge_with_names_and_types(write, name):
     graph = read_graph(write(GEXF if name == "a.gexf" else GRAPHML, name))
     expected = "ivy teaches max, ivy likes max, max likes ivy, max knows 3, 3 knows max"
     assert shown(graph) == set(triples(expected))
     assert list(graph.entities.ids[graph.types == "Person"]) == ["1"]
+
+
+def test_files_that_give_one_id_to_two_nodes_are_not_joined(write):
+    paths = [write(GRAPHML, "a.graphml"), write(GEXF, "b.gexf")]
+    assert len(read_graph(paths)) == 5
+    write(GEXF.replace("ivy", "kit"), "b.gexf")
+    assert "'1' is 'ivy'" in refusal(paths)
 
 
 def test_an_external_entity_is_not_resolved(write):

@@ -71,6 +71,19 @@ def read_network(network: Any, attribute: str, origin: str = "the networkx graph
     )
 
 
+def check_shared_ids(tables: Sequence[object]) -> None:
+    """Graph files often number their nodes from 0, so joining them would merge strangers."""
+    seen: dict[str, tuple[str, str]] = {}
+    for table in (table for table in tables if isinstance(table, NamedFacts)):
+        for node, name in table.labels.items():
+            first, origin = seen.setdefault(node, (name, table.origin))
+            if name != first and node not in (name, first):
+                raise InputError(
+                    f"The node {node!r} is {first!r} in {origin} but {name!r} in {table.origin}. "
+                    "Read one file, or give each node the same id in all of them."
+                )
+
+
 def _relation_attribute(edges: Sequence[dict[Any, Any]], chosen: str) -> str:
     """Unless one is chosen, the attribute that is named as a table's column of relations is."""
     if chosen != ReadSettings.edge_attribute or any(chosen in data for data in edges):
@@ -122,7 +135,13 @@ def _parse_graphml(root: Element) -> Any:
             element.set("id", str(number))
     merged = Element(graphs[0].tag, edgedefault="directed")
     merged.extend(elements)
-    root[:] = [*root.findall("{*}key"), merged]
+    # Every attribute is read as text. Neo4j leaves some undeclared, and yEd some unnamed.
+    keys = {key.attrib["id"]: key for key in root.findall("{*}key")}
+    for name in {data.attrib["key"] for data in merged.iterfind(".//{*}data")} - set(keys):
+        keys[name] = Element(root.tag.removesuffix("graphml") + "key", id=name)
+    for name, key in keys.items():
+        key.attrib = {"attr.name": name} | key.attrib | {"attr.type": "string"}
+    root[:] = [*keys.values(), merged]
     return nx.read_graphml(_document(root, nx.GraphMLReader.NS_GRAPHML), force_multigraph=True)
 
 
@@ -130,7 +149,9 @@ def _parse_gexf(root: Element) -> Any:
     """networkx doesn't know an edge's `kind`, which is how Gephi tells parallel edges apart."""
     for graph in root.findall("{*}graph"):
         directed = graph.get("defaultedgetype") == "directed"
-        graph.set("defaultedgetype", "directed")
+        graph.attrib |= {"defaultedgetype": "directed", "timeformat": "string"}
+        for attribute in graph.iterfind(".//{*}attribute"):
+            attribute.set("type", "string")
         edges = _directed(graph.findall(".//{*}edge"), "type", "directed", directed)
         for number, edge in enumerate(edges):
             edge.set("id", f"edge {number}")

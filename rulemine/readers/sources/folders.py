@@ -11,6 +11,7 @@ from rulemine.graph.build import PARTS
 from rulemine.progress import counted
 from rulemine.readers.files import File, name_parts
 from rulemine.readers.formats import SIDE_FORMATS, is_readable, read_file
+from rulemine.readers.layouts.networks import check_shared_ids
 from rulemine.readers.layouts.numbered import read_numbered
 from rulemine.readers.rdf import with_own_blank_nodes
 from rulemine.readers.records.table import RecordTable
@@ -55,6 +56,7 @@ def read_folder(
 def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
     """Tables that are named for the parts of a split are those parts. Others join train."""
     names = ["" if isinstance(found, RecordTable) else name for name, found in tables]
+    check_shared_ids([found for _, found in tables])
     split = find_split(names)
     parts: dict[str, list[Parsed]] = {part: [] for part in PARTS}
     seen: Counter[str] = Counter()
