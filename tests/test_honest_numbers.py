@@ -60,12 +60,6 @@ def test_a_twin_does_not_make_a_second_value_probable():
     assert run.explain("p7", "Lives", "town7").probability < 0.3
 
 
-@pytest.mark.parametrize("name", ["twin-relations.tsv", "mostly-mirrored.tsv"])
-def test_no_predictor_ranks_random_pairs_well(shared, name):
-    run = rulemine.mine(shared / "misread" / name, epochs=10, threads=1)
-    assert run.metrics.query("task == 'both'")["mrr"].max() <= 0.15
-
-
 def test_on_noise_heldout_precision_is_chance():
     entities, relations = 40, 30
     drawn = np.random.default_rng(0).integers([entities, relations, entities], size=(600, 3))

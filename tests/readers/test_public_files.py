@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+import rulemine
 from rulemine.readers.read import read_graph
 from tests.readers.examples import facts_of, refusal
 
@@ -33,6 +34,7 @@ def test_each_awkward_input_gives_its_recorded_result(shared):
         ("hetionet-5k.sif.gz", 99_676, 24),
         ("yago2-sample.tsv.gz", 46_654, 33),
         ("dbpedia-literals.ttl.bz2", 85_075, 286),
+        ("kgx-edges.jsonl", 5, 1),
         ("umls.tar.gz", 6_529, 46),
     ],
 )
@@ -63,16 +65,23 @@ def test_the_w3c_n_triples_suite(shared):
             assert len(read_graph(path)), path.name
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("negated-edges.tsv", "sssom-not.tsv", "labelled-negatives.tsv"),
-        *("labelled-negatives-bare", "blank-nodes", "odd-iris.nt", "turtle-inside.owl"),
-        *("part-like-names", "shards", "yes-no-attributes.tsv"),
-    ],
-)
+MISREAD = """base.tsv negated-edges.tsv sssom-not.tsv labelled-negatives.tsv labelled-negatives-bare
+    twin-relations.tsv mostly-mirrored.tsv ids-per-type.csv neo4j-id-spaces apoc-export-all.csv
+    kgx-both.tsv sparql-results.tsv edges.jsonl graph.jsonld graph.graphml graph.gexf blank-nodes
+    ids-hrt libkge odd-iris.nt turtle-inside.owl part-like-names shards yes-no-attributes.tsv"""
+
+
+@pytest.mark.parametrize("name", MISREAD.split())
 def test_each_easily_misread_input_gives_its_recorded_result(shared, name):
-    case = json.loads((shared / "misread/cases.json").read_text(encoding="utf-8"))[name]
+    cases = json.loads((shared / "misread/cases.json").read_text(encoding="utf-8"))
+    assert set(cases) == set(MISREAD.split())
+    case = cases[name]
+    if "rule" in case:  # each holds the base graph
+        case = cases["base.tsv"] | case
+    if "mrr_at_most" in case:
+        run = rulemine.mine(shared / "misread" / name, epochs=10, threads=1)
+        assert run.metrics.query("task == 'both'")["mrr"].max() <= case["mrr_at_most"]
+        return
     graph = read_graph(shared / "misread" / name, **case.get("options", {}))
     found = {
         "fact_count": len(graph),
@@ -81,7 +90,7 @@ def test_each_easily_misread_input_gives_its_recorded_result(shared, name):
     }
     if "rule" in case:
         facts = graph.with_labels(graph.to_frame(), relation="relation")
-        names = facts.get("relation_name", facts["relation"])
+        names = facts.get("relation_name", facts["relation"]).str.removeprefix("biolink:")
         first, second, head = (facts[names == relation] for relation in case["rule"])
         paths = first.merge(second, left_on="object", right_on="subject")
         pairs = set(zip(paths["subject_x"], paths["object_y"], strict=True))
