@@ -11,7 +11,10 @@ from sqlalchemy.engine.interfaces import ReflectedForeignKeyConstraint
 from sqlalchemy.types import TypeEngine
 
 from rulemine.readers.databases.dialects import Dialect, TableName
+from rulemine.readers.records.exclusion import names_column, names_table
 from rulemine.readers.records.table import ForeignKey
+
+_BINARY = sa.LargeBinary, sa.BINARY, sa.VARBINARY
 
 
 @dataclass
@@ -22,9 +25,18 @@ class DeclaredTable:
     key: tuple[str, ...]
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     identifiers: set[str] = field(default_factory=set)
-    """The columns of its key, and those at either end of a foreign key."""
+    """The columns of its key, and those that foreign keys refer to."""
+    excluded: set[str] = field(default_factory=set)
+    """Handed over blank, so that the other relations keep their names."""
     left_out: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def fetched(self) -> dict[str, TypeEngine[Any]]:
+        return {name: type_ for name, type_ in self.columns.items() if name not in self.excluded}
+
+    def is_in_a_key(self, column: str) -> bool:
+        return column in self.identifiers or any(column in k.columns for k in self.foreign_keys)
 
 
 def reflect(
@@ -37,7 +49,12 @@ def reflect(
         table: f"{table.schema}.{table.name}" if uses[table.name] > (not reason) else table.name
         for table, reason in reasons.items()
     }
-    reasons |= {table: "excluded" for table in reasons if names[table] in exclude}
+    for table in reasons:
+        qualified = f"{table.schema}.{table.name}"
+        if any(names_table(typed, table.name) for typed in exclude):
+            reasons[table] = "excluded"
+        elif table.schema and any("." in t and names_table(t, qualified) for t in exclude):
+            names[table], reasons[table] = qualified, "excluded"
     wanted = [table for table, reason in reasons.items() if not reason]
     with dialect.inspector() as inspector, warnings.catch_warnings():
         warnings.simplefilter("ignore", sa.exc.SAWarning)  # of types and SQL that it doesn't know
@@ -74,7 +91,6 @@ def _add_link(
         target_columns = tuple(referred) or target.key
         if len(columns) == len(target_columns) and {*target_columns} <= {*target.columns}:
             table.foreign_keys.append(ForeignKey(columns, target.name, target_columns))
-            table.identifiers.update(columns)
             target.identifiers.update(target_columns)
             return
     elif TableName(schema, name) in known:
@@ -95,14 +111,13 @@ def _leave_out_columns(
     table: DeclaredTable, forbidden: Collection[str], exclude: Collection[str]
 ) -> None:
     for column, type_ in list(table.columns.items()):
-        full_name = f"{table.name}.{column}"
-        if column in forbidden:
-            reason = "no permission"
-        elif column not in table.key and (column in exclude or full_name in exclude):
-            reason = "excluded"
-        elif column not in table.identifiers and isinstance(type_, sa.types._Binary):
-            reason = "binary"
-        else:
-            continue
-        del table.columns[column]
-        table.left_out.append(f"{full_name} ({reason})")
+        is_binary = isinstance(type_, _BINARY) and not table.is_in_a_key(column)
+        if is_binary or column in forbidden:
+            del table.columns[column]
+            table.left_out.append(
+                f"{table.name}.{column} ({'binary' if is_binary else 'no permission'})"
+            )
+        elif column not in table.identifiers and any(
+            names_column(typed, table.name, column) for typed in exclude
+        ):
+            table.excluded.add(column)

@@ -81,7 +81,7 @@ def _read(path: Path, mode: str, origin: str, settings: ReadSettings) -> list[Re
             if settings.encoding != ReadSettings.encoding:
                 connection.text_factory = partial(str, encoding=settings.encoding)
             engine = sa.create_engine("sqlite://", creator=lambda: connection)
-            return read_snapshot(engine, origin, getattr(settings, "exclude", ()))
+            return read_snapshot(engine, origin, settings.exclude)
     except (sqlite3.Error, sa.exc.DBAPIError, UnicodeDecodeError) as error:
         cause = str(getattr(error, "orig", error)).partition(" with text")[0]
         if "decode" in cause:

@@ -1,5 +1,6 @@
 """Reads every table of a database in one snapshot."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
@@ -25,18 +26,16 @@ def read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> l
         dialect.begin_snapshot()
         declared, left_out = reflect(dialect, exclude)
         queries = [
-            (t, dialect.select(name, t.columns)) for name, t in declared.items() if t.columns
+            (t, dialect.select(name, t.fetched)) for name, t in declared.items() if t.fetched
         ]
         dialect.lock([query for _, query in queries])
         fetched = [_fetch(connection, query, table, origin) for table, query in queries]
 
     tables = {table.name: table for table in fetched if len(table.cells)}
     empty = {table.name for table in fetched if table.cells.num_columns}
-    left_out += [
-        f"{table.name} ({'empty' if table.name in empty else 'no column to read'})"
-        for table in declared.values()
-        if table.name not in tables
-    ]
+    for table in (table for table in declared.values() if table.name not in tables):
+        left_out.append(f"{table.name} ({'empty' if table.name in empty else 'no column to read'})")
+        left_out += [f"{table.name}.{column} (excluded)" for column in sorted(table.excluded)]
     if not tables:
         has = f" Left out: {quote_list(left_out)}." if left_out else ""
         raise InputError(f"{origin} has no table with rows to read.{has}")
@@ -47,14 +46,17 @@ def read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> l
 def _fetch(
     connection: sa.Connection, query: sa.Select[Any], table: DeclaredTable, origin: str
 ) -> RecordTable:
-    batches: dict[str, list[pa.Array]] = {column: [] for column in table.columns}
-    binary = dict.fromkeys(table.columns, 0)
+    batches: dict[str, list[pa.Array]] = {column: [] for column in table.fetched}
+    binary: Counter[str] = Counter()
+    row_count = 0
     with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
         for rows in result.partitions():
-            for column, values in zip(table.columns, zip(*rows, strict=True), strict=True):
-                texts, blobs = as_text(values, column in table.identifiers)
+            row_count += len(rows)
+            for column, values in zip(batches, zip(*rows, strict=True), strict=True):
+                texts, blobs = as_text(values, table.is_in_a_key(column))
                 batches[column].append(texts)
                 binary[column] += blobs
+    batches |= {column: [pa.nulls(row_count, pa.large_string())] for column in table.excluded}
 
     cells, kinds, left_out, notices = {}, {}, [*table.left_out], [*table.notices]
     for column, type_ in table.columns.items():

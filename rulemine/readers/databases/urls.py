@@ -53,7 +53,7 @@ def read_url(address: Address, settings: ReadSettings) -> list[RecordTable]:
     url, origin = url_of(address), f"the database {database_name(address)}"
     try:
         engine = address if isinstance(address, sa.Engine) else _engine(url)
-        return read_snapshot(engine, origin, getattr(settings, "exclude", ()))
+        return read_snapshot(engine, origin, settings.exclude)
     except (sa.exc.SQLAlchemyError, TypeError, ValueError) as error:  # drivers check parameters
         cause = _cause(getattr(error, "orig", None) or error, url)
     # Outside the handler, so that the driver's error, which may hold the password, isn't chained.
