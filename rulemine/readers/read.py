@@ -38,11 +38,8 @@ def read_graph(source: Any = None, **options: Any) -> Graph:
     """Read facts; without a source, the sample.
 
     `source` is a file, a folder, an archive, a database's URL or Engine, a data set's name, "-" for
-    standard input, or a list of these; a DataFrame or a list of them; a networkx graph; a list of
-    triples; or a Graph. The options are the fields of `ReadSettings`.
-    `source` is a file, a folder, an archive, a data set's name, "-" for standard input, or a list
-    of these; a DataFrame, or a list or dict of them; a networkx graph; a list of triples; or a
-    Graph. The options are the fields of `ReadSettings`.
+    standard input, or a list of these; a DataFrame, or a list or dict of them; a networkx graph; a
+    list of triples; or a Graph. The options are the fields of `ReadSettings`.
 
     >>> read_graph([("Ada", "BornIn", "Paris"), ("Paris", "CityOf", "France")])
     <Graph graph: 2 facts, 3 entities, 2 relations>

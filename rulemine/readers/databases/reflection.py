@@ -43,6 +43,23 @@ def reflect(
     dialect: Dialect, exclude: Collection[str]
 ) -> tuple[dict[TableName, DeclaredTable], list[str]]:
     """The tables to read, and those that are left out, each with its reason."""
+    names, reasons = _list_tables(dialect, exclude)
+    wanted = [table for table, reason in reasons.items() if not reason]
+    with dialect.inspector() as inspector, warnings.catch_warnings():
+        warnings.simplefilter("ignore", sa.exc.SAWarning)  # of types and SQL that it doesn't know
+        tables = {table: _declared(inspector, table, names[table]) for table in wanted}
+        for place, table in tables.items():
+            for constraint in inspector.get_foreign_keys(place.name, place.schema):
+                _add_link(table, constraint, tables, reasons)
+    for place, table in tables.items():
+        _leave_out_columns(table, dialect.forbidden_columns(place), exclude)
+    return tables, [f"{names[table]} ({reason})" for table, reason in reasons.items() if reason]
+
+
+def _list_tables(
+    dialect: Dialect, exclude: Collection[str]
+) -> tuple[dict[TableName, str], dict[TableName, str]]:
+    """Each table's name in the graph, and the reason to leave it out if there is one."""
     reasons = dict(sorted(dialect.tables().items()))
     uses = Counter(table.name for table, reason in reasons.items() if not reason)
     names = {
@@ -55,16 +72,7 @@ def reflect(
             reasons[table] = "excluded"
         elif table.schema and any("." in t and names_table(t, qualified) for t in exclude):
             names[table], reasons[table] = qualified, "excluded"
-    wanted = [table for table, reason in reasons.items() if not reason]
-    with dialect.inspector() as inspector, warnings.catch_warnings():
-        warnings.simplefilter("ignore", sa.exc.SAWarning)  # of types and SQL that it doesn't know
-        tables = {table: _declared(inspector, table, names[table]) for table in wanted}
-        for place, table in tables.items():
-            for constraint in inspector.get_foreign_keys(place.name, place.schema):
-                _add_link(table, constraint, tables, reasons)
-    for place, table in tables.items():
-        _leave_out_columns(table, dialect.forbidden_columns(place), exclude)
-    return tables, [f"{names[table]} ({reason})" for table, reason in reasons.items() if reason]
+    return names, reasons
 
 
 def _declared(inspector: sa.Inspector, table: TableName, name: str) -> DeclaredTable:

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -10,17 +11,17 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from rulemine.errors import InputError
-from rulemine.readers.databases.tables import read_snapshot
+from rulemine.readers.databases.tables import read_database
 from rulemine.readers.files import File
-from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.interpret import Parsed
 
 COPY_ATTEMPTS = 10
 _WAL_MODE = slice(18, 20), b"\2\2"
 """Where the header says that the database keeps a write-ahead log, and how."""
 
 
-def read_sqlite(file: File, settings: ReadSettings) -> list[RecordTable]:
+def read_sqlite(file: File, settings: ReadSettings) -> Sequence[Parsed]:
     """A database in WAL mode has two more files while it is open, and a reader would create them.
 
     So one that is closed is read without locks. If it changes meanwhile, or has a log but no
@@ -75,13 +76,13 @@ def _version(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
-def _read(path: Path, mode: str, origin: str, settings: ReadSettings) -> list[RecordTable]:
+def _read(path: Path, mode: str, origin: str, settings: ReadSettings) -> Sequence[Parsed]:
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
             if settings.encoding != ReadSettings.encoding:
                 connection.text_factory = partial(str, encoding=settings.encoding)
             engine = sa.create_engine("sqlite://", creator=lambda: connection)
-            return read_snapshot(engine, origin, settings.exclude)
+            return read_database(engine, origin, settings)
     except (sqlite3.Error, sa.exc.DBAPIError, UnicodeDecodeError) as error:
         cause = str(getattr(error, "orig", error)).partition(" with text")[0]
         if "decode" in cause:

@@ -1,7 +1,7 @@
 """Reads every table of a database in one snapshot."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,30 @@ from rulemine.progress import counted
 from rulemine.readers.databases.cells import as_text, declared_kind, spelled
 from rulemine.readers.databases.dialects import DIALECTS, Dialect
 from rulemine.readers.databases.reflection import DeclaredTable, reflect
+from rulemine.readers.frames import read_frame
 from rulemine.readers.records.table import RecordTable
+from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.tables.interpret import Parsed
+from rulemine.readers.tables.vocabulary import known_columns
 
 BATCH_ROWS = 2_000  # larger batches leave the CPU cache and are slower
 
 
-def read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> list[RecordTable]:
+def read_database(engine: sa.Engine, origin: str, settings: ReadSettings) -> Sequence[Parsed]:
+    """Tables of records, unless it has just one table, and that is a list of facts."""
+    tables = _read_snapshot(engine, origin, settings.exclude)
+    first, *others = tables
+    if (
+        others
+        or first.foreign_keys
+        or not (settings.columns or known_columns(first.cells.column_names))
+    ):
+        return tables
+    return [read_frame(first.cells.to_pandas().astype("str"), first.origin)]
+
+
+def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> list[RecordTable]:
     """The tables that have rows. The first also lists the tables that are left out."""
     with engine.connect() as connection:
         dialect = DIALECTS.get(engine.dialect.name, Dialect)(connection)

@@ -1,15 +1,16 @@
 """Reads the database that a SQLAlchemy URL or Engine names. No message quotes the URL."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from rulemine.errors import InputError
-from rulemine.readers.databases.tables import read_snapshot
-from rulemine.readers.records.table import RecordTable
+from rulemine.readers.databases.tables import read_database
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.interpret import Parsed
 
 Address = str | sa.URL | sa.Engine
 CONNECT_SECONDS = 10
@@ -49,11 +50,11 @@ def database_name(address: Address) -> str:
     return url.database or url.get_backend_name()
 
 
-def read_url(address: Address, settings: ReadSettings) -> list[RecordTable]:
+def read_url(address: Address, settings: ReadSettings) -> Sequence[Parsed]:
     url, origin = url_of(address), f"the database {database_name(address)}"
     try:
         engine = address if isinstance(address, sa.Engine) else _engine(url)
-        return read_snapshot(engine, origin, settings.exclude)
+        return read_database(engine, origin, settings)
     except (sa.exc.SQLAlchemyError, TypeError, ValueError) as error:  # drivers check parameters
         cause = _cause(getattr(error, "orig", None) or error, url)
     # Outside the handler, so that the driver's error, which may hold the password, isn't chained.

@@ -8,7 +8,8 @@ from rulemine.cli.app import app
 from rulemine.errors import OutputError
 from tests.readers.databases.reading import before_each_statement
 
-QUICK = {"model": "none", "metrics": False, "length": 2}
+QUICK = {"model": "none", "no_metrics": True, "length": 2}
+POSTGRES_TYPES = {"BLOB": sa.LargeBinary(), "DATETIME": sa.DateTime(), "NUMERIC": sa.Numeric(10, 2)}
 SHOP = """
     CREATE TABLE customer (id int PRIMARY KEY, city text, salary int);
     CREATE TABLE sale (id int PRIMARY KEY, buyer int REFERENCES customer, city text);
@@ -32,7 +33,7 @@ def copy_to_postgres(path, url):
     schema.reflect(source)
     with source.connect() as reader, sa.create_engine(url).begin() as writer:
         for table in schema.sorted_tables:
-            table.constraints = {c for c in table.constraints if c.__visit_name__ not in CHECKS}
+            table.constraints = {table.primary_key, *table.foreign_key_constraints}
             for column in table.columns:
                 column.type = POSTGRES_TYPES.get(column.type.__visit_name__, column.type)
                 column.server_default = None
@@ -41,10 +42,6 @@ def copy_to_postgres(path, url):
             with writer.connection.cursor().copy(f'COPY "{table.name}" FROM STDIN') as copy:
                 for row in rows:
                     copy.write_row(row)
-
-
-CHECKS = ("table_or_column_check_constraint",)
-POSTGRES_TYPES = {"BLOB": sa.LargeBinary(), "DATETIME": sa.DateTime(), "NUMERIC": sa.Numeric(10, 2)}
 
 
 def test_chinook_gives_its_known_rules(shared):
@@ -121,3 +118,11 @@ def test_an_output_does_not_replace_the_database(sqlite):
     with pytest.raises(OutputError):
         rulemine.compress(f"sqlite:///{path}", out=path)
     assert path.read_bytes() == before
+
+
+def test_a_lone_table_of_triples_is_a_list_of_facts(sqlite):
+    path = sqlite("""
+        CREATE TABLE facts (id INTEGER PRIMARY KEY, subject, predicate, object);
+        INSERT INTO facts VALUES (1, 'Ada', 'BornIn', 'Paris');
+    """)
+    assert rulemine.read_graph(path).to_frame().to_numpy().tolist() == [["Ada", "BornIn", "Paris"]]

@@ -120,7 +120,8 @@ def test_keys_and_links_come_from_the_schema(sqlite):
         CREATE TABLE Sale (
             x, y, mail, gone REFERENCES Gone (id), wrong REFERENCES Staff (absent),
             unused REFERENCES Unused,
-            FOREIGN KEY (X, Y) REFERENCES "shift: ""a"" %s", FOREIGN KEY (MAIL) REFERENCES STAFF (mail)
+            FOREIGN KEY (X, Y) REFERENCES "shift: ""a"" %s",
+            FOREIGN KEY (MAIL) REFERENCES STAFF (mail)
         );
         INSERT INTO Staff VALUES (1, 'a@b', 1); INSERT INTO "Shift: ""a"" %s" VALUES (1, 2);
         INSERT INTO Sale VALUES (2, 1, 'a@b', 7, 7, NULL);
@@ -142,7 +143,9 @@ def test_any_value_may_be_in_any_column(sqlite, monkeypatch):
     monkeypatch.setattr(fetching, "BATCH_ROWS", 2)
     [table] = tables_of(
         sqlite("""
-        CREATE TABLE t (day DATE, note TEXT, free, big INTEGER, ok BOOLEAN, zip TEXT, seen TEXT, pic);
+        CREATE TABLE t (
+            day DATE, note TEXT, free, big INTEGER, ok BOOLEAN, zip TEXT, seen TEXT, pic
+        );
         INSERT INTO t VALUES
             ('2020-01-31', x'ff00', 1, 9007199254740993, 1, '01234', '2020-01-31', x'ff'),
             ('soon', CAST('café' AS BLOB), 'two', 0.5, 'f', '7', NULL, NULL),
