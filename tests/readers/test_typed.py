@@ -64,6 +64,10 @@ def test_the_case_of_a_type_does_not_split_an_entity(write):
     assert len(read_graph(path).entities) == 3
 
 
+def test_a_column_of_ids_saved_as_floats_still_joins(write):
+    assert facts_of(write(HEADER + "player,1,plays,horn,1.0\nhorn,1,made_in,town,2.0\n")) == FACTS
+
+
 def test_an_id_without_a_type_takes_the_only_one_it_can_have(write):
     typed = write(HEADER + lines(EDGES))
     more = write("head,relation,tail\n2,lies_in,Peru\n", "more.csv")
@@ -117,13 +121,26 @@ def test_a_neo4j_header_in_a_file_of_its_own_is_refused(write):
     assert "has only a header" in refusal(write(":START_ID,:END_ID,:TYPE\n"))
 
 
-def test_an_apoc_export_has_nodes_and_edges_and_no_node_is_a_value(write):
+@pytest.mark.parametrize(
+    "header",
+    [
+        '"_id","_labels","name","age","_start","_end","_type","since"',
+        "_id:id,_labels:label,name,age:long,_start:id,_end:id,_type:label,since:long",
+    ],
+)
+def test_an_apoc_export_has_nodes_and_edges_and_no_node_is_a_value(write, header):
     path = write(
-        '"_id","_labels","name","age","_start","_end","_type","since"\n'
+        f"{header}\n"
         '"0",":Player:Person","Ivy","7",,,,\n"7",":Horn","alto","",,,,\n,,,,"0","7","PLAYS","2020"\n'
     )
     assert facts_of(path) == {("Player:0", "PLAYS", "Horn:7"), ("Player:0", "age", "7")}
     assert labels(read_graph(path)) == {"Player:0": "Ivy", "Horn:7": "alto", "7": "7"}
+
+
+def test_edges_are_found_below_any_number_of_nodes(write):
+    nodes = lines((str(n), ":Player", "", "", "") for n in range(100))
+    path = write(f"_id,_labels,_start,_end,_type\n{nodes},,1,2,KNOWS\n")
+    assert types(read_graph(path)) == {"1": "Player", "2": "Player"}
 
 
 def test_kgx_edges_use_the_predicate_and_nodes_give_names_and_categories(write):
@@ -137,9 +154,12 @@ def test_kgx_edges_use_the_predicate_and_nodes_give_names_and_categories(write):
     assert labels(graph) == {"G:1": "abc", "D:1": "flu"}
 
 
-def test_a_table_of_nodes_joins_a_plain_edge_list(write):
+@pytest.mark.parametrize("title", ["", "The band\n\n"])
+def test_a_table_of_nodes_joins_a_plain_edge_list(write, title):
     write("Source,Target,relation\n1,2,plays\n", "g/edges.csv")
-    folder = write("Id,Label,type,age\n1,Ivy,player,2\n2,alto,horn,\n", "g/nodes.csv").parent
+    folder = write(
+        title + "Id,Label,type,age\n1,Ivy,player,2\n2,alto,horn,\n", "g/nodes.csv"
+    ).parent
     assert facts_of(folder) == {("player:1", "plays", "horn:2"), ("player:1", "age", "2")}
 
 

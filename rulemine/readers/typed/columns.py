@@ -13,7 +13,7 @@ from rulemine.readers.tables.vocabulary import (
     name_key,
     own_column,
 )
-from rulemine.readers.typed.tables import GLOBAL, Edges, Ids, Nodes, Property
+from rulemine.readers.typed.tables import Edges, Ids, Nodes, Property
 
 _NODES = re.compile(r"(?i)(^|[-_. ])(nodes?|vertices)($|[-_. \d])")
 
@@ -43,7 +43,7 @@ def nodes_of(table: Table) -> list[Edges | Nodes]:
     words = _words(table.header)
     ids = Ids(key, first_column(words, TYPES), name_column(words))
     if ids.types is not None and table.body.matches(ids.types, "biolink:").any():
-        return [Nodes(table, ids._replace(space=GLOBAL), {})]
+        return [Nodes(table, ids, {})]
     others = [p for p in table.used_columns() if p not in ids and table.header[p]]
     return [Nodes(table, ids, {position: Property(table.header[position]) for position in others})]
 

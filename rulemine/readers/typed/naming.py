@@ -76,17 +76,19 @@ def _distinct(body: Grid, ids: Ids) -> tuple[pd.DataFrame, Ints]:
         return pd.Series(body.texts.take(pa.array(codes, mask=codes == EMPTY)), dtype="str")
 
     frame = pd.DataFrame({"id": texts(ids.column), "type": texts(ids.types), "row": first})
+    if frame["id"].str.fullmatch(r"\d+\.0").all():  # as pandas saves a column that has blanks
+        frame["id"] = frame["id"].str.removesuffix(".0")
     space = pd.Series(ids.space, frame.index, "str")
     return frame.assign(label=texts(ids.names), space=space), rows
 
 
 def _one_spelling(types: pd.Series) -> pd.Series:
-    """The first type of each list, in one letter case."""
-    codes, typed = pd.factorize(types, sort=True)
-    first = pd.Series(typed, dtype=object).str.replace(_ROOT_TYPE, "", regex=True)
+    """The first type of each list. Of spellings that look alike, the commonest stands for all."""
+    typed = types.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    first = pd.Series(typed, typed, object).str.replace(_ROOT_TYPE, "", regex=True)
     first = first.str.replace(_FIRST_TYPE, r"\1\2\3", regex=True)
-    spelled = first.groupby(first.str.casefold()).transform("first").astype("str")
-    return spelled.reindex(codes).set_axis(types.index)
+    alike = first.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    return types.map(first.groupby(alike).transform("first")).astype("str")
 
 
 def _with_known_spaces(found: pd.DataFrame, bodies: Sequence[Grid]) -> pd.Series:

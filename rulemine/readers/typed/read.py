@@ -44,21 +44,20 @@ def read_typed(
     """The parts with a typed graph's tables read. Without such a graph, the parts as they are."""
     grids = [found for part in parts.values() for found in part if isinstance(found, Grid)]
     tops = [table for grid in grids for table in _recognise(grid[:TITLE_ROWS], settings)]
-    edges = [table for table in tops if isinstance(table, Edges)]
-    if not edges or (len(edges) == len(tops) and all(table.is_plain for table in edges)):
+    if all(isinstance(table, Edges) and table.is_plain for table in tops):
+        return parts
+    tables = {grid: _recognise(grid, settings) for grid in grids}
+    if not any(isinstance(table, Edges) for found in tables.values() for table in found):
         return parts
 
     result: dict[str, list[Grid | NamedFacts | Other]] = {part: [] for part in parts}
     read = []
     for part, found in ((name, found) for name in parts for found in parts[name]):
-        tables = _recognise(found, settings) if isinstance(found, Grid) else []
-        result[part] += [] if tables else [found]
-        read += [
-            _read_edges(part, t, settings)
-            if isinstance(t, Edges)
-            else _read_nodes(part, t, settings)
-            for t in tables
-        ]
+        if isinstance(found, Grid) and tables[found]:
+            with found.hinting():
+                read += [_read(part, table, settings) for table in tables[found]]
+        else:
+            result[part].append(found)
     for part, facts in _named(read, settings):
         result[part].append(facts)
     if not result["train"]:
@@ -72,10 +71,13 @@ def _recognise(grid: Grid, settings: ReadSettings) -> Sequence[Edges | Nodes]:
     keys = set(map(name_key, settings.key_columns))
     if not top or settings.header is False or keys & {name_key(c) for row in top for c in row}:
         return []
-    is_nodes = is_nodes_header(grid.origin, top[0]) and not known_columns(top[0])
-    if is_nodes or neo4j.is_header(top[0]):
+    is_edges = any(map(known_columns, top))
+    is_nodes = not is_edges and any(is_nodes_header(grid.origin, row) for row in top)
+    if neo4j.is_header(top[0]) or (is_nodes and is_nodes_header(grid.origin, top[0])):
         grid = replace(grid, header=True)
-    elif not (settings.columns or any(map(known_columns, top))):
+    elif is_nodes or any(map(neo4j.is_header, top)):  # under a title
+        settings = replace(settings, header=True)
+    elif not (is_edges or settings.columns):
         return []
     table = without_decoration(split_header(without_rulers(grid), settings))
     if neo4j.is_header(table.header):
@@ -85,6 +87,12 @@ def _recognise(grid: Grid, settings: ReadSettings) -> Sequence[Edges | Nodes]:
     if is_nodes:
         return nodes_of(table)
     return [edges_of(table, columns)] if (columns := named_columns(table, settings)) else []
+
+
+def _read(part: str, table: Edges | Nodes, settings: ReadSettings) -> _Read:
+    if isinstance(table, Edges):
+        return _read_edges(part, table, settings)
+    return _read_nodes(part, table, settings)
 
 
 def _read_edges(part: str, edges: Edges, settings: ReadSettings) -> _Read:
@@ -112,7 +120,7 @@ def _read_nodes(part: str, nodes: Nodes, settings: ReadSettings) -> _Read:
     notices = [*table.notices, *ignored_notices(table, ignored)]
     no_value = pa.array(["", *settings.missing], pa.large_string())
     rows, values = [np.empty(0, np.int64)], [_NO_TEXTS]
-    for position, (name, is_text, is_array) in nodes.properties.items():
+    for position, (name, kind, is_array) in nodes.properties.items():
         cells, owners = body.texts.take(body.column(position)), np.arange(len(body))
         if is_array:
             lists = pc.split_pattern(cells, ";")
@@ -120,7 +128,7 @@ def _read_nodes(part: str, nodes: Nodes, settings: ReadSettings) -> _Read:
         is_filled = ~np.asarray(pc.is_in(cells, no_value))
         cells = cells.filter(is_filled).dictionary_encode()
         counts = np.bincount(cells.indices.to_numpy())
-        parsed = parse_values(cells.dictionary, counts, "text" if is_text else None)
+        parsed = parse_values(cells.dictionary, counts, kind)
         notices += [f"{body.origin}, column {name!r}: {parsed.caveat}."] if parsed.caveat else []
         rows.append(owners[is_filled])
         values.append(parsed.texts.take(cells.indices))

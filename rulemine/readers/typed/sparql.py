@@ -28,6 +28,7 @@ from rulemine.readers.typed.tables import named_columns
 _VARIABLES = re.compile(r"[?$]\w+( *\t *[?$]\w+)+\s*")
 _NODE = r"^(<[^<>\s]+>|_:\S+|[a-zA-Z][\w+.-]*://\S+|(urn|mailto|tel|tag|file):\S+)$"
 _LITERAL = r'^"([^"\\]|\\.)*"(@[\w-]+|\^\^<[^<>]+>)?$'
+_TERM = r"""^(<.*>|_:\S+|(".*"|'.*')(@[\w-]+|\^\^<.*>)?|[-+.\d][-+.\deE]*|true|false)$"""
 _ESCAPES = {"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
@@ -54,6 +55,13 @@ def read_sparql_tsv(file: File, text: str, settings: ReadSettings) -> Grid | Nam
 
     table = fact_rows(table, columns, settings.where, held_out=False)
     terms = facts_in(table.body, columns, table.width).columns
+    for position in columns:
+        if len(wrong := np.flatnonzero(~table.body.matches(position, _TERM))):
+            cell = quote_list([table.body.row(wrong[0])[position]])
+            raise InputError(
+                f"{table.body.place(wrong[0])}: {cell} is not an RDF term, such as <iri> or "
+                '"text". Save the results again; a spreadsheet drops their quotes.'
+            )
     # Each row keeps its line, which the parser's messages give.
     gaps = pc.binary_repeat("\n", np.diff(table.body.lines, prepend=1)).cast(pa.large_string())
     cells = (column.combine_chunks().dictionary_decode() for column in terms)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rulemine.graph.schema import Kind
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.columns import chosen_columns
 from rulemine.readers.tables.header import Table
@@ -35,7 +36,8 @@ class Edges(NamedTuple):
 
 class Property(NamedTuple):
     name: str
-    is_text: bool = False
+    kind: Kind | None = None
+    """What it is declared to hold."""
     is_array: bool = False
 
 
