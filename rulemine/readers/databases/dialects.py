@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.types import TypeEngine
 
+BATCH_ROWS = 2_000  # larger batches measured slower
+
 
 class TableName(NamedTuple):
     schema: str | None
@@ -44,6 +46,10 @@ class Dialect:
     def lock(self, queries: Sequence[sa.Select[Any]]) -> None:
         """Keep these tables in the snapshot."""
 
+    def batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Any]]:
+        with self.connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
+            yield from result.partitions()
+
     def rows(self, statement: str, **parameters: object) -> Sequence[Any]:
         return self.connection.execute(sa.text(statement), parameters).all()
 
@@ -78,6 +84,12 @@ class SQLite(Dialect):
     def select(self, table: TableName, columns: dict[str, TypeEngine[Any]]) -> sa.Select[Any]:
         # A covering index would change the order, by which rows without a key are numbered.
         return super().select(table, columns).suffix_with("NOT INDEXED")
+
+    def batches(self, query: sa.Select[Any]) -> Iterator[Sequence[Any]]:
+        """The driver's own tuples, which are faster than SQLAlchemy's rows."""
+        with self.connection.execute(query) as result:
+            while rows := result.cursor.fetchmany(BATCH_ROWS):
+                yield rows
 
 
 class PostgreSQL(Dialect):

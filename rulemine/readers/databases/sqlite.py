@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,55 +18,67 @@ from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.interpret import Parsed
 
 COPY_ATTEMPTS = 10
-_WAL_MODE = slice(18, 20), b"\2\2"
-"""Where the header says that the database keeps a write-ahead log, and how."""
 
 
 def read_sqlite(file: File, settings: ReadSettings) -> Sequence[Parsed]:
-    """A database in WAL mode has two more files while it is open, and a reader would create them.
-
-    So one that is closed is read without locks. If it changes meanwhile, or has a log but no
-    index of it, a temporary copy is read.
-    """
-    read = partial(_read, origin=file.name, settings=settings)
-    if file.path is not None:
-        path = file.path.resolve()
-        has_log, has_index = (Path(f"{path}-{end}").exists() for end in ("wal", "shm"))
-        if (has_log and has_index) or file.stored[_WAL_MODE[0]] != _WAL_MODE[1]:
-            return read(path, "mode=ro&readonly_shm=1")
-        if not has_log:
-            before = _version(path)
-            try:
-                tables = read(path, "mode=ro&immutable=1")
-                if _version(path) == before:
-                    return tables
-            except InputError:
-                if _version(path) == before:
-                    raise
+    if file.path and (tables := _read_in_place(file.path.resolve(), file, settings)):
+        return tables
     with TemporaryDirectory() as folder:
         copy = Path(folder, "copy.sqlite")
         try:
-            _copy(file, copy)
+            if file.path:
+                _copy(file.path.resolve(), copy, file.name)
+            else:
+                copy.write_bytes(file.content())
         except OSError as error:
             raise InputError(f"Can't copy {file.name} to read it: {error.strerror}.") from error
-        return read(copy, "mode=ro")
+        return _read(copy, "mode=ro", file.name, settings)
 
 
-def _copy(file: File, copy: Path) -> None:
-    if file.path is None:
-        copy.write_bytes(file.content())
-        return
-    path, copied_log = file.path.resolve(), Path(f"{copy}-wal")
+def _read_in_place(path: Path, file: File, settings: ReadSettings) -> Sequence[Parsed] | None:
+    """None if that would create a file, or if a writer got in the way.
+
+    While a database in WAL mode is open, it has a log and an index of the log, and a reader that
+    takes locks would create them. So one that is closed is read without locks.
+    """
+    is_wal = file.stored[18:20] == b"\2\2"  # the header's write and read versions
+    before = _versions(path)
+    if is_wal and before.log and not before.log_index:
+        return None
+    is_closed = is_wal and not before.log
+    mode = "mode=ro&immutable=1" if is_closed else "mode=ro&readonly_shm=1"
+    try:
+        tables = _read(path, mode, file.name, settings)
+    except InputError:
+        if is_wal and _versions(path) != before:
+            return None
+        raise
+    return None if is_closed and _version(path) != before.database else tables
+
+
+def _copy(path: Path, copy: Path, origin: str) -> None:
     for _ in range(COPY_ATTEMPTS):
-        before = _version(path), _version(Path(f"{path}-wal"))
+        before = _versions(path)
         shutil.copyfile(path, copy)
         try:
-            shutil.copyfile(f"{path}-wal", copied_log)
+            shutil.copyfile(f"{path}-wal", f"{copy}-wal")
         except FileNotFoundError:
-            copied_log.unlink(missing_ok=True)
-        if (_version(path), _version(Path(f"{path}-wal"))) == before:
+            Path(f"{copy}-wal").unlink(missing_ok=True)
+        if _versions(path) == before:
             return
-    raise InputError(f"{file.name} keeps changing while it is read. Read a backup of it.")
+    raise InputError(f"{origin} keeps changing while it is read. Read a backup of it.")
+
+
+class _Versions(NamedTuple):
+    """The time and size of each of a database's files, if it exists."""
+
+    database: tuple[int, int] | None
+    log: tuple[int, int] | None
+    log_index: tuple[int, int] | None
+
+
+def _versions(path: Path) -> _Versions:
+    return _Versions(*(_version(Path(f"{path}{end}")) for end in ("", "-wal", "-shm")))
 
 
 def _version(path: Path) -> tuple[int, int] | None:
@@ -79,6 +92,7 @@ def _version(path: Path) -> tuple[int, int] | None:
 def _read(path: Path, mode: str, origin: str, settings: ReadSettings) -> Sequence[Parsed]:
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as connection:
+            connection.execute("PRAGMA schema_version")  # at once, before a writer removes the log
             if settings.encoding != ReadSettings.encoding:
                 connection.text_factory = partial(str, encoding=settings.encoding)
             engine = sa.create_engine("sqlite://", creator=lambda: connection)

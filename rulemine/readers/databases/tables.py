@@ -1,7 +1,7 @@
 """Reads every table of a database in one snapshot."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +19,6 @@ from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import quote_list
 from rulemine.readers.tables.interpret import Parsed
 from rulemine.readers.tables.vocabulary import known_columns
-
-BATCH_ROWS = 2_000  # larger batches leave the CPU cache and are slower
 
 
 def read_database(engine: sa.Engine, origin: str, settings: ReadSettings) -> Sequence[Parsed]:
@@ -46,7 +44,7 @@ def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> 
             (t, dialect.select(name, t.fetched)) for name, t in declared.items() if t.fetched
         ]
         dialect.lock([query for _, query in queries])
-        fetched = [_fetch(connection, query, table, origin) for table, query in queries]
+        fetched = [_records(dialect.batches(query), table, origin) for table, query in queries]
 
     tables = {table.name: table for table in fetched if len(table.cells)}
     empty = {table.name for table in fetched if table.cells.num_columns}
@@ -60,19 +58,18 @@ def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> 
     return [replace(first, left_out=(*left_out, *first.left_out)), *rest]
 
 
-def _fetch(
-    connection: sa.Connection, query: sa.Select[Any], table: DeclaredTable, origin: str
+def _records(
+    row_batches: Iterable[Sequence[Any]], table: DeclaredTable, origin: str
 ) -> RecordTable:
     batches: dict[str, list[pa.Array]] = {column: [] for column in table.fetched}
     binary: Counter[str] = Counter()
     row_count = 0
-    with connection.execute(query.execution_options(yield_per=BATCH_ROWS)) as result:
-        for rows in result.partitions():
-            row_count += len(rows)
-            for column, values in zip(batches, zip(*rows, strict=True), strict=True):
-                texts, blobs = as_text(values, table.is_in_a_key(column))
-                batches[column].append(texts)
-                binary[column] += blobs
+    for rows in row_batches:
+        row_count += len(rows)
+        for column, values in zip(batches, zip(*rows, strict=True), strict=True):
+            texts, blobs = as_text(values, table.is_in_a_key(column))
+            batches[column].append(texts)
+            binary[column] += blobs
     batches |= {column: [pa.nulls(row_count, pa.large_string())] for column in table.excluded}
 
     cells, kinds, left_out, notices = {}, {}, [*table.left_out], [*table.notices]

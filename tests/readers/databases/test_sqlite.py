@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from rulemine.errors import InputError
-from rulemine.readers.databases import tables as fetching
+from rulemine.readers.databases import dialects
 from tests.readers.databases.reading import (
     before_each_statement,
     cells_of,
@@ -99,6 +99,14 @@ def test_a_write_between_two_tables_is_seen_in_both_or_in_neither(sqlite, stays_
     assert cells["a"] == cells["b"]
 
 
+def test_a_writer_may_close_just_as_the_database_is_opened(sqlite, monkeypatch):
+    path, connect = sqlite(WAL + TWO_TABLES), sqlite3.connect
+    writer = connect(path)
+    writer.executescript(WRITE)
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: writer.close() or connect(*a, **k))
+    assert cells_of(path) == {"a": {"n": ["1", "2"]}, "b": {"n": ["1", "2"]}}
+
+
 @pytest.mark.parametrize("mode", ["", WAL])
 def test_the_session_cannot_write(sqlite, mode):
     path = sqlite(mode + TWO_TABLES)
@@ -140,7 +148,7 @@ def test_keys_and_links_come_from_the_schema(sqlite):
 
 
 def test_any_value_may_be_in_any_column(sqlite, monkeypatch):
-    monkeypatch.setattr(fetching, "BATCH_ROWS", 2)
+    monkeypatch.setattr(dialects, "BATCH_ROWS", 2)
     [table] = tables_of(
         sqlite("""
         CREATE TABLE t (
