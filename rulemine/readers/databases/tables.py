@@ -53,7 +53,7 @@ def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> 
         left_out += [f"{table.name}.{column} (excluded)" for column in sorted(table.excluded)]
     if not tables:
         has = f" Left out: {quote_list(left_out)}." if left_out else ""
-        raise InputError(f"{origin} has no table with rows to read.{has}")
+        raise InputError(f"There is no table with rows to read in {origin}.{has}")
     first, *rest = (_with_readable_keys(table, tables) for table in tables.values())
     return [replace(first, left_out=(*left_out, *first.left_out)), *rest]
 
