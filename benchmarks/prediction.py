@@ -87,7 +87,9 @@ def true_or_false() -> None:
             for kind in ("", "_negatives")
         )
         chances = [
-            run.predictor.probability(entities.number(s), relations.number(r), entities.number(o))
+            run.predictor.probabilities(
+                np.array([[entities.number(s), relations.number(r), entities.number(o)]])
+            )[0]
             for s, r, o in pd.concat([true, false]).to_numpy()
         ]
         return np.array(chances), np.arange(len(chances)) < len(true)

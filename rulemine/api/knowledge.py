@@ -18,6 +18,7 @@ from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards
+from rulemine.graph.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
@@ -86,7 +87,8 @@ class KnowledgeBase:
             entity_number(self.graph, object, backwards(number)),
         )
         chain = self._chain(np.array([fact[1]]), settings)
-        return explain(self._evidence, chain, fact, self._predicted(fact, options), settings)
+        predicted, objection = self._predicted(fact, options), self._objection(fact)
+        return explain(self._evidence, chain, fact, predicted, objection, settings)
 
     def export(
         self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
@@ -104,6 +106,11 @@ class KnowledgeBase:
         graph, workers = self.graph, Threads(WorkSettings().thread_count)
         index = GraphIndex(graph.facts, len(graph.entities), len(graph.relations))
         return Matcher(index, self.variables == "distinct", workers, graph.values)
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        """By every fact."""
+        return Signatures(self.graph, self.graph.facts)
 
     @cached_property
     def _rule_table(self) -> pd.DataFrame:
@@ -128,13 +135,17 @@ class KnowledgeBase:
         """A predictor's probability of the fact, where there is a predictor."""
         return None
 
+    def _objection(self, fact: Fact) -> str:
+        """Why the fact is never inferred, if it isn't."""
+        return self.signatures.objection(fact)
+
     def _relations(self, names: tuple[str, ...]) -> Ints:
         """The named relations; else all."""
         relations = self.graph.relations
         return np.unique([relations.number(name) for name in names] or range(len(relations)))
 
     def _chain(self, relations: Ints, settings: ChainSettings) -> Chain:
-        return Chain.towards(relations, self.graph, self.matcher, self.rule_set, settings)
+        return Chain.towards(relations, self.signatures, self.matcher, self.rule_set, settings)
 
     def _exportable(self) -> Exportable:
         return Exportable(self.rule_set, self.graph, self.variables, other_tables=dict)

@@ -14,6 +14,7 @@ from rulemine.embedding.storage import read_tensors
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards
+from rulemine.graph.types import Signatures
 from rulemine.matching.counting import sample_paths
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.candidates import PredictionContext
@@ -59,7 +60,8 @@ def refitted_weights(
     if settings["head"]:
         heads = np.intersect1d(heads, [context.graph.relations.number(h) for h in settings["head"]])
     with log.stage("evaluate", "Fitting the predictors"):
-        on_train, seed = replace(context, matcher=matcher), settings["seed"]
+        signatures, seed = Signatures(context.graph, split.train), settings["seed"]
+        on_train = replace(context, signatures=signatures, matcher=matcher)
         return fit_predictor(
             on_train, split, heads, seed=seed, threads=threads, progress=log.progress
         ).weights

@@ -124,7 +124,7 @@ class Run(KnowledgeBase):
     def _context(self) -> PredictionContext:
         index = self.matcher.index
         rules = self.weights.rules if self.weights else PredictorRules.of(self.rule_set, index)
-        return PredictionContext(self.graph, self.matcher, rules, self.model)
+        return PredictionContext(self.signatures, self.matcher, rules, self.model)
 
     @cached_property
     def _evidence(self) -> Evidence:
@@ -155,6 +155,9 @@ class Run(KnowledgeBase):
             return 1.0
         return answers.probability_of(self._predictor(options), fact)
 
+    def _objection(self, fact: Fact) -> str:
+        return answers.why_never_guessed(self._context, fact)
+
     def _with_reasons(self, found: answers.Scored) -> pd.DataFrame:
         facts, probabilities = found
         is_embedded = self.graph.all_seen(facts) & (self.model is not None)
@@ -174,6 +177,8 @@ class Run(KnowledgeBase):
         asked = [self.graph.relations.number(name) for name in relations if name is not None]
         if not np.isin(asked, self._relations(())).all():
             log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
+        for relation in filter(self._context.is_identifying.__getitem__, asked):
+            log.say(answers.identifying_notice(self.graph, relation))
         if not self._predictor(options).weights.ranker.calibrations:
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 

@@ -15,9 +15,12 @@ from rulemine.embedding.models import MODELS
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins, with_heldout
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
+from rulemine.evaluation.scorers import commonest_objects, typed_answers, typed_relations
 from rulemine.graph.arrays import NO_FACTS, Facts
 from rulemine.graph.graph import Graph, Split
+from rulemine.graph.labels import guessable
 from rulemine.graph.splits import split_graph
+from rulemine.graph.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Workers
 from rulemine.mining.distance import RelationSpace
@@ -150,7 +153,7 @@ def fit_predictors(
         )
         rules = PredictorRules.of(_weak_rules(search, mined, request.graph), search.matcher.index)
         predictor = fit_predictor(
-            PredictionContext(request.graph, search.matcher, rules, model),
+            PredictionContext(Signatures(request.graph, split.train), search.matcher, rules, model),
             split,
             search.heads,
             seed=search.seed,
@@ -167,14 +170,21 @@ def rank_test_facts(
     """The one place where test facts are asked."""
     if scorer is None or len(split.test) == 0:
         return NO_RANKS
-    asked = split.test, request.graph.facts, request.graph
-    threads, progress = request.threads, request.log.progress
+    graph, signatures = request.graph, Signatures(request.graph, split.train)
+    cells = split.test[graph.literals[split.test[:, 2]]]
+    tasks = [
+        (rank_facts, typed_answers(scorer.score_answers, signatures), split.test),
+        (rank_facts, typed_answers(commonest_objects(graph, split.train), signatures), cells),
+        (rank_relations, typed_relations(scorer.score_relations, signatures), split.test),
+    ]
     with request.log.stage("evaluate", "Ranking"):
-        entities = rank_facts(scorer.score_answers, *asked, threads=threads, progress=progress)
-        relations = rank_relations(
-            scorer.score_relations, *asked, threads=threads, progress=progress
-        )
-    return pd.concat([entities, relations], ignore_index=True)
+        threads, progress = request.threads, request.log.progress
+        ranks = [
+            rank(score, facts, graph.facts, graph, threads=threads, progress=progress)
+            for rank, score, facts in tasks
+            if len(facts)
+        ]
+    return pd.concat(ranks, ignore_index=True)
 
 
 def check_on_heldout(
@@ -191,7 +201,7 @@ def check_on_heldout(
 def _search(request: Request, facts: Facts, workers: Workers) -> Search:
     return Search.of(
         request.matcher(facts, workers),
-        request.heads,
+        guessable(request.graph) if request.heads is None else request.heads,
         request.searching,
         seed=request.running.seed,
         threads=request.threads,

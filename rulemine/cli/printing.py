@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rulemine.api.run import Run
+    from rulemine.report.sections import Headline
 
 ASCII_SYMBOLS = str.maketrans(
     {"∧": "&", "⇒": "=>", "≤": "<=", "≥": ">=", "≠": "!=", "→": "->", "…": "..."}
@@ -54,7 +55,7 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 
 def show_run(run: "Run", rows: int) -> None:
     # Not at the top: `--help` imports this module, and must not wait for numba.
-    from rulemine.report.sections import overall
+    from rulemine.report.sections import headline_metrics
     from rulemine.report.wording import lengths_searched
     from rulemine.rules.table import rule_table
 
@@ -73,7 +74,8 @@ def show_run(run: "Run", rows: int) -> None:
     if len(run.conflicts):
         values = counted(len(run.conflicts), "recorded value")
         say(f"\n{values} in conflict with the rules: see conflicts.csv.")
-    show_metrics(overall(run.metrics))
+    for headline in headline_metrics(run.metrics):
+        show_metrics(headline)
     if run.folder:
         say(f"\nThe tables and report.html are in {run.folder}")
 
@@ -123,19 +125,13 @@ def _wrapped(atom: str, room: int) -> list[Text]:
     return [first, *(Text(" " * hanging) + line for line in rest)]
 
 
-def show_metrics(rows: "pd.DataFrame") -> None:
-    if len(rows):
-        say(
-            f"\nLink prediction on {rows['queries'].iloc[0] // 2:,} test facts (filtered)",
-            style="bold",
-        )
-        say(
-            f"{'':12}{'MRR':>7}{'Hits@1':>8}{'Hits@3':>8}{'Hits@10':>9}{'mean rank':>11}",
-            style="dim",
-        )
-    for row in rows.itertuples():
-        hits = f"{row.hits_at_1:8.3f}{row.hits_at_3:8.3f}{row.hits_at_10:9.3f}"
-        say(f"  {row.predictor:10}{row.mrr:7.3f}{hits}{row.mr:11,.1f}")
+def show_metrics(headline: "Headline") -> None:
+    title = "Finding the value of" if headline.task == "value" else "Link prediction on"
+    say(f"\n{title} {counted(headline.facts, 'test fact')} (filtered)", style="bold")
+    say(f"{'':12}{'MRR':>7}{'Hits@1':>8}{'Hits@3':>8}{'Hits@10':>9}{'mean rank':>11}", style="dim")
+    for row in headline.rows:
+        hits = f"{row['hits_at_1']:8.3f}{row['hits_at_3']:8.3f}{row['hits_at_10']:9.3f}"
+        say(f"  {row['predictor']:10}{row['mrr']:7.3f}{hits}{row['mr']:11,.1f}")
 
 
 def chance(probability: float) -> str:

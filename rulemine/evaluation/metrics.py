@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from rulemine.evaluation.cardinality import fan_outs
+from rulemine.evaluation.scorers import BASELINE
 from rulemine.graph.arrays import Facts
 from rulemine.graph.graph import Graph
 
-TASKS = ("subject", "object", "both", "relation")
+TASKS = ("subject", "object", "both", "relation", "value", "link")
 SETTINGS = ("raw", "filtered")
 HITS_AT = (1, 3, 5, 10)
 CATEGORIES = ("1-1", "1-N", "N-1", "N-N")
@@ -38,8 +39,13 @@ def metrics_by_category(ranks: pd.DataFrame, train_facts: Facts) -> pd.DataFrame
 
 
 def _summarise(ranks: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    both = ranks[ranks["task"] != "relation"].assign(task="both")
-    ranks = pd.concat([ranks, both], ignore_index=True)
+    """A value is an object too. `link` is `both` without the values, where there are any."""
+    of = ranks["task"].where(ranks["predictor"] != BASELINE)
+    unions = {"object": ["value"], "both": ["subject", "object", "value"]}
+    if (of == "value").any():
+        unions["link"] = ["subject", "object"]
+    parts = (ranks[of.isin(tasks)].assign(task=task) for task, tasks in unions.items())
+    ranks = pd.concat([ranks, *parts], ignore_index=True)
     ranks["predictor"] = pd.Categorical(ranks["predictor"], pd.Index(ranks["predictor"].unique()))
     ranks["task"] = pd.Categorical(ranks["task"], TASKS)
     keys = ["predictor", *by, "task"]

@@ -59,21 +59,22 @@ def rank_facts(
     """For each predictor, the rank of every fact's object, then of every fact's subject.
 
     The scorer gets (entities, steps), sorted by step. Filtered ranks leave out the query's other
-    answers in `known`.
+    answers in `known`. Nobody asks which record has a value, so such a fact's subject isn't ranked.
     """
     by_step = [1, 0, 2]
-    seen = np.tile(graph.all_seen(facts), 2)
+    asked = np.append(np.ones(len(facts), bool), ~graph.literals[facts[:, 2]])
+    seen = np.tile(graph.all_seen(facts), 2)[asked]
     ranks = _rank(
         lambda steps, entities: scorer(entities, steps),
-        both_ways(facts)[:, by_step],
+        both_ways(facts)[asked][:, by_step],
         both_ways(known)[:, by_step],
         seen,
         candidates=(graph.entities.seen, len(graph.entities)),
         threads=threads,
         progress=partial(progress, "Ranking entities"),
     )
-    tasks = np.repeat(["object", "subject"], len(facts))
-    return _table(ranks, tasks, np.tile(facts[:, 1], 2), seen)
+    tasks = np.append(np.where(asked[len(facts) :], "object", "value"), ["subject"] * len(facts))
+    return _table(ranks, tasks[asked], np.tile(facts[:, 1], 2)[asked], seen)
 
 
 def rank_relations(

@@ -20,6 +20,8 @@ class Column:
     target: str = ""
     """The table that it links to."""
     basis: Basis | None = None
+    is_label: bool = False
+    """Whether it holds the name or title by which its records are shown."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, positions
 from rulemine.graph.graph import Graph, Split
+from rulemine.graph.labels import guessable
 from rulemine.graph.twins import twin_groups
 from rulemine.progress import counted
 
@@ -38,7 +39,8 @@ def split_graph(
         # Beside the user's test facts, valid is drawn by the standard protocol too: fact by fact.
         alone = np.arange(len(train))
         groups = alone if len(given.test) else twin_groups(train, graph.record_columns)
-        train, drawn = _draw(train, groups, heads, len(missing), np.random.default_rng(seed))
+        wanted, random = guessable(graph, heads), np.random.default_rng(seed)
+        train, drawn = _draw(train, groups, wanted, len(missing), random)
         held |= zip(missing, drawn, strict=True)
 
     test = held.get("test", NO_FACTS)
@@ -52,7 +54,7 @@ def split_graph(
             "The metrics count them, as the standard protocol does, so they partly measure copying."
         )
     if with_test and not len(test):
-        notices.append(f"There are no metrics: {_why_no_test(given, heads)}.")
+        notices.append(f"There are no metrics: {_why_no_test(graph, heads)}.")
     return Split(train, held["valid"], test), notices
 
 
@@ -63,7 +65,7 @@ def _with_twin_in_train(graph: Graph, train: Facts, test: Facts) -> int:
 
 
 def _draw(
-    facts: Facts, groups: Ints, heads: Ints | None, parts: int, random: np.random.Generator
+    facts: Facts, groups: Ints, heads: Ints, parts: int, random: np.random.Generator
 ) -> tuple[Facts, list[Facts]]:
     """What remains of `facts`, and the parts drawn from them."""
     wanted = _of_heads(facts, heads)
@@ -98,11 +100,13 @@ def _of_heads(facts: Facts, heads: Ints | None) -> Flags:
     return np.ones(len(facts), bool) if heads is None else np.isin(facts[:, 1], heads)
 
 
-def _why_no_test(given: Split, heads: Ints | None) -> str:
-    which = "" if heads is None else " of the chosen heads"
+def _why_no_test(graph: Graph, heads: Ints | None) -> str:
+    given, which = graph.given, "" if heads is None else " of the chosen heads"
     if len(given.test):
         return f"the test part has no new fact{which}"
-    count = _of_heads(given.train, heads).sum()
+    if not len(wanted := guessable(graph, heads)):
+        return "labels and values that occur once are never held out"
+    count = _of_heads(given.train, wanted).sum()
     if _part_size(count) == 0:
         return f"with {counted(count, 'fact')}{which}, there are too few to hold any out"
     return f"too few facts{which} can be held out while every name stays in train"

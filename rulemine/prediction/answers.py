@@ -1,16 +1,19 @@
 """The best new answers to one question, and the most probable new facts of a whole graph."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
 from rulemine.embedding.scoring import blas_threads
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among
-from rulemine.graph.graph import Fact
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, chunks, places, row_keys
+from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.matching.firing import firing_paths
+from rulemine.matching.reach import BATCH
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.queries import draw_queries
@@ -65,7 +68,11 @@ def infer(
     asked = draw_queries(context, forwards(relations), count, threads, is_eligible=is_eligible)
 
     def answer(rows: slice) -> tuple[Scored, int]:
-        return _new_facts(predictor, asked.steps[rows], asked.entities[rows], 1), rows.stop
+        facts, probabilities = _new_facts(predictor, asked.steps[rows], asked.entities[rows], 1)
+        # A blank cell takes one value: its query's first answer.
+        is_cell = context.is_literal[facts[:, 2]] & context.index.is_functional[::2][facts[:, 1]]
+        kept = ~is_cell | (places(*row_keys(facts[:, :2])) == 0)
+        return (facts[kept], probabilities[kept]), rows.stop
 
     kept: list[Scored] = [(NO_FACTS, np.empty(0))]
     for found, done in context.map_batches(answer, asked.steps, threads):
@@ -91,16 +98,40 @@ def new_answers(
 ) -> tuple[Ints, Ints, Floats]:
     """For each new answer to a batch of queries: its query's row, the answer, its probability."""
     answers, fitted = predictor.answers(steps, entities, top)
-    rows, places = np.nonzero(answers >= 0)
-    pairs = np.column_stack([entities[rows], answers[rows, places]])
-    copied = _twin_scores(predictor.context, steps[rows], pairs)
-    return rows, pairs[:, 1], np.maximum(fitted[rows, places], copied)
+    rows, columns = np.nonzero(answers >= 0)
+    pairs, found = np.column_stack([entities[rows], answers[rows, columns]]), fitted[rows, columns]
+    # The ranker isn't fitted to find who has a value, so each candidate is asked for its own.
+    for some in chunks(np.flatnonzero(predictor.context.is_literal[pairs[:, 0]]), BATCH):
+        facts = np.column_stack([pairs[some, 1], relation_of(steps[rows[some]]), pairs[some, 0]])
+        found[some] = predictor.probabilities(facts)
+    found = np.maximum(found, _twin_scores(predictor.context, steps[rows], pairs))
+    kept = (found > 0) | ~predictor.context.is_literal[pairs[:, 0]]
+    return rows[kept], pairs[kept, 1], found[kept]
 
 
 def probability_of(predictor: Predictor, fact: Fact) -> float:
     """Of a fact that isn't known, as `new_answers` gives it for (subject, relation, ?)."""
-    copied = _twin_scores(predictor.context, np.array([forwards(fact[1])]), np.array([fact[::2]]))
-    return max(predictor.probability(*fact), float(copied[0]))
+    facts = np.array([fact])
+    copied = _twin_scores(predictor.context, forwards(facts[:, 1]), facts[:, ::2])
+    return float(max(predictor.probabilities(facts)[0], copied[0]))
+
+
+def why_never_guessed(context: PredictionContext, fact: Fact) -> str:
+    """A sentence, for a fact that the predictors never give; else nothing."""
+    graph, steps, subjects = context.graph, np.array([forwards(fact[1])]), np.array([fact[0]])
+    if context.is_identifying[fact[1]]:
+        return identifying_notice(graph, fact[1])
+    objection = context.signatures.objection(fact)
+    if objection or not context.occurs_once[fact[2]]:
+        return objection
+    if context.never_guessed(steps, subjects, context.shortlist(steps, subjects).keys)[0, fact[2]]:
+        return f"{graph.entities.labels[fact[2]]} occurs once, and no strong rule gives it."
+    return ""
+
+
+def identifying_notice(graph: Graph, relation: int) -> str:
+    name = graph.relations.labels[relation]
+    return f"{name} is never guessed: it holds labels, or values that occur once."
 
 
 def _twin_scores(context: PredictionContext, steps: Ints, pairs: Ints) -> Floats:
@@ -140,7 +171,9 @@ def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Sc
     facts = np.array(
         [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
     )
-    facts = facts[~among(facts, predictor.context.graph.facts)][: max(top, RELATIONS_COMPARED)]
+    facts = facts[~among(facts, predictor.context.graph.facts)]
+    guessed = (fact for fact in facts.tolist() if not why_never_guessed(predictor.context, fact))
+    facts = np.array([*islice(guessed, max(top, RELATIONS_COMPARED))], int).reshape(-1, 3)
     return facts, np.array([probability_of(predictor, fact) for fact in facts.tolist()])
 
 

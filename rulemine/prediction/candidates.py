@@ -12,17 +12,21 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
 from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
-from rulemine.graph.steps import inverse, is_backwards, relation_of
+from rulemine.graph.labels import is_identifying
+from rulemine.graph.steps import forwards, inverse, relation_of
+from rulemine.graph.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads
 from rulemine.prediction.graph_statistics import affinity
 from rulemine.prediction.rules import PredictorRules, RulesForQuery
-from rulemine.prediction.votes import add_keys
+from rulemine.prediction.votes import PLACE_VALUES, add_keys, key_digits
 
 Result = TypeVar("Result")
 LISTED, FROM_RULES = 100, 50
 """A list has the rules' best answers, and then the embedding's until it is full."""
+MIN_SCORE_TO_COPY = 0.5
+"""A value that occurs once is never guessed: only a rule with this score may give it."""
 SCORES_PER_BATCH = 2**23
 MAX_CACHED_OVERLAPS = 2**23
 """Pairs of steps: all of them, up to 1,448 relations."""
@@ -43,7 +47,7 @@ class Shortlist(NamedTuple):
 class PredictionContext:
     """The facts taken as known, the rules and the embedding."""
 
-    graph: Graph
+    signatures: Signatures
     matcher: Matcher
     rules: PredictorRules
     model: Embedding | None
@@ -51,7 +55,10 @@ class PredictionContext:
     def __post_init__(self) -> None:
         self.index, self.adjacency = index, adjacency = self.matcher.index, self.matcher.adjacency
         self.overlap = lru_cache(MAX_CACHED_OVERLAPS // index.step_count)(index.overlap)
+        self.graph: Graph = self.signatures.graph
         self.is_literal = self.graph.literals[: index.entity_count]
+        self.occurs_once = self.is_literal & (adjacency.degrees() == 1)
+        self.is_identifying = is_identifying(self.graph)
         sizes = adjacency.fan_sizes()
         is_loop = np.repeat(adjacency.fan_sources(), sizes) == adjacency.neighbour
         self.has_loops = (
@@ -106,13 +113,25 @@ class PredictionContext:
         for rows, _, rules in self.rules_by_step(steps):
             add_keys(walk, self.adjacency, rules, entities[rows], keys[rows])
 
-        excluded = np.zeros(base.shape, bool)
-        excluded[is_backwards(steps)] = self.is_literal
+        excluded = self.never_guessed(steps, entities, keys)
         excluded[np.arange(len(entities)), entities] |= ~self.has_loops[steps]
         excluded[self.adjacency.expand(entities, steps)] = True
         candidates = np.full((len(entities), LISTED + extra), -1, np.int32)
         _fill_lists(keys, base, excluded, candidates)
         return Shortlist(steps, entities, base, keys, candidates)
+
+    def never_guessed(self, steps: Ints, entities: Ints, keys: Floats) -> Flags:
+        """(queries, all entities): wrong types, labels, and values that occur once."""
+        barred = np.zeros(keys.shape, bool)
+        barred[self.is_identifying[relation_of(steps)]] = True
+        if self.signatures.restricts:
+            barred |= ~self.signatures.answers(entities, steps)[:, : keys.shape[1]]
+            strong = key_digits(np.array(MIN_SCORE_TO_COPY)) * PLACE_VALUES[0]
+            barred |= self.occurs_once & (keys < strong)
+            for row in np.flatnonzero(self.is_literal[entities]):  # who else may have this value?
+                if self.index.is_functional[step := forwards(relation_of(steps[row]))]:
+                    barred[row, self.index.sources[step]] = True
+        return barred
 
     def _base_scores(self, steps: Ints, entities: Ints) -> Floats:
         model, graph, count = self.model, self.graph, self.index.entity_count

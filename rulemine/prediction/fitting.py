@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulemine.evaluation.ranks import rank_relations
+from rulemine.evaluation.scorers import typed_relations
 from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
 from rulemine.graph.steps import backwards, forwards
@@ -38,9 +39,12 @@ def fit_predictor(
     """`context` knows the train facts."""
     predictor = Predictor(context, PredictorWeights(context.rules), threads)
     valid = split.valid[context.graph.all_seen(split.valid)]
+    valid = valid[~context.is_identifying[valid[:, 1]]]
     if len(valid) == 0:
         return predictor
-    ranker = _fit_ranker(predictor, as_set(both_ways(valid)[:, [1, 0, 2]]), heads, seed, progress)
+    answers = as_set(both_ways(valid)[:, [1, 0, 2]])
+    answers = answers[~context.is_literal[answers[:, 1]]]  # nobody asks which record has a value
+    ranker = _fit_ranker(predictor, answers, heads, seed, progress)
     mix = _relation_mix(predictor, valid[:: len(valid) // MAX_RELATION_QUERIES + 1], split)
     progress(TITLE, 1, "")
     return replace(predictor, weights=PredictorWeights(context.rules, ranker, mix))
@@ -105,6 +109,7 @@ def _relation_mix(predictor: Predictor, facts: Facts, split: Split) -> float:
         return {str(mix): base + mix * strength for mix in RELATION_MIXES}
 
     known, graph = np.concatenate([split.train, split.valid]), predictor.context.graph
-    ranks = rank_relations(mixes, facts, known[graph.all_seen(known)], graph)
+    scorer = typed_relations(mixes, predictor.context.signatures)
+    ranks = rank_relations(scorer, facts, known[graph.all_seen(known)], graph)
     mrr = (1 / ranks["filtered"]).groupby(ranks["predictor"], sort=False).mean()
     return RELATION_MIXES[mrr.to_numpy().argmax()]

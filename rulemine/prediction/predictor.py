@@ -108,15 +108,17 @@ class Predictor:
         order = np.arange(len(logits))[:, None], np.argsort(-logits, axis=1, kind="stable")
         return shortlist.candidates[order], probabilities[order]
 
-    def probability(self, subject: int, relation: int, object_: int) -> float:
-        """Of a fact that isn't known, as `answers` gives it for (subject, relation, ?)."""
-        shortlist = self.context.shortlist(np.array([forwards(relation)]), np.array([subject]), 1)
-        candidates = shortlist.candidates[0]
-        candidates[LISTED] = -1 if object_ in candidates[:LISTED] else object_
+    def probabilities(self, facts: Ints) -> Floats:
+        """Of a batch of facts that aren't known, as `answers` gives them for (s, r, ?)."""
+        subjects, steps, objects = facts[:, 0], forwards(facts[:, 1]), facts[:, 2]
+        shortlist = self.context.shortlist(steps, subjects, extra=1)
+        candidates = shortlist.candidates
+        is_listed = (candidates[:, :LISTED] == objects[:, None]).any(axis=1)
+        candidates[:, LISTED] = np.where(is_listed, -1, objects)
         inputs, logits = self._rank(shortlist)
-        return float(
-            self.weights.ranker.probabilities(*inputs, logits)[0, candidates == object_][0]
-        )
+        found = self.weights.ranker.probabilities(*inputs, logits)[candidates == objects[:, None]]
+        barred = self.context.never_guessed(steps, subjects, shortlist.keys)
+        return found * ~barred[np.arange(len(facts)), objects]
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
         """Every entity as an answer to each query, by each predictor."""

@@ -8,7 +8,7 @@ import numpy as np
 from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.graph.steps import is_backwards
+from rulemine.graph.steps import relation_of
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.matching.workers import Threads
 from rulemine.prediction.candidates import PredictionContext
@@ -43,7 +43,10 @@ def draw_queries(
     """The queries most likely to have a missing answer.
 
     With a seed, a sample in proportion to that: priority sampling (Duffield, Lund and Thorup 2007).
+    None starts from a value, or asks for a label.
     """
+    steps = steps[~context.is_identifying[relation_of(steps)]]
+    steps = steps[[not context.is_literal[context.index.sources[step]].all() for step in steps]]
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
         entities, weights = query_weights(context, step, max(MIN_WORK, WORK_PER_QUERY * count))
@@ -80,7 +83,8 @@ def query_weights(context: PredictionContext, step: int, work: float) -> tuple[I
         known, asked = np.zeros(index.entity_count, np.uint64), (step, starts)
         bodies, scores = rules.bodies[strong], rules.score[strong]
         _add_best_score(context.new_walk(), index.adjacency, bodies, scores, *asked, known, weights)
-    entities = entities if is_backwards(step) else entities[~context.is_literal[entities]]
+    entities = entities[~context.is_literal[entities]]
+    entities = entities[context.signatures.has_answers(entities, step)]
     return entities, weights[entities]
 
 

@@ -98,7 +98,7 @@ class Ranker:
 
     def probabilities(self, features: Floats, steps: Ints, listed: Flags, logits: Floats) -> Floats:
         """Without a calibration, a query's answers share the score of its best rule."""
-        log_softmax = logits - log_sum_exp(logits)
+        log_softmax = (logits - log_sum_exp(logits)).clip(max=0)  # a list may be empty
         if self.calibrations:
             inputs = self.summaries(features, logits), log_softmax, self.step_rows(steps)
             odds = np.mean([log_odds(network, *inputs) for network in self.calibrations], axis=0)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
+from rulemine.graph.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.progress import Log, counted
 from rulemine.reasoning.closure import NO_ENTITY, Closure, Program
@@ -32,7 +33,7 @@ class Chain:
     def towards(
         cls,
         relations: Ints,
-        graph: Graph,
+        signatures: Signatures,
         matcher: Matcher,
         rules: RuleSet,
         settings: ChainSettings,
@@ -52,9 +53,10 @@ class Chain:
             matcher.distinct,
             strengths=rules.column("score"),
             functional=frozenset(np.flatnonzero(matcher.index.is_functional[::2]).tolist()),
-            forbids=lambda facts: graph.literals[facts[:, 0]],
+            forbids=lambda facts: ~signatures.allows(facts),
             values=matcher.values,
         )
+        graph = signatures.graph
         return cls(graph, Closure(graph.facts, program, settings.max_facts, MAX_WORK), float(best))
 
     @property

@@ -7,6 +7,7 @@ from rulemine.graph.arrays import Flags, Floats, row_keys, run_starts
 from rulemine.graph.graph import Graph
 from rulemine.graph.records import with_cells
 from rulemine.graph.steps import backwards, forwards
+from rulemine.graph.types import Signatures
 from rulemine.matching.groundings import Groundings, Work, first_groundings
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import Plan
@@ -26,6 +27,7 @@ MIN_SCORE = 0.4
 def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
     """Strongest first."""
     votes = _votes(matcher, rules)
+    votes = votes[Signatures(graph, graph.facts).allows(votes[[*RECORD, "value"]].to_numpy())]
     # Where a grounding begins with a fact that is itself in more doubt, that fact is the conflict.
     scores = _scored(matcher, votes).set_index(RECORD)["score"]
     own = scores.reindex(pd.MultiIndex.from_frame(votes[RECORD])).to_numpy()

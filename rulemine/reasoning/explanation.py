@@ -67,7 +67,7 @@ class Explanation:
     """Those that fire, best first."""
     more_rules: int
     contradiction: str
-    """A sentence, if the subject has another value where one is the rule."""
+    """A sentence, if the fact is never inferred, or its subject has its one value already."""
     near_misses: list[RuleEvidence]
     """If none fires: the best rules for the relation."""
     proof: Proof | None
@@ -103,9 +103,17 @@ class Explanation:
 
 
 def explain(
-    evidence: Evidence, chain: Chain, fact: Fact, predicted: float | None, settings: ExplainSettings
+    evidence: Evidence,
+    chain: Chain,
+    fact: Fact,
+    predicted: float | None,
+    objection: str,
+    settings: ExplainSettings,
 ) -> Explanation:
-    """Without a `predicted` probability, a new fact has that of its best rule or of its proof."""
+    """Without a `predicted` probability, a new fact has that of its best rule or of its proof.
+
+    One with an `objection` has 0.
+    """
     graph, rules = evidence.graph, evidence.rules_for(fact[1])
     known = bool(among(np.array([fact]), graph.facts)[0])
     firing = firing_rules(evidence.matcher, rules, np.array([fact[::2]]), len(rules) + 1)[0]
@@ -122,17 +130,17 @@ def explain(
     constants = rules.head_constants
     may_fit = np.flatnonzero(((constants == -1) | (constants == fact[::2])).all(axis=1))
     missing = rules[np.setdiff1d(may_fit, firing)[: 0 if supporting else NEAR_MISSES]]
-    proof, notice = (None, "") if known else prove(chain, fact, settings.rounds)
+    proof, notice = (None, "") if known or objection else prove(chain, fact, settings.rounds)
     if predicted is None:
         predicted = proof.certainty if proof else max((r.score for r in supporting), default=0.0)
     return Explanation(
         graph.ids_of(fact),
         graph.spell(fact),
         known,
-        probability=float(known) if known or graph.literals[fact[0]] else predicted,
+        probability=float(known) if known or objection else predicted,
         rules=supporting,
         more_rules=max(0, len(firing) - settings.top),
-        contradiction="" if known else evidence.contradictions(np.array([fact]))[0],
+        contradiction="" if known else objection or evidence.contradictions(np.array([fact]))[0],
         near_misses=[
             _near_miss(evidence, rule, about, fact)
             for rule, about in zip(missing, evidence.rows(missing), strict=True)

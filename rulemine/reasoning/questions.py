@@ -90,7 +90,7 @@ def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
             context.adjacency, plan, [plan.subject], ends[:, None]
         )
     ]
-    asked = np.flatnonzero(is_backwards(step) | ~context.graph.literals[ends])[:BEAM]
+    asked = np.flatnonzero(context.signatures.has_answers(ends, step))[:BEAM]
     steps = np.full(len(asked), step)
 
     def predict(batch: slice) -> tuple[Ints, Ints, Floats]:

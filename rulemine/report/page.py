@@ -42,7 +42,7 @@ def render_report(
         headlines=sections.named_rules(graph, findings.rules[first], short),
         against=findings.against[first].tolist(),
         instances=[examples[row].holds if row in examples else [] for row in first.tolist()],
-        predictors=sections.overall(contents.metrics).to_dict("records"),
+        metrics=sections.headline_metrics(contents.metrics),
         relations=sections.by_relation(contents, short),
         new_facts=sections.new_facts(contents, new_facts, short),
         conflicts=sections.conflicts(contents, short),
@@ -62,7 +62,7 @@ def render_summary(contents: Contents) -> str:
         contents=contents,
         about=contents.about,
         findings=sections.named_rules(graph, first, short),
-        predictors=sections.overall(contents.metrics).to_dict("records"),
+        metrics=sections.headline_metrics(contents.metrics),
     )
 
 

@@ -109,7 +109,7 @@ def test_a_literal_is_never_a_subject(tmp_path):
     ]
     assert subjects
     assert not any(subject.startswith('"') for subject in subjects)
-    with pytest.raises(OptionError, match="literal"):
+    with pytest.raises(OptionError, match="is a value"):
         run.predict('"3"', "x:same")
 
 

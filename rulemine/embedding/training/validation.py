@@ -12,8 +12,11 @@ import numpy as np
 
 from rulemine.embedding.scoring import Weights
 from rulemine.evaluation.ranks import rank_facts
+from rulemine.evaluation.scorers import typed_answers
 from rulemine.graph.arrays import Facts, Ints, among, as_set
 from rulemine.graph.graph import Graph
+from rulemine.graph.labels import guessable
+from rulemine.graph.types import Signatures
 
 MIN_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""
@@ -27,18 +30,18 @@ MIN_GAIN = 0.01
 class Sample:
     """A few facts, with those of `known` that answer the same queries."""
 
-    def __init__(self, facts: Facts, known: Facts, graph: Graph, threads: int) -> None:
-        self.facts, self.graph, self.threads = facts, graph, threads
+    def __init__(self, facts: Facts, known: Facts, signatures: Signatures, threads: int) -> None:
+        self.facts, self.signatures, self.threads = facts, signatures, threads
         objects, subjects = (among(known[:, by], as_set(facts[:, by])) for by in ([0, 1], [2, 1]))
         self.known = known[objects | subjects]
 
     def mrr(self, weights: Weights) -> float:
-        ranks = rank_facts(
+        scorer = typed_answers(
             lambda *queries: {"embedding": weights.score_answers(*queries).cpu().numpy()},
-            self.facts,
-            self.known,
-            self.graph,
-            threads=self.threads,
+            self.signatures,
+        )
+        ranks = rank_facts(
+            scorer, self.facts, self.known, self.signatures.graph, threads=self.threads
         )
         return float((1 / ranks["filtered"]).mean())
 
@@ -54,15 +57,15 @@ def draw_validation(
 ) -> Validation | None:
     """Samples of the heads' facts, filtered by train and valid alone; None if there are too few."""
     valid = valid[graph.all_seen(valid)]
-    known = np.concatenate([train, valid])
-    if heads is not None:
-        train, valid = (facts[np.isin(facts[:, 1], heads)] for facts in (train, valid))
+    known, signatures = np.concatenate([train, valid]), Signatures(graph, train)
+    heads = guessable(graph, heads)
+    train, valid = (facts[np.isin(facts[:, 1], heads)] for facts in (train, valid))
     if min(len(train), len(valid)) < MIN_FACTS:
         return None
     rng = np.random.default_rng([seed, 0, 1])
 
     def sample(facts: Facts, size: int) -> Sample:
-        return Sample(rng.choice(facts, min(size, len(facts)), False), known, graph, threads)
+        return Sample(rng.choice(facts, min(size, len(facts)), False), known, signatures, threads)
 
     size = min(max(CELLS // (2 * graph.entities.seen), 200), 2000)
     return Validation(sample(valid, size), sample(train, size // 5))

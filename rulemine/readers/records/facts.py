@@ -222,14 +222,14 @@ def _joined(arrays: Sequence[pa.Array]) -> pa.Array:
 def _schema(
     table: EncodedTable, key: Key, fields: Sequence[Field], links: Links, is_relation: bool
 ) -> TableSchema:
-    columns = []
+    columns, label = [], label_column(table.name, [f.column for f in fields if not f.link])
     for field in fields:
         column = Column(field.column.name, field.relation, table.rows - field.column.filled)
         if link := field.link:
             target = links.extended.get(link.target, link.target)
             columns.append(replace(column, target=target.name, basis=link.basis))
         else:
-            columns.append(replace(column, kind=field.column.kind))
+            columns.append(replace(column, kind=field.column.kind, is_label=field.column is label))
     extends = links.extended[table].name if table in links.extended else ""
     return TableSchema(
         table.name, table.rows, key.names, key.basis, tuple(columns), is_relation, extends
