@@ -1,4 +1,4 @@
-"""The decorator of every numba kernel, its cache, and the small operations that kernels share."""
+"""The decorator of every numba kernel, and its cache."""
 
 import inspect
 import pickle
@@ -14,12 +14,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-Masks = NDArray[np.uint64]
-NONE, ONE = np.uint64(0), np.uint64(1)
 OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "forceinline": True}
 
 
@@ -101,45 +96,3 @@ def _used_by(function: Any) -> list[Any]:
     found += [cell.cell_contents for cell in function.__closure__ or ()]
     values = [value for value in found if not inspect.ismodule(value)]
     return [function.__code__, function.__defaults__, *values]
-
-
-@intrinsic
-def popcount(context: Any, bits: Any) -> Any:
-    """How many bits of a uint64 are set."""
-    return numba.int64(bits), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
-
-
-@kernel
-def lowest_bit(bits: np.uint64) -> int:
-    return int(np.int64(trailing_zeros(bits)))
-
-
-@kernel
-def seek(values: np.ndarray, low: int, high: int, value: int) -> int:
-    """The first place in the sorted values[low:high] that isn't below `value`."""
-    while low < high:
-        middle = (low + high) >> 1
-        if values[np.uint64(middle)] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@kernel
-def random_below(random: Masks, bound: int) -> int:
-    """A random number under `bound`, from the generator whose state is random[0]."""
-    random[0] = scramble(random[0])
-    return scaled_below(random[0], bound)
-
-
-@kernel
-def scramble(bits: np.uint64) -> np.uint64:
-    """A step of Knuth's 64-bit linear congruential generator."""
-    return bits * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-
-
-@kernel
-def scaled_below(bits: np.uint64, bound: int) -> int:
-    """A number under `bound`, from the high bits."""
-    return int(np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))

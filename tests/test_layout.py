@@ -8,8 +8,9 @@ from pathlib import Path
 import rulemine
 
 PACKAGE = Path(rulemine.__file__).parent
-LAYERS = """version errors options progress compiled storage graph readers rules matching evaluation
-    embedding mining prediction reasoning exports report api __init__ cli __main__"""
+LAYERS = """version errors options progress compiled primitives storage graph readers rules
+    matching evaluation embedding mining prediction reasoning exports report api
+    __init__ cli __main__"""
 MODULES = list(PACKAGE.rglob("*.py"))
 
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import kernel, seek
+from rulemine.compiled import kernel
 from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, row_keys, run_starts, spans
+from rulemine.primitives import lower_bound
 
 NO_EDGE = -1
 
@@ -83,7 +84,7 @@ def facts_of_edges(facts: Ints) -> Ints:
 def edge_range(adjacency: Adjacency, entity: int, step: int) -> tuple[int, int]:
     """Where an entity's neighbours by one step start and stop; (0, 0) if it has none."""
     last = adjacency.first_fan[entity + 1]
-    fan = seek(adjacency.step, adjacency.first_fan[entity], last, step)
+    fan = lower_bound(adjacency.step, adjacency.first_fan[entity], last, step)
     if fan < last and adjacency.step[fan] == step:
         return adjacency.first_edge[fan], adjacency.first_edge[fan + 1]
     return 0, 0
@@ -92,7 +93,7 @@ def edge_range(adjacency: Adjacency, entity: int, step: int) -> tuple[int, int]:
 @kernel
 def find_edge(adjacency: Adjacency, entity: int, step: int, neighbour: int) -> int:
     first, stop = edge_range(adjacency, entity, step)
-    edge = seek(adjacency.neighbour, first, stop, neighbour)
+    edge = lower_bound(adjacency.neighbour, first, stop, neighbour)
     return edge if edge < stop and adjacency.neighbour[edge] == neighbour else NO_EDGE
 
 

@@ -13,7 +13,7 @@ def entity_number(graph: Graph, name: object, step: int | None = None) -> int:
     Of several, it is the one whose type `step` leaves; without a step, a record before a value.
     """
     entities, text = graph.entities, str(name).strip()
-    keyed = entities.index.get_indexer([f"{table}:{text}" for table in graph.types.categories])
+    keyed = entities.index.get_indexer(graph.types.categories.astype(str) + f":{text}")
     found = list(dict.fromkeys([*entities.matches(name), *keyed[keyed >= 0].tolist()]))
     if len(found) > 1:
         sorts = np.where(graph.literals, -2, graph.types.codes)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from rulemine.compiled import ONE, kernel
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
+from rulemine.primitives import ONE
 from rulemine.rules.ruleset import RuleSet
 
 NO_RULE = -1

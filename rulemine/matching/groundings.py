@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import Masks, kernel, random_below
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
 from rulemine.graph.arrays import Ints
 from rulemine.graph.steps import inverse
 from rulemine.matching.plan import UNBOUND, Plan, passes
+from rulemine.primitives import Masks, random_below
 
 NO_SLOT = NO_LINK = -1
 UNLIMITED = 2**62

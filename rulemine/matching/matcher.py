@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards, inverse
 from rulemine.graph.values import NO_VALUES
@@ -68,9 +68,8 @@ class Matcher:
 
     def is_cheaper_backwards(self, bodies: Ints) -> Flags:
         """A path joins the same pairs from either end, so walk from the end with fewer sources."""
-        costs = self._step_costs
-        ahead, behind = row_keys(costs[bodies], costs[reversed_bodies(bodies)])
-        return behind < ahead
+        saving = self._step_costs[bodies] - self._step_costs[reversed_bodies(bodies)]
+        return saving[np.arange(len(bodies)), (saving != 0).argmax(axis=1)] > 0
 
     def oriented(self, paths: Paths) -> tuple[Ints, Ints, Flags]:
         """Each rule's body and head as steps from its cheaper end, and whether that is the last."""

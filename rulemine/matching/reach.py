@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, Masks, kernel, seek
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.steps import NO_STEP, inverse
+from rulemine.primitives import NONE, ONE, Masks, lower_bound
 
 BATCH = 64
 NO_MORE = np.iinfo(np.int32).max
@@ -120,7 +121,7 @@ def _take_step(walk: Walk, adjacency: Adjacency, level: int, step: int) -> None:
             continue
         entity = walk.ends[level, i]
         last = adjacency.first_fan[entity + 1]
-        fan = seek(adjacency.step, adjacency.first_fan[entity], last, step)
+        fan = lower_bound(adjacency.step, adjacency.first_fan[entity], last, step)
         if fan < last and adjacency.step[fan] == step:
             starts = walk.mask[level, entity]
             neighbours = adjacency.neighbour[

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, Masks, kernel, popcount
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.steps import inverse
 from rulemine.matching.matcher import MatchContext
 from rulemine.matching.reach import BATCH, UNFILTERED, Walk, new_walk, reach, start_walk
+from rulemine.primitives import NONE, ONE, Masks, popcount
 
 SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK = range(5)
 """Columns of `tally_rules`. FROM_KNOWN counts the pairs whose start has some fact of the head,

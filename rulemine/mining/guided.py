@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import Masks, kernel, random_below
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, find_edge
 from rulemine.graph.arrays import Flags, Floats, Ints, chunks, places, row_keys, runs
 from rulemine.graph.steps import backwards, forwards, inverse
@@ -16,6 +16,7 @@ from rulemine.matching.plan import Plan
 from rulemine.matching.workers import Threads
 from rulemine.mining.distance import SHORTLIST, Ranking
 from rulemine.mining.sampler import new_sampler, sample_bodies
+from rulemine.primitives import Masks, random_below
 from rulemine.progress import Report
 from rulemine.rules.paths import Paths
 from rulemine.rules.rule import path_rule

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import Masks, kernel, random_below, scaled_below, scramble
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.steps import inverse
+from rulemine.primitives import Masks, lcg_step, random_below, scaled_below
 
 WALKS, FANS, NEIGHBOURS, MARKS = 12, 64, 2, 6
 """The most that are tried: walks from a fact, fans where a walk stops, neighbours in a fan, and
@@ -184,8 +185,8 @@ def _close(adjacency: Adjacency, state: SamplerState, estimate: float, objects: 
 def _keep(state: SamplerState, estimate: float) -> None:
     key = np.uint64(0)
     for step in state.body:
-        key = scramble(key + np.uint64(step))
-    place, row = scaled_below(scramble(key), len(state.seen)), state.size[0]
+        key = lcg_step(key + np.uint64(step))
+    place, row = scaled_below(lcg_step(key), len(state.seen)), state.size[0]
     if state.seen[place] != key:
         state.seen[place], state.estimates[row] = key, estimate
         for k, step in enumerate(state.body):

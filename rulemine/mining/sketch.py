@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import ONE, Masks, kernel, lowest_bit
+from rulemine.compiled import kernel
 from rulemine.graph.arrays import Flags, Ints, chunks, row_keys, runs
 from rulemine.graph.steps import forwards
 from rulemine.matching.counting import PATHS_PER_JOB
 from rulemine.matching.matcher import MatchContext, Matcher
 from rulemine.matching.reach import BATCH, Walk, new_walk, reach, start_walk
+from rulemine.primitives import ONE, Masks, lowest_bit
 from rulemine.rules.paths import reversed_bodies
 
 BINS = 128

@@ -6,6 +6,7 @@ import pandas as pd
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import Ints, row_keys, runs
 from rulemine.graph.graph import Graph
+from rulemine.graph.steps import relation_of
 from rulemine.matching.matcher import Matcher
 from rulemine.mining.sketch import BINS, sketch_bodies, sketch_steps
 from rulemine.rules.ruleset import RuleSet
@@ -32,15 +33,16 @@ def with_variants(rules: RuleSet, matcher: Matcher) -> RuleSet:
     )
 
 
-def synonyms(graph: Graph) -> Ints:
-    """For each step, the first that joins nearly the same pairs: often itself.
+def synonyms(graph: Graph, relations: Ints) -> Ints:
+    """For each step of `relations`, the first of them that joins nearly the same pairs, or itself.
 
     That is a duplicate of its relation, the inverse one backwards, or a symmetric one forwards.
     """
     sketches = sketch_steps(graph.facts, len(graph.entities), len(graph.relations))
     sizes = np.bincount(graph.facts[:, 1], minlength=len(graph.relations)).repeat(2)
     steps, leader = np.arange(len(sizes)), np.full(len(sizes), -1)
-    _follow_leaders(steps, sketches, sizes, np.empty((2, LEADING_STEPS), np.int64), leader)
+    compared = steps[np.isin(relation_of(steps), relations)]
+    _follow_leaders(compared, sketches, sizes, np.empty((2, LEADING_STEPS), np.int64), leader)
     return np.where(leader < 0, steps, leader)
 
 

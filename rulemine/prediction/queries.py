@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.steps import relation_of
@@ -14,6 +14,7 @@ from rulemine.matching.workers import Threads
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.graph_statistics import all_affinities
 from rulemine.prediction.votes import toggle_answers
+from rulemine.primitives import NONE, ONE, Masks, lowest_bit
 
 MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000
 """The rules that weigh a query. The more queries are drawn, the more they may cost together."""

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.compiled import NONE, ONE, Masks, kernel, lowest_bit
+from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.prediction.rules import RulesForQuery
+from rulemine.primitives import NONE, ONE, Masks, lowest_bit
 
 RULES_PER_KEY, KEY_BASE = 4, 2**13
 """A key has its best rules' scores as digits, best first. A float64 holds its 52 bits exactly."""

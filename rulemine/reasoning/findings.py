@@ -41,7 +41,8 @@ class Findings:
         spellings, and, if it is little better than guessing, its head's other such rules.
         """
         rules = rules[:MAX_RULES]
-        rows, synonym = np.arange(len(rules)), np.append(synonyms(graph), NO_STEP)
+        used = np.union1d(rules.heads, rules.body_relations)
+        rows, synonym = np.arange(len(rules)), np.append(synonyms(graph, used), NO_STEP)
         steps = forwards(rules.heads) + (rules.column("pca_side") == "object")
         guess_rate = (index.majority_shares * (index.source_counts >= MIN_SOURCES_TO_GUESS))[steps]
         is_like_guessing = rules.column("pca_confidence") < BETTER_THAN_GUESSING * guess_rate

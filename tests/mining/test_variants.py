@@ -104,7 +104,8 @@ def test_duplicate_inverse_and_symmetric_relations_are_synonyms():
     graph = graph_of(
         "x child y, x child z, x kid y, x kid z, y parent x, z parent x, x wed w, w wed x"
     )
-    assert variants.synonyms(graph).reshape(-1, 2).tolist() == [[0, 1], [0, 1], [1, 0], [6, 6]]
+    synonyms = variants.synonyms(graph, np.arange(4))
+    assert synonyms.reshape(-1, 2).tolist() == [[0, 1], [0, 1], [1, 0], [6, 6]]
 
 
 def test_a_head_with_too_many_families_still_finds_neighbouring_variants(run, monkeypatch):

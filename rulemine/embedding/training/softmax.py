@@ -16,12 +16,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rulemine.compiled import kernel, seek
+from rulemine.compiled import kernel
 from rulemine.embedding.training.negatives import radix_argsort, subject_shares
 from rulemine.embedding.training.operators import as_index
 from rulemine.embedding.training.parameters import Parameters
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.graph.arrays import Facts, Floats, Ints
+from rulemine.primitives import lower_bound
 
 GROUP = 32
 RELATION_SHARE = 0.25
@@ -176,7 +177,7 @@ def _add_times_in_group(
 ) -> None:
     for i, entity in enumerate(entities):
         stop = groups.first[entity + 1]
-        row = seek(groups.relations, groups.first[entity], stop, relations[i])
+        row = lower_bound(groups.relations, groups.first[entity], stop, relations[i])
         if row < stop and groups.relations[row] == relations[i]:
             times[i] += groups.times[row]
 
