@@ -9,6 +9,7 @@ import pytest
 import rulemine
 from rulemine.api import request
 from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import forwards
 from rulemine.matching.counting import count_paths
 from rulemine.mining import search
 from tests.report.runs import data_of, page_of, text_of
@@ -120,7 +121,7 @@ def test_an_estimate_has_the_score_of_its_sample(estimated):
 def test_the_predictors_smooth_an_estimate_too(estimated, tmp_path):
     estimated.save(tmp_path / "run")
     for run in (rulemine.load(tmp_path / "run"), replace(estimated, weights=None)):
-        page = run.predictor.context.rules.for_step(2 * run.graph.relations.number("Citizen"))
+        page = run.predictor.context.rules.for_step(forwards(run.graph.relations.number("Citizen")))
         assert 0.7 < page.score.max() <= 40 / 45
 
 

@@ -9,14 +9,14 @@ from xlsxwriter import Workbook
 
 from rulemine.errors import OutputError
 
-MOST_ROWS, LONGEST_CELL, WIDEST_COLUMN = 2**20 - 1, 32_767, 80
+MAX_ROWS, LONGEST_CELL, WIDEST_COLUMN = 2**20 - 1, 32_767, 80
 
 
 def workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
     for name, table in tables.items():
-        if len(table) > MOST_ROWS:
+        if len(table) > MAX_ROWS:
             raise OutputError(
-                f"{name} has {len(table):,} rows, and a sheet holds {MOST_ROWS:,}. "
+                f"{name} has {len(table):,} rows, and a sheet holds {MAX_ROWS:,}. "
                 f"Use --top, or the run's {name}.csv."
             )
     file = io.BytesIO()

@@ -17,7 +17,7 @@ PARTS = ("train", "valid", "test")
 COLUMNS = ("subject", "relation", "object")
 
 LONGEST_NAME = 100_000
-MOST_RELATIONS = 20_000
+MAX_RELATIONS = 20_000
 
 
 def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
@@ -103,9 +103,9 @@ def _names(kind: str, parts: Sequence[Sequence[pa.ChunkedArray]]) -> tuple[Names
 
 
 def _check_size(entities: int, relations: int) -> None:
-    if relations > MOST_RELATIONS:
+    if relations > MAX_RELATIONS:
         raise LimitError(
-            f"There are {relations:,} relations, and the limit is {MOST_RELATIONS:,}. If the wrong "
+            f"There are {relations:,} relations, and the limit is {MAX_RELATIONS:,}. If the wrong "
             "column was taken for the relation, choose with --columns."
         )
     if entities**2 * 2 * relations >= 2**63:  # an edge must fit in one sortable int64

@@ -1,7 +1,7 @@
 import pytest
 
 from rulemine.errors import LimitError
-from rulemine.graph.build import LONGEST_NAME, MOST_RELATIONS
+from rulemine.graph.build import LONGEST_NAME, MAX_RELATIONS
 from tests.graphs import graph_of
 
 
@@ -20,4 +20,4 @@ def test_a_name_past_the_limit_is_refused():
 
 def test_too_many_relations_are_refused():
     with pytest.raises(LimitError, match="--columns"):
-        graph_of([("a", f"r{n}", "b") for n in range(MOST_RELATIONS + 1)])
+        graph_of([("a", f"r{n}", "b") for n in range(MAX_RELATIONS + 1)])
