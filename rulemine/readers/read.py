@@ -62,7 +62,7 @@ def _read(source: Any, settings: ReadSettings) -> Graph:
     names = [getattr(found, "name", "") or name for name, found in tables]
     excluded = [n for n in names if n and any(names_table(typed, n) for typed in settings.exclude)]
     kept = [table for table, name in zip(tables, names, strict=True) if name not in excluded]
-    parts = into_parts(kept)
+    parts = into_parts(kept, settings)
     if "train" not in parts:
         raise OptionError("--exclude leaves no facts.")
     results = read_tables(parts, settings)

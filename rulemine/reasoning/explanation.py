@@ -128,7 +128,9 @@ def explain(
         if (paths := _premises(evidence, rule, fact)[: settings.paths])
     ]
     constants = rules.head_constants
-    may_fit = np.flatnonzero(((constants == -1) | (constants == fact[::2])).all(axis=1))
+    fits_subject, fits_object = ((constants == -1) | (constants == fact[::2])).T
+    fits = fits_subject & fits_object
+    may_fit = np.flatnonzero(fits if fits.any() else fits_subject)
     missing = rules[np.setdiff1d(may_fit, firing)[: 0 if supporting else NEAR_MISSES]]
     proof, notice = (None, "") if known or objection else prove(chain, fact, settings.rounds)
     if predicted is None:

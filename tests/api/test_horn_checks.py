@@ -128,9 +128,8 @@ def test_a_check_explains_by_its_rules(saved):
 
 
 def test_a_check_chains_its_rules_also_to_new_names(saved):
-    assert saved.infer(min_confidence=0.5)[["subject", "object"]].values.tolist() == [
-        ["cy", "mother"]
-    ]
+    found = saved.infer(min_confidence=0.5)[["subject", "object"]]
+    assert found.values.tolist() == [["ada", "carer"], ["cy", "mother"]]
     chained = saved.infer(depth="all", min_confidence=0).query("relation == 'is'")
     assert chained[["subject", "object", "depth"]].values.tolist() == [
         ["ada", "carer", 1],

@@ -156,5 +156,35 @@ def test_our_own_guesses_are_skipped_in_a_folder_and_read_when_named(folder):
     with Guard().replacing(path / "gaps.csv") as draft:
         draft.write_text(lines([HEADER, *TEST]))
     graph = read_graph(path)
-    assert facts_of(graph) == set(ROWS) and "own output 'gaps.csv'" in graph.source.notices[0]
+    assert facts_of(graph) == set(ROWS) and "own output: 'gaps.csv'" in graph.source.notices[0]
     assert facts_of([path, path / "gaps.csv"]) == {*ROWS, *TEST}
+
+
+def test_a_subfolder_is_named_where_it_is_skipped(folder):
+    path = folder({"a.csv": lines([HEADER, *ROWS]), "more/b.csv": lines([HEADER, *TEST])})
+    assert read_graph(path).source.notices == (f"{path}: skipped 1 folder: 'more'.",)
+
+
+@pytest.mark.parametrize("given", [[""], ["train", "test"], ["train/data.csv", "test/data.csv"]])
+def test_folders_named_for_parts_are_a_split(folder, given):
+    path = folder(
+        {"train/data.csv": lines([HEADER, *ROWS]), "test/data.csv": lines([HEADER, *TEST])}
+    )
+    assert parts_of([path / name for name in given]) == [set(ROWS), set(), set(TEST)]
+
+
+def test_only_a_name_that_says_so_means_negative_examples(folder):
+    names = "kg.csv", "gram_negative_bacteria.csv", "negative_samples.csv"
+    parts = ROWS, VALID, TEST
+    path = folder({name: lines([HEADER, *rows]) for name, rows in zip(names, parts, strict=True)})
+    assert facts_of(path) == {*ROWS, *VALID}
+    assert "negative examples: 'negative_samples.csv'" in read_graph(path).source.notices[0]
+    assert "false facts" in refusal([path / name for name in names])
+
+
+def test_a_copy_of_our_guesses_is_known_by_its_header(folder, tmp_path):
+    guesses = lines([(*HEADER, "probability", "reason"), (*TEST[0], "0.5", "By a rule.")])
+    path = folder({"facts.csv": lines([HEADER, *ROWS]), "gaps - Copy.csv": guesses})
+    archive = shutil.make_archive(tmp_path / "packed", "zip", path)
+    assert facts_of(path) == facts_of(archive) == set(ROWS)
+    assert facts_of(path / "gaps - Copy.csv") == set(TEST)

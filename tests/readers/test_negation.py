@@ -51,6 +51,7 @@ def test_frames_and_networks_mark_rows_too():
         ("qualifier", "1", "0"),
         ("retracted", "", "yes"),
         ("negated", "", "perhaps"),
+        ("label", "positive", "negative"),
     ],
 )
 def test_a_column_that_may_mark_false_rows_needs_the_user_to_say(write, column, true, false):
@@ -60,6 +61,11 @@ def test_a_column_that_may_mark_false_rows_needs_the_user_to_say(write, column, 
     assert facts_of(path, where=f"{column}=*") == {*FACTS, *FALSE_ROWS}
     assert "no column 'x'" in refusal(path, where="x=1")
     assert "no facts" in refusal(path, where=f"{column}=x")
+
+
+def test_an_undecided_row_does_not_hide_a_column_of_truth_values(write):
+    rows = [*marked("TRUE", "FALSE"), ("kit", "tunes", "bell", "NA")]
+    assert "--where correct=VALUE" in refusal(write(lines([(*HEADER, "correct"), *rows])))
 
 
 def test_held_out_parts_may_label_their_rows_without_a_header(write):

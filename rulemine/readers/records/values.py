@@ -72,6 +72,8 @@ def _numbers(texts: pa.Array, counts: Ints, is_declared: bool) -> Values | None:
     parsed, point = (with_point, ".") if lead >= 0 else (with_comma, ",")
     if not _is_most(parsed, counts) or _matches(texts, _CODE)[parsed].any():
         return None
+    if _matches(texts, r"^\(")[parsed].all():  # pairs or footnotes, not losses
+        return None
     to_spell = parsed & ~(_matches(texts, _SPELLED) & (point == "."))
     typed = texts.filter(to_spell)
     if sum(pc.any(pc.match_substring(typed, sign)).as_py() or 0 for sign in _CURRENCIES) > 1:

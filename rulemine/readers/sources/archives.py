@@ -3,7 +3,7 @@
 import io
 import tarfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -20,7 +20,12 @@ def list_folder(folder: Path) -> Listing:
     except OSError as error:
         raise InputError(f"Can't read {folder}: {error.strerror}.") from error
     of_sqlite = {f"{path.name}-{end}" for path in paths for end in ("wal", "shm", "journal")}
-    return _visible({p.name: partial(load, p) for p in paths if p.name not in of_sqlite})
+    names = _visible({path.name for path in paths} - of_sqlite)
+    return {name: partial(load, folder / name) for name in names}
+
+
+def list_subfolders(folder: Path) -> list[str]:
+    return _visible(path.name for path in folder.iterdir() if path.is_dir())
 
 
 def _list_zip(file: File) -> Listing:
@@ -33,7 +38,7 @@ def _list_zip(file: File) -> Listing:
         archive = zipfile.ZipFile(io.BytesIO(file.content()))
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     file.check_unpacked(sum(entry.file_size for entry in entries))
-    return _visible({entry.filename: partial(member, entry.filename) for entry in entries})
+    return {name: partial(member, name) for name in _visible(e.filename for e in entries)}
 
 
 def _list_tar(file: File) -> Listing:
@@ -46,20 +51,16 @@ def _list_tar(file: File) -> Listing:
         refusing_damage(file.name, tarfile.TarError),
         tarfile.TarFile(fileobj=io.BytesIO(content)) as tar,
     ):
-        entries = [entry for entry in tar if entry.isfile() and not entry.issparse()]
+        entries = {entry.name: entry for entry in tar if entry.isfile() and not entry.issparse()}
         if not content.endswith(bytes(tarfile.BLOCKSIZE)):  # tarfile accepts truncation here
             raise EOFError("the archive has no end")
-    return _visible({entry.name: partial(member, entry) for entry in entries})
+    return {name: partial(member, entries[name]) for name in _visible(entries)}
 
 
 ARCHIVES: dict[str, Callable[[File], Listing]] = {".zip": _list_zip, ".tar": _list_tar}
 
 
-def _visible(listing: Listing) -> Listing:
+def _visible(paths: Iterable[str]) -> list[str]:
     """Without hidden files, Office lock files, and what macOS and Windows add to a folder."""
     hidden = (".", "~$", "__MACOSX", "Thumbs.db")
-    return {
-        name: listing[name]
-        for name in sorted(listing)
-        if not any(step.startswith(hidden) for step in PurePosixPath(name).parts)
-    }
+    return sorted(p for p in paths if not any(s.startswith(hidden) for s in PurePosixPath(p).parts))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -25,7 +25,13 @@ _PART = re.compile(
     rf"|(?P<test>test(?:ing)?))(?:{_SHARD})?(?P<after>[-_. ].+?)??(?:(?=[-_. ]){_SHARD})?",
     re.IGNORECASE,
 )
-_NEGATIVES = re.compile(r"(?i)(^|[-_. ])(neg|negs|negatives?|false)($|[-_. \d])")
+_NEGATIVES = re.compile(
+    r"(?i)(^|[-_. ])(neg|negs|negatives?|false)"
+    r"([-_. ]?(\d+|train|valid|val|dev|test|(triple|fact|edge|link|pair|example|sample)s?))*$"
+)
+"""test_negatives or negative_samples, but not gram_negative_bacteria."""
+_GUESSES = ["subject", "relation", "object", "probability", "reason"]
+"""How `infer` heads its table, by which a copy of it is known."""
 _METADATA = re.compile(r"(?i)(.*[-_.])?(meta(data)?|manifest|croissant|context)")
 _DOCUMENT = re.compile(r"(?i)(.*/)?(readme|licen[cs]e)(\.(txt|md|rst))?")
 
@@ -47,13 +53,32 @@ def read_folder(
         tables = [table for path in used for table in read_file(load(path), settings)]
         if len(used) > 1:
             tables = [(name, _with_hint(found)) for name, found in tables]
-    if skipped := [path for path in data if path not in used]:
-        notice = f"{origin}: skipped {counted(len(skipped), 'file')}: {quote_list(skipped)}."
-        tables[0] = tables[0][0], with_notice(tables[0][1], notice)
-    return tables
+    guesses = [found.origin for _, found in tables if _holds_guesses(found)]
+    tables = [(name, found) for name, found in tables if not _holds_guesses(found)]
+    if not tables:
+        raise InputError(
+            f"{origin} holds only facts that rulemine inferred. Name a file to read it."
+        )
+    negatives = [path for path in data if path not in used and _NEGATIVES.search(_stem(path))]
+    others = [path for path in data if path not in used and path not in negatives]
+    skipped = {counted(len(others), "file"): others, "negative examples": negatives}
+    return with_skipped(tables, origin, skipped | {"rulemine's own output": guesses})
 
 
-def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
+def with_skipped(
+    tables: list[tuple[str, Parsed]], origin: str, skipped: Mapping[str, Sequence[str]]
+) -> list[tuple[str, Parsed]]:
+    """The tables, of which the first has a notice for each kind of file that was skipped."""
+    name, first = tables[0]
+    for kind, paths in skipped.items():
+        if paths:
+            first = _with_notice(first, f"{origin}: skipped {kind}: {quote_list(paths)}.")
+    return [(name, first), *tables[1:]]
+
+
+def into_parts(
+    tables: Sequence[tuple[str, Parsed]], settings: ReadSettings
+) -> dict[str, list[Parsed]]:
     """Tables that are named for the parts of a split are those parts. Others join train."""
     names = ["" if isinstance(found, RecordTable) else name for name, found in tables]
     check_shared_ids([found for _, found in tables])
@@ -69,18 +94,24 @@ def into_parts(tables: Sequence[tuple[str, Parsed]]) -> dict[str, list[Parsed]]:
         part = split.get(name, "train")
         if isinstance(found, Grid) and not found.name:
             found = replace(found, name=name or "row")
-        if split and name not in split and (_PART.fullmatch(name) or _NEGATIVES.search(name)):
+        title = found.name if isinstance(found, Grid) else name
+        if len(tables) > 1 and not settings.key and _NEGATIVES.search(title):
+            raise InputError(
+                f"{found.origin} is named like a list of false facts. Leave it out (--sheet picks "
+                "sheets), or rename it if its rows are true."
+            )
+        if split and name not in split and _PART.fullmatch(name):
             raise InputError(
                 f"It is unclear which part of the split {found.origin} is. Leave it out, or name "
                 "it as a further file of a part, such as train2."
             )
         if split and (name not in split or parts[part]):
-            found = with_notice(found, f"{found.origin} is read into the {part} part.")
+            found = _with_notice(found, f"{found.origin} is read into the {part} part.")
         parts[part].append(found)
     return {part: found for part, found in parts.items() if found}
 
 
-def with_notice(found: Parsed, notice: str) -> Parsed:
+def _with_notice(found: Parsed, notice: str) -> Parsed:
     return replace(found, notices=(*found.notices, notice))
 
 
@@ -156,13 +187,21 @@ def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> 
         if held_out or len({PurePosixPath(path).parent for path in tables}) > 1:
             tables = []
     if not tables:
-        holds = f"It holds {quote_list(paths, limit=10)}." if paths else "It holds no files."
+        holds = (
+            f"It holds {quote_list(paths, limit=10)}."
+            if paths
+            else "It holds no files, and its subfolders aren't read."
+        )
         raise InputError(
             f"{origin} has no train file (such as train.txt), nor numbered facts with both "
             f"their dictionaries. {holds} Name the files to read, or join tables "
             "of records with --key."
         )
     return tables
+
+
+def _holds_guesses(found: Parsed) -> bool:
+    return isinstance(found, Grid) and len(found) > 0 and found.row(0)[:5] == _GUESSES
 
 
 def _with_hint(found: Parsed) -> Parsed:

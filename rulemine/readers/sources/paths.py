@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.progress import counted
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import File, load, name_parts
-from rulemine.readers.formats import read_file
+from rulemine.readers.formats import is_readable, read_file
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources import datasets
-from rulemine.readers.sources.archives import ARCHIVES, Listing, list_folder
-from rulemine.readers.sources.folders import find_split, read_folder, with_notice
-from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.sources.archives import ARCHIVES, Listing, list_folder, list_subfolders
+from rulemine.readers.sources.folders import find_split, read_folder, with_skipped
 from rulemine.readers.tables.interpret import Parsed
 from rulemine.storage.guard import is_own_output
 from rulemine.storage.manifests import RUN_FORMAT, RUN_MANIFEST
@@ -51,12 +51,15 @@ def read_paths(addresses: Sequence[Any], settings: ReadSettings) -> tuple[Tables
                 f"{origin} holds only a run or other outputs of rulemine. Name the files that were "
                 "mined, or an output itself to read that."
             )
-        (name, first), *rest = read_folder(origin, paths, lambda p: hashed(listing[p]()), settings)
-        if outputs:
-            first = with_notice(
-                first, f"{origin}: skipped rulemine's own output {quote_list(outputs)}."
-            )
-        return [(name, first), *rest]
+        tables = read_folder(origin, paths, lambda path: hashed(listing[path]()), settings)
+        return with_skipped(tables, origin, {"rulemine's own output": outputs})
+
+    def in_path(path: Path) -> Tables:
+        if not path.is_dir():
+            return in_file(load(path))
+        listing, subfolders = list_folder(path), list_subfolders(path)
+        tables = in_folder(str(path), listing, [n for n in listing if is_own_output(path / n)])
+        return with_skipped(tables, str(path), {counted(len(subfolders), "folder"): subfolders})
 
     def in_file(file: File) -> Tables:
         stem, suffix = name_parts(file.name)
@@ -69,22 +72,21 @@ def read_paths(addresses: Sequence[Any], settings: ReadSettings) -> tuple[Tables
         tables = read_file(file, settings)  # a workbook may be one part, or hold a split
         return tables if find_split([n for n, _ in tables]) else [(stem, t) for _, t in tables]
 
+    words = [_typed_path(address) for address in addresses]
+    located = {word: _locate(word) for word in words if word is not None and word != "-"}
+    split = find_split([_folder_of(path) for paths in located.values() for path in paths])
     tables: Tables = []
-    for address in addresses:
-        if (word := _typed_path(address)) is None:
+    for address, word in zip(addresses, words, strict=True):
+        if word is None:
             from rulemine.readers.databases.urls import read_url
 
             tables += [("", table) for table in read_url(address, settings)]
-            continue
-        if word == "-":
+        elif word == "-":
             tables += in_file(File("standard input", sys.stdin.buffer.read()))
-            continue
-        for path in _locate(word):
-            if path.is_dir():
-                listing = list_folder(path)
-                tables += in_folder(word, listing, [n for n in listing if is_own_output(path / n)])
-            else:
-                tables += in_file(load(path))
+        else:
+            for path in located[word]:
+                found, folder = in_path(path), _folder_of(path)
+                tables += [(folder if folder in split else name, table) for name, table in found]
     suffixes = [File(name, b"", settings.input_format).suffix for name in hashes]
     if settings.sheet and not any(suffix in WORKBOOKS for suffix in suffixes):
         raise OptionError(f"--sheet is for workbooks, and {_shown(addresses[0])} is not one.")
@@ -136,9 +138,16 @@ def _archived_runs(listing: Listing) -> list[str]:
     return [path for path in listing if PurePosixPath(path) in written]
 
 
+def _folder_of(path: Path) -> str:
+    """Folders named train and test make a split, as files do."""
+    return (path if path.is_dir() else path.parent).name
+
+
 def _locate(word: str) -> list[Path]:
     """A path that exists wins over a data set's name."""
     path = Path(os.path.expanduser(word))  # noqa: PTH111 (Path's own raises on "~draft.csv")
+    if word and path.is_dir() and not any(map(is_readable, list_folder(path))):
+        return [path / name for name in find_split(list_subfolders(path))] or [path]
     if word and os.path.lexists(path):
         return [path]
     if word.lower() in datasets.DATASETS:

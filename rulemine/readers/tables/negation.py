@@ -16,6 +16,8 @@ _NEGATIONS = {"negated", "isnegated", "negation", "not"}  # KGX has the first
 _LABELS = {"label", "truth", "istrue", "gold"}
 _UNRELATED = {"directed", "undirected", "exact"}
 _NOT = r"not(\|.*)?"  # SSSOM's predicate_modifier; the qualifier of GO and HPO annotations
+_UNDECIDED = r"n/?a|nan|null|none|unknown|unsure|unclear|maybe|\?"
+_REJECTED = "neg(ative)?|incorrect|wrong|invalid"
 _MODIFIERS = {"predicatemodifier", "modifier", "qualifier"}
 
 
@@ -68,8 +70,9 @@ def _marked_false(table: Table, position: int, labelled: bool) -> Flags:
     body, cells = table.body, table.body.column(position)
     name = name_key(table.header[position].partition(":")[0]) if table.header else ""
     blank = cells == EMPTY
-    true, false, minus, negated = (
-        body.matches(position, f"(?i)^({words})$") for words in (TRUE, FALSE, MINUS_ONE, _NOT)
+    true, false, minus, negated, undecided, rejected = (
+        body.matches(position, f"(?i)^({words})$")
+        for words in (TRUE, FALSE, MINUS_ONE, _NOT, _UNDECIDED, _REJECTED)
     )
     if negated.any() and (name in _MODIFIERS or (negated | blank).all()):
         return negated
@@ -77,9 +80,9 @@ def _marked_false(table: Table, position: int, labelled: bool) -> Flags:
         return true | negated
     if (name in _LABELS or (labelled and not name)) and (true | minus).all():
         return minus
-    two_valued = (true | false | blank).all() and len(np.unique(cells)) > 1
-    all_false = name in _LABELS and false.all()
-    if name in _NEGATIONS or all_false or (two_valued and name not in _UNRELATED):
+    two_valued = (true | false | blank | undecided).all() and (true | false).any()
+    two_valued &= len(np.unique(cells)) > 1 and name not in _UNRELATED
+    if name in _NEGATIONS or two_valued or (name in _LABELS and (false.all() or rejected.any())):
         raise _ambiguous(table, position)
     return np.zeros(len(body), bool)
 
