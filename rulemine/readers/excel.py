@@ -13,7 +13,7 @@ from xlsxwriter.utility import xl_rowcol_to_cell
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Ints
-from rulemine.readers.files import File, refusing_damage
+from rulemine.readers.files import File, name_parts, refusing_damage
 from rulemine.readers.frames import frame_grid
 from rulemine.readers.named_facts import no_facts
 from rulemine.readers.settings import ReadSettings
@@ -46,7 +46,7 @@ def read_sheets(file: File, settings: ReadSettings) -> dict[str, Grid]:
         raise no_facts(file.name)
     hint = " To leave this sheet out, name the others with --sheet." if len(grids) > 1 else ""
     if len(others) == 1 or re.fullmatch(r"Sheet ?1", "".join(grids)):
-        grids = {name: replace(grid, name="") for name, grid in grids.items()}  # the file's is used
+        grids = {n: replace(grid, name=name_parts(file.name)[0]) for n, grid in grids.items()}
     grids = {name: replace(grid, hint=hint) for name, grid in grids.items()}
     if not settings.sheet and (skipped := [name for name in others if name not in grids]):
         notice = f"{file.name}: skipped the hidden, empty or narrow sheets {quote_list(skipped)}."

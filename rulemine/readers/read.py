@@ -17,7 +17,6 @@ from rulemine.graph.arrays import Flags
 from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Source
 from rulemine.graph.mirrors import with_mirrors
-from rulemine.graph.names import Texts
 from rulemine.graph.sample import sample_facts
 from rulemine.graph.schema import Schema
 from rulemine.options import refuse_unknown
@@ -30,7 +29,7 @@ from rulemine.readers.records.exclusion import apply_exclusions, names_table
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.sources.folders import into_parts
 from rulemine.readers.sources.paths import Tables, graph_name, is_address, read_paths
-from rulemine.readers.tables.grid import normalize_cells
+from rulemine.readers.tables.grid import near_duplicates
 from rulemine.readers.tables.interpret import read_tables
 
 
@@ -61,6 +60,7 @@ def _read(source: Any, settings: ReadSettings) -> Graph:
     tables, origin = _tables(source, settings)
     names = [getattr(found, "name", "") or name for name, found in tables]
     excluded = [n for n in names if n and any(names_table(typed, n) for typed in settings.exclude)]
+    excluded = excluded if len(tables) > 1 else []  # of sales.csv alone, Sales is the column
     kept = [table for table, name in zip(tables, names, strict=True) if name not in excluded]
     parts = into_parts(kept, settings)
     if "train" not in parts:
@@ -122,8 +122,8 @@ def _assemble(parts: Mapping[str, Sequence[NamedFacts]]) -> Graph:
 
 def _described(source: Source, graph: Graph, results: Sequence[NamedFacts]) -> Source:
     notices = [notice for result in results for notice in result.notices]
-    notices += _near_duplicates(graph.entities.ids[~graph.literals], "entities")
-    notices += _near_duplicates(graph.relations.ids, "relations")
+    notices += near_duplicates(graph.entities.ids[~graph.literals], "entities")
+    notices += near_duplicates(graph.relations.ids, "relations")
     return replace(source, summary=_summary(graph, results), notices=tuple(notices))
 
 
@@ -142,19 +142,6 @@ def _types(graph: Graph, tables: Sequence[pa.Table]) -> pd.Categorical:
     )
     rows = pc.index_in(pa.array(graph.entities.ids, pa.large_string()), names)
     return pd.Categorical(types.take(rows).to_pandas())
-
-
-def _near_duplicates(names: Texts, kind: str) -> list[str]:
-    """A notice for names that differ only in case, padding or zeros, which are usually typos."""
-    ids = pa.array(names, pa.large_string())
-    alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(normalize_cells(ids), "NFKC")), ".")
-    alike = pc.replace_substring_regex(alike, r"^0*(\d+)(\.0+)?$", r"\1")  # 7, 007 and 7.0
-    kinds = alike.dictionary_encode().indices.to_numpy()
-    if not len(shared := np.flatnonzero(np.bincount(kinds) > 1)):
-        return []
-    first, second = ids.filter(kinds == shared[0])[:2].to_pylist()
-    more = f" ({len(shared) - 1:,} more like them)" if len(shared) > 1 else ""
-    return [f"The {kind} {first!r} and {second!r} look alike but are kept apart{more}."]
 
 
 def _summary(graph: Graph, results: Sequence[NamedFacts]) -> str:

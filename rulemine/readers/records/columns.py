@@ -14,7 +14,8 @@ from rulemine.graph.schema import Kind
 from rulemine.progress import counted
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.values import parse_values
-from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.records.words import is_own_id
+from rulemine.readers.tables.grid import near_duplicates, quote_list
 from rulemine.readers.tables.header import position_of
 
 BLANK = -1
@@ -78,6 +79,11 @@ class EncodedTable:
     def rows(self) -> int:
         return len(self.source.cells)
 
+    @cached_property
+    def own_ids(self) -> list[EncodedColumn]:
+        """The columns that are named `id`, or for the table."""
+        return [column for column in self.columns if is_own_id(column.name, self.name)]
+
     def find(self, name: str) -> EncodedColumn | None:
         position = position_of(name, self.source.cells.column_names, self.source.origin)
         return None if position is None else self.columns[position]
@@ -86,6 +92,13 @@ class EncodedTable:
         """Empty unless it has them all."""
         found = tuple(column for name in names if (column := self.find(name)))
         return found if len(found) == len(names) else ()
+
+    def is_identified_by(self, key: EncodedColumn) -> bool:
+        """Whether each row has a key of its own, but for rows that are repeated whole."""
+        if key.is_unique or key.filled < self.rows:
+            return key.is_unique
+        first_alike = np.unique(key.codes, return_index=True)[1][key.codes]
+        return all((column.codes == column.codes[first_alike]).all() for column in self.columns)
 
     def qualified(self, column: EncodedColumn) -> str:
         return f"{self.name}.{column.name}"
@@ -122,6 +135,10 @@ def combined(columns: Sequence[EncodedColumn]) -> EncodedColumn:
     return encode_column("+".join(column.name for column in columns), joined)
 
 
+def joined(arrays: Sequence[pa.Array]) -> pa.Array:
+    return pa.chunked_array(arrays, pa.large_string()).combine_chunks()
+
+
 def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
     """What is doubtful about these columns of values, each given with its relation."""
     notices = []
@@ -129,6 +146,12 @@ def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
         (relation, column), *others = doubtful
         more = f" Also check {quote_list([name for name, _ in others], 10)}." if others else ""
         notices.append(f"In {relation!r}, {column.caveat}.{more}")
+
+    for relation, column in columns:
+        is_category = column.kind == "text" and 2 * len(column.texts) <= column.filled
+        if is_category and (alike := near_duplicates(column.texts, f"values of {relation!r}")):
+            notices += alike
+            break
 
     cells, relations = 0, []
     texts: dict[str, None] = {}

@@ -13,7 +13,13 @@ from rulemine.graph.schema import Basis
 from rulemine.progress import counted
 from rulemine.readers.records.columns import BLANK, EncodedColumn, EncodedTable, combined
 from rulemine.readers.records.exclusion import names_column
-from rulemine.readers.records.words import is_id, is_named_for, is_own_id, pointing
+from rulemine.readers.records.words import (
+    is_id,
+    is_named_for,
+    is_plural,
+    is_sure_id,
+    pointing,
+)
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import quote_list
 from rulemine.readers.tables.vocabulary import name_key
@@ -152,11 +158,13 @@ def _guessed(table: EncodedTable, tables: Sequence[EncodedTable], exclude: Seque
         return holders == 1 and any(names_column(n, table.name, column.name) for n in exclude)
 
     found = [column for column in _candidates(table, tables) if not is_excluded(column)]
-    if own := [column for column in found if is_own_id(column.name, table.name)]:
+    if own := [column for column in found if column in table.own_ids]:
         return Key((max(own, key=lambda column: is_id(column.name)),), "guessed")
     _refuse_broken_id(table, tables)
-    if len(found) > 1 and found[0] is not table.columns[0]:
-        raise _unclear(table, found)
+    if found and found[0] is not table.columns[0]:
+        found = [column for column in found if is_sure_id(column.name)] or found
+        if len(found) > 1:
+            raise _unclear(table, found)
     return Key((found[0],), "guessed") if found else Key()
 
 
@@ -166,27 +174,30 @@ def _candidates(table: EncodedTable, tables: Sequence[EncodedTable]) -> list[Enc
     links = [
         column
         for column in table.columns
-        if not is_own_id(column.name, table.name)
+        if column not in table.own_ids
         and (column.name in linked or any(_is_key_of(column.name, t) for t in tables))
     ]
-    found = [
-        column
-        for column in table.columns
-        if column.is_unique
-        and column not in links
-        and (
-            is_named_for(column.name, table.name)
-            or is_id(column.name)
-            or (column is table.columns[0] and _holds_codes(column))
-        )
-    ]
+    found = [c for c in table.columns if c not in links and _looks_like_key(c, table)]
     is_extension = links == [table.columns[0]] and links[0].is_unique
     return found or (links if is_extension else [])
 
 
+def _looks_like_key(column: EncodedColumn, table: EncodedTable) -> bool:
+    if is_id(column.name):
+        return table.is_identified_by(column) if column in table.own_ids else column.is_unique
+    if not column.is_unique:
+        return False
+    is_first = column is table.columns[0]
+    if not is_named_for(column.name, table.name):
+        return is_first and _holds_codes(column)
+    # Sales in the table `sales` is an amount, and Review in `reviews` is prose.
+    if column.kind == "number":
+        return is_first and not is_plural(column.name) and not column.matching(r"\.").any()
+    return is_first or not column.matching(".{60}").any()
+
+
 def _is_key_of(name: str, table: EncodedTable) -> bool:
-    own = (c for c in table.columns if c.is_unique and is_own_id(c.name, table.name))
-    return any(pointing(name, table.name, column.name) > 1 for column in own)
+    return any(pointing(name, table.name, c.name) > 1 for c in table.own_ids if c.is_unique)
 
 
 def _holds_codes(column: EncodedColumn) -> bool:
@@ -201,7 +212,7 @@ def _holds_codes(column: EncodedColumn) -> bool:
 
 def _broken_id(table: EncodedTable) -> EncodedColumn | None:
     """A column that would be the key but for a few repeats or blanks."""
-    own = (c for c in table.columns if is_id(c.name) and is_own_id(c.name, table.name))
+    own = (column for column in table.own_ids if is_id(column.name))
     return next((c for c in own if _NEARLY_UNIQUE * table.rows <= len(c.texts) < table.rows), None)
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from rulemine.errors import OptionError, did_you_mean
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.schema import Basis
+from rulemine.graph.values import values_of
 from rulemine.progress import counted
 from rulemine.readers.records.columns import PLACEHOLDER, EncodedColumn, EncodedTable, combined
 from rulemine.readers.records.keys import (
@@ -21,7 +22,15 @@ from rulemine.readers.records.keys import (
     split_table,
     unknown_column,
 )
-from rulemine.readers.records.words import is_id, is_own_id, pointing, subject_of, words_of
+from rulemine.readers.records.words import (
+    is_id,
+    is_named_for,
+    is_plural,
+    is_sure_id,
+    pointing,
+    subject_of,
+    words_of,
+)
 from rulemine.readers.tables.grid import quote_list
 from rulemine.readers.tables.vocabulary import known_endpoints, name_key
 
@@ -80,32 +89,32 @@ def find_links(keys: Keys, options: Sequence[str]) -> Links:
     chosen = {
         (link.table, link.columns): link for link in (*_declared(keys), *_given(keys, options))
     }
-    found = [*chosen.values()]
-    doubtful: list[Link] = []
-    taken = {column for link in found for column in link.columns}
-    for table in keys:
-        for column in table.columns:
-            if column in taken or not column.filled:
-                continue
-            if column is keys[table].only:
-                found += _shared_key(table, keys)
-            else:
-                link, is_clear = _guessed(table, column, keys)
-                (found if is_clear else doubtful).extend([link] if link else [])
+    taken = {column for link in chosen.values() for column in link.columns}
+    free = [(t, c) for t in keys for c in t.columns if c not in taken and c.filled]
+    shared = [link for t, c in free if c is keys[t].only for link in _shared_key(t, keys)]
 
+    found: list[Link] = []
     extended: dict[EncodedTable, EncodedTable] = {}
-    for link in [*found]:
-        target = keys[link.target]
-        joins_keys = target.columns and link.target_column is target.column
-        is_key = {*link.columns} == {*keys[link.table].columns}
-        if joins_keys and is_key and link.column.name == keys[link.table].column.name:
-            found.remove(link)
-            if root_of(link.target, extended) is not link.table:
-                extended[link.table] = link.target
-    return Links(found, {table: root_of(table, extended) for table in extended}, doubtful)
+    for link in (*chosen.values(), *shared):
+        ours, theirs = keys[link.table], keys[link.target]
+        if not (
+            link.columns == ours.columns and theirs.columns and link.target_column is theirs.column
+        ):
+            found.append(link)
+        elif _root(link.target, extended) is not link.table:
+            extended[link.table] = link.target
+    extended = {table: _root(table, extended) for table in extended}
+
+    doubtful: list[Link] = []
+    for table, column in free:
+        if column is not keys[table].only and (best := _likeliest(table, column, keys)):
+            targets = {extended.get(link.target, link.target) for _, link in best}
+            is_sure, link = best[0]
+            (found if is_sure and len(targets) == 1 else doubtful).append(link)
+    return Links(found, extended, doubtful)
 
 
-def root_of(table: EncodedTable, extended: Mapping[EncodedTable, EncodedTable]) -> EncodedTable:
+def _root(table: EncodedTable, extended: Mapping[EncodedTable, EncodedTable]) -> EncodedTable:
     while table in extended:
         table = extended[table]
     return table
@@ -158,47 +167,70 @@ def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
             yield link
 
 
-def _guessed(table: EncodedTable, column: EncodedColumn, keys: Keys) -> tuple[Link | None, bool]:
-    """The likeliest link, and whether it is clear."""
-    may_refer = is_id(column.name) or words_of(column.name)[-1] in _REFERRING_WORDS
-    may_refer = may_refer and not is_own_id(column.name, table.name)
-    candidates = []
+def _likeliest(table: EncodedTable, column: EncodedColumn, keys: Keys) -> list[tuple[bool, Link]]:
+    """The links that fit the column best, each with whether it fits well enough to be made."""
+    scored = []
     for target, key in keys.items():
         if not key.only:
             continue
         link = Link(table, (column,), target, key.only, "guessed")
-        rank = pointing(column.name, target.name, key.only.name)
-        if target is table:
-            ends = known_endpoints([column.name, key.only.name])
-            if ends and keys[table].basis == "given":  # an edge list, read by its source
-                return link, True
-            # ProductNumber beside ProductId is a second name, but ParentProductId is a link.
-            is_second_name = subject_of(column.name) == subject_of(key.only.name) or rank == 3
-            is_parent = may_refer and subject_of(column.name) == ["parent"]
-            rank = 2 if is_parent else 0 if is_second_name or rank == 1 else rank
-        by_values = column.is_words and key.only.is_words and _samples_overlap(column, key.only)
-        if rank or by_values or (may_refer and column.kind == key.only.kind):
-            candidates.append((rank or (0.5 if by_values else 0), link))
+        if target is table and key.basis == "given" and known_endpoints([column.name, *key.names]):
+            return [(True, link)]  # an edge list, read by its sources
+        rank = _rank(link)
+        is_suggested = rank or (column.is_words and key.only.is_words and _samples_overlap(link))
+        if is_suggested and link.share >= MIN_MATCHED and _is_plausible(link):
+            scored.append(((True, rank, _is_owner(link), link.share), link))
+        elif (
+            (rank > 1 and is_id(column.name))
+            or (is_suggested and link.share >= _MIN_SUGGESTED)
+            or (_may_refer(link) and link.share == 1)
+        ):
+            scored.append(((False, rank, False, link.share), link))
+    best = max((score for score, _ in scored), default=None)
+    return [(score[0], link) for score, link in scored if score == best]
 
-    matched = [(rank, link) for rank, link in candidates if rank and link.share >= MIN_MATCHED]
-    if matched:
-        scores = [(rank, _is_owner(link), link.share) for rank, link in matched]
-        return matched[scores.index(max(scores))][1], scores.count(max(scores)) == 1
-    doubtful = [
-        (rank, link.share, -link.target.rows, link)
-        for rank, link in candidates
-        if (rank > 1 and is_id(column.name)) or link.share >= (_MIN_SUGGESTED if rank else 1)
-    ]
-    return max(doubtful, key=lambda found: found[:3])[3] if doubtful else None, False
+
+def _rank(link: Link) -> int:
+    """How clearly the column's name points to the target."""
+    (column,), key = link.columns, link.target_column
+    if is_plural(column.name) and column.name != key.name:  # a count, such as Orders
+        return 0
+    rank = pointing(column.name, link.target.name, key.name)
+    if link.target is not link.table:
+        return rank
+    # ProductNumber beside ProductId is a second name, but ParentProductId is a link.
+    subject = subject_of(column.name)
+    return 2 * (subject == ["parent"] or (rank == 2 and subject != subject_of(key.name)))
+
+
+def _is_plausible(link: Link) -> bool:
+    """Small numbers are among any table's ids: a Rating of 1 to 5 doesn't link to `ratings`.
+
+    So unless the name is surely an id's, the numbers must reach into the upper half of the keys.
+    """
+    column, key = link.column, link.target_column
+    if key.kind != "number" or is_sure_id(column.name) or column.name == key.name:
+        return True
+    numbers = values_of(key.texts)[:, 0]
+    return bool(np.nanmax(numbers[link.matches[link.matches >= 0]]) >= np.nanmedian(numbers))
+
+
+def _may_refer(link: Link) -> bool:
+    """Whether the column is named like a reference, though to no table in particular."""
+    (column,) = link.columns
+    is_named_so = is_sure_id(column.name) or words_of(column.name)[-1] in _REFERRING_WORDS
+    is_own = column in link.table.own_ids
+    return is_named_so and not is_own and column.kind == link.target_column.kind
 
 
 def _is_owner(link: Link) -> bool:
     """Whether the target's key is its own, and not one that it shares with another table."""
-    return is_own_id(link.target_column.name, link.target.name)
+    return link.target_column in link.target.own_ids
 
 
-def _samples_overlap(column: EncodedColumn, key: EncodedColumn) -> bool:
+def _samples_overlap(link: Link) -> bool:
     """A quick test, so that a database's columns of text aren't each compared with every key."""
+    (column,), key = link.columns, link.target_column
     common = np.argpartition(-column.counts, min(100, len(column.texts) - 1))[:100]
     return bool(pc.any(pc.is_in(key.texts, column.texts.take(common))).as_py())
 
@@ -207,19 +239,20 @@ def _shared_key(table: EncodedTable, keys: Keys) -> list[Link]:
     """A link from the table's key to the same key in the table that it belongs to."""
     ours = keys[table]
     column, names = ours.column, {name_key(column.name) for column in table.columns}
-    if ours.basis == "declared" or (is_id(column.name) and not subject_of(column.name)):
-        return []
     links = []
     for target, key in keys.items():
-        if target is table or not key.only or pointing(column.name, target.name, key.only.name) < 2:
+        if target is table or not key.only:
+            continue
+        is_pointed_to = pointing(column.name, target.name, key.only.name) > 1
+        if not (is_pointed_to or (column.is_words and column.name == key.only.name)):
             continue
         link = Link(table, (column,), target, key.only, "guessed")
         # Two tables with the same columns each number their own records.
         is_twin = 2 * len(names & {name_key(c.name) for c in target.columns}) > len(names) + 1
         is_given = ours.basis == key.basis == "given" and column.name == key.only.name
-        if is_given or (link.share >= MIN_MATCHED and not is_twin):
+        if (is_given and is_pointed_to) or (link.share >= MIN_MATCHED and not is_twin):
             links.append(link)
-    if is_own_id(column.name, table.name) and not any(map(_is_owner, links)):
+    if is_named_for(column.name, table.name) and not any(map(_is_owner, links)):
         return []
     return sorted(links, key=_is_owner, reverse=True)[:1]
 

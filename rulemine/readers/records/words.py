@@ -1,10 +1,13 @@
 """What the names of columns and tables say about keys and links."""
 
 import re
+from functools import lru_cache
 
 from rulemine.readers.tables.vocabulary import name_key
 
-_ID_WORDS = {"id", "key", "code", "no", "nr", "num", "number", "ref", "uuid", "guid", "pk", "fk"}
+_SURE_IDS = {"id", "key", "uuid", "guid", "pk", "fk"}
+_ID_WORDS = _SURE_IDS | {"code", "no", "nr", "num", "number", "ref", "#"}
+_NOT_IDS = re.compile(r".*(phone|fax|mobile|zip|post|postal|house|street)(code|no|nr|num|number)")
 _WHOLE_IDS = {"index", "idx", "identifier", "sku", "isbn", "uid", "#"}
 _TABLE_AFFIXES = {"tbl", "dim", "fact", "table", "data", "dataset", "list", "export", "master"}
 _JOINED_ID = re.compile(r"(.{3,})(id|key|code|number)")
@@ -26,6 +29,7 @@ _NUMBER_OR_DATE = re.compile(
 )
 
 
+@lru_cache(2**16)  # every column is compared with every table
 def words_of(name: str) -> list[str]:
     """
     >>> words_of("SupportRepID"), words_of("l_orderkey"), words_of("unpaid")
@@ -37,21 +41,32 @@ def words_of(name: str) -> list[str]:
     return [*words, *(joined.groups() if joined else [last])]
 
 
+@lru_cache(2**16)
 def is_id(column: str) -> bool:
+    is_named_so = words_of(column)[-1] in _ID_WORDS or name_key(column) in _WHOLE_IDS
+    return is_sure_id(column) or (is_named_so and not _NOT_IDS.fullmatch(name_key(column)))
+
+
+def is_sure_id(column: str) -> bool:
+    """TrackId is an id, while TrackNumber may be a position."""
     words = words_of(column)
-    return words[-1] in _ID_WORDS | {"#"} or words[0] == "id" or name_key(column) in _WHOLE_IDS
+    return words[-1] in _SURE_IDS or words[0] in _SURE_IDS - {"key"}
 
 
+@lru_cache(2**16)
 def subject_of(column: str) -> list[str]:
     """What a column is the id of: its other words. Empty for a bare `id`.
 
     >>> subject_of("id_order"), subject_of("o_custkey"), subject_of("Index")
     (['order'], ['cust'], [])
     """
-    words = [word for word in words_of(column) if word not in _ID_WORDS | _WHOLE_IDS]
+    words = words_of(column)
+    if is_id(column):
+        words = [word for word in words if word not in _ID_WORDS | _WHOLE_IDS]
     return [_stem(word) for word in words if len(word) > 1]
 
 
+@lru_cache(2**16)
 def noun_of(table: str) -> list[str]:
     """What a table lists.
 
@@ -65,6 +80,10 @@ def noun_of(table: str) -> list[str]:
 def is_named_for(column: str, table: str) -> bool:
     """`Order`, `OrderId` or `order_no`, for the table `orders`."""
     return "".join(subject_of(column)) == "".join(noun_of(table)) != ""
+
+
+def is_plural(column: str) -> bool:
+    return bool(re.search("[^sui]s$", words_of(column)[-1]))
 
 
 def is_own_id(column: str, table: str) -> bool:

@@ -1,4 +1,4 @@
-"""Rows that are not data: horizontal rules, comments and totals."""
+"""Rows that are not data: horizontal rules, comments, totals and units."""
 
 import re
 
@@ -10,6 +10,7 @@ from rulemine.progress import counted
 from rulemine.readers.tables.grid import EMPTY, Grid, quote_list
 from rulemine.readers.tables.header import Table
 
+_ROWS_COMPARED = 50
 _TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\s*([:(].*)?$"
 
 
@@ -78,3 +79,23 @@ def _is_total(table: Table, row: int) -> bool:
     columns = (pd.Series(body.decoded(body.column(position))) for position in figures)
     digits = (pd.to_numeric(c.str.replace(r"[^\d.-]", "", regex=True), "coerce") for c in columns)
     return row == len(body) - 1 and any(np.isclose(n.sum(), 2 * n.iloc[-1], 1e-3) for n in digits)
+
+
+def without_units(table: Table) -> Table:
+    """Skip a row of units under a header of records: `,kg,(EUR)`.
+
+    It has only units above columns of figures, and above the others blanks or brackets.
+    """
+    top = table.body[:_ROWS_COMPARED]
+    if len(top) < 3:
+        return table
+    cells, has_unit = top.row(0), False
+    for position in range(table.width):
+        cell, below = "".join(cells[position:][:1]), top.decoded(top[1:].column(position))
+        has_figures = any(below) and all(re.fullmatch(r"[\W\d]*", text) for text in below)
+        if has_figures and re.fullmatch(r"[^\d]{1,12}[23]?\W?", cell):
+            has_unit = True
+        elif not re.fullmatch(r"-*|[(\[].*[)\]]", cell):
+            return table
+    notice = f"{top.place(0)}: skipped a row of units, {quote_list([*filter(None, cells)])}."
+    return table.filtered(np.arange(1, len(table.body)), notice) if has_unit else table

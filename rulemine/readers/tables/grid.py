@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.build import COLUMNS
+from rulemine.graph.names import Texts
 from rulemine.graph.schema import Kind
 from rulemine.readers.named_facts import fact_table
 
@@ -129,6 +130,19 @@ def normalize_cells(texts: pa.Array) -> pa.Array:
     return texts
 
 
+def near_duplicates(names: Texts | pa.Array, kind: str) -> list[str]:
+    """A notice for names that differ only in case, padding or zeros, which are usually typos."""
+    ids = pa.array(names, pa.large_string())
+    alike = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(normalize_cells(ids), "NFKC")), ".")
+    alike = pc.replace_substring_regex(alike, r"^0*(\d+)(\.0+)?$", r"\1")  # 7, 007 and 7.0
+    kinds = alike.dictionary_encode().indices.to_numpy()
+    if not len(shared := np.flatnonzero(np.bincount(kinds) > 1)):
+        return []
+    first, second = ids.filter(kinds == shared[0])[:2].to_pylist()
+    more = f" ({len(shared) - 1:,} more like them)" if len(shared) > 1 else ""
+    return [f"The {kind} {first!r} and {second!r} look alike but are kept apart{more}."]
+
+
 def quote_list(cells: Sequence[str], limit: int = 30) -> str:
     """Cells as a message lists them.
 
@@ -178,5 +192,6 @@ def check_scalar(grid: Grid, columns: Sequence[int]) -> None:
     if names := [grid.nested[position] for position in columns if position in grid.nested]:
         raise InputError(
             f"{grid.origin}: column {names[0]!r} has several values in one cell. Give each a row "
-            f"of its own, as DataFrame.explode({names[0]!r}) does, or drop the column."
+            f"of its own, as DataFrame.explode({names[0]!r}) does, or leave the column "
+            "out (in records, with --exclude)."
         )

@@ -14,7 +14,7 @@ from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.words import is_id, is_named_for, is_own_id, series_name
 from rulemine.readers.settings import ReadSettings
-from rulemine.readers.tables.decoration import without_decoration, without_rulers
+from rulemine.readers.tables.decoration import without_decoration, without_rulers, without_units
 from rulemine.readers.tables.grid import EMPTY, Grid, check_scalar, check_widths
 from rulemine.readers.tables.header import Table, split_header
 from rulemine.readers.tables.vocabulary import (
@@ -70,7 +70,8 @@ def _names_columns(table: Table) -> bool:
     """Whether the first row is unlike the others: no figures, and nothing that recurs below."""
     names, body = [name for name in table.header if name], table.body
     figures = [name for name in names if re.fullmatch(_FIGURE, name)]
-    if figures and not (len(figures) > 2 and all(re.fullmatch(_YEAR, name) for name in figures)):
+    years = [int(name) for name in figures if re.fullmatch(_YEAR, name)]
+    if figures and not (len(years) == len(figures) and {*np.diff(years)} in ({1}, {-1})):
         return False
     codes = pc.index_in(pa.array(table.header, pa.large_string()), body.texts).to_pylist()
     recurring = sum(code != EMPTY and code in body.column(p) for p, code in enumerate(codes))
@@ -81,27 +82,33 @@ def _holds_records(table: Table, settings: ReadSettings) -> bool:
     """On its own, it takes a --key, four columns, or an id that names every row."""
     if _has_key(table, settings):
         return True
-    names = [table.header[position] for position in _named_columns(table)]
-    if len(names) >= 4:
-        return True
-    if _has_fact_words(table) or not names or not len(table.body):
+    return len(_named_columns(table)) >= 4 or (_has_own_id(table) and not _has_fact_words(table))
+
+
+def _has_own_id(table: Table) -> bool:
+    first = _named_columns(table)[:1]
+    if not (first and is_own_id(table.header[first[0]], table.body.name)):
         return False
-    ids = table.body.column(_named_columns(table)[0])
-    return is_own_id(names[0], table.body.name) and len(np.unique(ids)) == len(ids)
+    return len(np.unique(table.body.column(first[0]))) == len(table.body) > 0
 
 
 def _joins_records(table: Table, names: Collection[str]) -> bool:
     """Beside records, a narrow table needs only an id, or a column that one of them has too."""
-    return not _has_fact_words(table) and any(
+    if _has_fact_words(table):
+        return _has_own_id(table)
+    return any(
         is_id(name) or is_named_for(name, table.body.name) or name_key(name) in names
         for name in filter(None, table.header)
     )
 
 
 def _has_fact_words(table: Table) -> bool:
-    words = {*map(name_key, table.header)}
-    has_relation = words & (RELATIONS | WEAK_RELATIONS) or known_endpoints(table.header)
-    return len(_named_columns(table)) == 3 and bool(has_relation)
+    """Three columns: one named like a relation, or a source, a target and words between them."""
+    if len(columns := _named_columns(table)) != 3:
+        return False
+    if ends := known_endpoints(table.header):
+        return any(table.body.matches(p, r"\pL").any() for p in columns if p not in ends)
+    return bool({*map(name_key, table.header)} & (RELATIONS | WEAK_RELATIONS))
 
 
 def _named_columns(table: Table) -> list[int]:
@@ -113,7 +120,7 @@ def as_records(tables: Mapping[Grid, Table], exclude: Sequence[str]) -> list[Rec
     series = defaultdict(list)
     for grid, table in tables.items():
         with grid.hinting():
-            records = _as_records(without_decoration(table), exclude)
+            records = _as_records(without_units(without_decoration(table)), exclude)
         columns = sorted(map(name_key, records.cells.column_names))
         series[series_name(grid.name).casefold(), *columns].append(records)
     return [_stacked(parts) if len(parts) > 1 else parts[0] for parts in series.values()]
@@ -121,7 +128,8 @@ def as_records(tables: Mapping[Grid, Table], exclude: Sequence[str]) -> list[Rec
 
 def _as_records(table: Table, exclude: Sequence[str]) -> RecordTable:
     header, body = [*table.header], table.body
-    header += [""] * (int(body.widths.min(initial=len(body.codes))) - len(header)) * bool(len(body))
+    if len(body):  # the last columns may lack names
+        header += [""] * (int(body.widths.min()) - len(header))
     check_widths(body, len(header))
     positions = _named_columns(table)
     for position in sorted({*range(len(header))} - {*positions}):
@@ -169,7 +177,7 @@ def _stacked(parts: Sequence[RecordTable]) -> RecordTable:
         """With the first part's columns, in its order and spelling."""
         ours, theirs = ([*map(name_key, t.column_names)] for t in (cells, first.cells))
         order = np.argsort(ours, kind="stable")[np.argsort(theirs, kind="stable").argsort()]
-        return cells.select(order).rename_columns(first.cells.column_names)
+        return cells.select(order.tolist()).rename_columns(first.cells.column_names)
 
     def locate(row: int) -> str:
         part = int(starts.searchsorted(row, "right")) - 1
