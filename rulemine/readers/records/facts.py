@@ -23,7 +23,7 @@ from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.fields import Field, find_fields
 from rulemine.readers.records.keys import Key, Keys, find_keys, key_notices
 from rulemine.readers.records.links import Links, find_links, link_notices
-from rulemine.readers.records.naming import RecordNames
+from rulemine.readers.records.naming import RecordNames, label_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
 

@@ -63,7 +63,7 @@ class RecordNames:
     def labels(self, values: Sequence[Field]) -> dict[str, str]:
         labels: dict[str, str] = {}
         for table, records in self.subjects.items():
-            column = _label_column(table.name, [f.column for f in values if f.table is table])
+            column = label_column(table.name, [f.column for f in values if f.table is table])
             if column:
                 filled = column.codes != BLANK
                 names, shown = (c.cells().filter(filled).to_numpy(False) for c in (records, column))
@@ -123,7 +123,7 @@ def _row_numbers(table: EncodedTable) -> EncodedColumn:
     return EncodedColumn("", pa.array(rows + 1).cast(pa.large_string()), rows, "number")
 
 
-def _label_column(table: str, columns: Sequence[EncodedColumn]) -> EncodedColumn | None:
+def label_column(table: str, columns: Sequence[EncodedColumn]) -> EncodedColumn | None:
     """A record's name or title, among its columns of values. One that many share is neither."""
     named = {name_key(column.name): column for column in columns if column.kind == "text"}
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 Columns = tuple[int, ...]
 
@@ -39,6 +40,7 @@ FALSE = rf"false|f|no|n|0(\.0)?|{MINUS_ONE}|falsch|faux"
 BOOLEAN = f"(?i)^({TRUE}|{FALSE})$"
 
 
+@lru_cache(2**16)  # every column is compared with many words, and with every table
 def name_key(cell: str) -> str:
     """A column's name without case, spacing and punctuation.
 
