@@ -1,8 +1,9 @@
 """Which facts train, which stop the training, and which are touched once at the end."""
 
 import numpy as np
+import pandas as pd
 
-from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, positions
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, positions, row_keys
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.labels import guessable
 from rulemine.graph.twins import twin_groups
@@ -40,7 +41,7 @@ def split_graph(
         alone = np.arange(len(train))
         groups = alone if len(given.test) else twin_groups(train, graph.record_columns)
         wanted, random = guessable(graph, heads), np.random.default_rng(seed)
-        train, drawn = _draw(train, groups, wanted, len(missing), random)
+        train, drawn = _draw(train, groups, graph.literals, wanted, len(missing), random)
         held |= zip(missing, drawn, strict=True)
 
     test = held.get("test", NO_FACTS)
@@ -65,7 +66,12 @@ def _with_twin_in_train(graph: Graph, train: Facts, test: Facts) -> int:
 
 
 def _draw(
-    facts: Facts, groups: Ints, heads: Ints, parts: int, random: np.random.Generator
+    facts: Facts,
+    groups: Ints,
+    is_value: Flags,
+    heads: Ints,
+    parts: int,
+    random: np.random.Generator,
 ) -> tuple[Facts, list[Facts]]:
     """What remains of `facts`, and the parts drawn from them."""
     wanted = _of_heads(facts, heads)
@@ -73,8 +79,15 @@ def _draw(
     turn = random.permutation(len(facts))[groups]
     sizes = np.bincount(turn[wanted], minlength=len(facts) + 1)
     turn[sizes[turn] == 0] = len(facts)
-    # The last group in the queue with each name stays, so that train keeps every name.
-    for columns in (facts[:, ::2], facts[:, 1:2]):
+    # The last group in the queue with each name stays, so that train keeps every name, and every
+    # value of every relation.
+    names_and_values = [facts[:, ::2], facts[:, 1:2]]
+    if is_value.any():
+        (cells,) = row_keys(facts[:, 1:])
+        names_and_values.append(
+            pd.factorize(np.where(is_value[facts[:, 2]], cells, -1))[0][:, None]
+        )
+    for columns in names_and_values:
         last = np.full(columns.max() + 1, len(facts))
         last[columns] = 0
         for names in columns.T:

@@ -20,6 +20,8 @@ UNIVERSAL = r"(?:owl[#:](?:Thing|NamedIndividual)|(?:rdf-schema#|rdfs:)Resource|
 """Classes that say nothing about their members."""
 VALUE, CLASS, UNTYPED, UNKNOWN = range(4)
 """The types that need no name. An unknown entity is in no known fact, as a rule's new constant."""
+MIN_MEMBERS = 3
+"""A smaller class is too small to show which relations its members may have. Not tuned."""
 CACHED_FLAGS = 2**27
 
 
@@ -110,6 +112,8 @@ class Signatures:
             slice(*np.searchsorted(self._joined[:, 0], [step, step + 1]))
         ].T
         found = profiles.standing_for(ends[profiles.stood_for_by(profile)[starts]])
+        if self.graph.relations.ids[relation_of(step)] in RDF_TYPE:  # anything may join any class
+            found |= profiles.is_class[profile] if is_backwards(step) else profiles.is_class
         allowed = found[profiles.of_entity]
         if found[VALUE]:
             allowed &= ~is_value | self._domain(relation_of(step))
@@ -165,8 +169,9 @@ class Profiles:
 
         pairs = np.column_stack([self.of_entity[entities], types])[~graph.literals[entities]]
         self._profile, self._type = as_set(np.vstack([np.tile(unnamed, (2, 1)).T, pairs])).T
-        sizes = np.bincount(types, minlength=len(self.names))
-        rarest_first = np.lexsort([sizes[self._type], self._profile])
+        sizes = np.bincount(types, minlength=len(self.names))[self._type]
+        rarest_first = np.lexsort([sizes, sizes < MIN_MEMBERS, self._profile])
+        self.is_class = np.bincount(self._profile, self._type == CLASS) > 0
         self.main = self._type[rarest_first[run_starts(self._profile)]]
 
     def standing_for(self, profiles: Ints) -> Flags:

@@ -26,7 +26,10 @@ MIN_SCORE = 0.4
 
 def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
     """Strongest first."""
-    votes = _votes(matcher, rules)
+    is_number = graph.literals.copy()
+    if is_number.any():
+        is_number &= ~np.isnan(graph.values).all(axis=1)
+    votes = _votes(matcher, rules, graph.literals, is_number)
     votes = votes[Signatures(graph, graph.facts).allows(votes[[*RECORD, "value"]].to_numpy())]
     # Where a grounding begins with a fact that is itself in more doubt, that fact is the conflict.
     scores = _scored(matcher, votes).set_index(RECORD)["score"]
@@ -48,7 +51,7 @@ def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFra
     return with_cells(graph, conflicts)
 
 
-def _votes(matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
+def _votes(matcher: Matcher, rules: RuleSet, is_value: Flags, is_number: Flags) -> pd.DataFrame:
     """A row for each value that each rule gives each subject, the strongest belief first."""
     rows = best_per_head(
         rules.heads, rules.column("support") * rules.column("score"), RULES_PER_HEAD
@@ -57,7 +60,9 @@ def _votes(matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
 
     def vote(_: None, row: int, halt: Flags) -> Floats:
         head, first = (rule := rules.rule(row)).head, rule.atoms[0]
-        beliefs = _beliefs(matcher, matcher.plan(rule), forwards(head.relation))
+        beliefs = _beliefs(
+            matcher, matcher.plan(rule), forwards(head.relation), is_value, is_number
+        )
         labels = head.relation, first.relation if first.subject == head.subject else -1, row
         return np.column_stack([beliefs, np.full((len(beliefs), 3), labels)])
 
@@ -92,11 +97,14 @@ def _scored(matcher: Matcher, votes: pd.DataFrame) -> pd.DataFrame:
     return found[found["score"] >= MIN_SCORE].drop_duplicates(RECORD)
 
 
-def _beliefs(matcher: Matcher, plan: Plan, head: int) -> Floats:
+def _beliefs(matcher: Matcher, plan: Plan, head: int, is_value: Flags, is_number: Flags) -> Floats:
     """Rows (subject, value, recorded, belief): a value's share of groundings, times their trust.
 
     A grounding is trusted as far as its weakest fact is, and a fact as far as the other groundings
     with it give recorded values. So one wrong fact is blamed for all that follows from it.
+
+    Numbers and dates are often equal by chance. So a path through one contradicts no link, and one
+    is contradicted only by a rule that makes at most half the errors of guessing the commonest.
     """
     adjacency = matcher.adjacency
     if (found := _groundings(matcher, plan, head)) is None:
@@ -115,8 +123,14 @@ def _beliefs(matcher: Matcher, plan: Plan, head: int) -> Floats:
     _, first, claim = np.unique(row_keys(np.column_stack([subjects, values]))[0], True, True)
     ends = subjects[first], values[first], recorded[first]
     beliefs = np.column_stack([*ends, np.bincount(claim, weight * trust)])
-    may_contradict = weight[agrees].sum() >= TO_CONTRADICT * (len(sizes) + 1)
-    return beliefs if may_contradict else beliefs[agrees[first]]
+    right, commonest = weight[agrees].sum(), np.bincount(recorded, weight).max()
+    by_chance = np.where(
+        is_value[recorded],
+        is_number[recorded] & (2 * right <= len(sizes) + commonest),
+        is_number[found.bindings].any(axis=1),
+    )
+    may_contradict = ~by_chance & (right >= TO_CONTRADICT * (len(sizes) + 1))
+    return beliefs[(agrees | may_contradict)[first]]
 
 
 def _groundings(matcher: Matcher, plan: Plan, head: int) -> Groundings | None:

@@ -104,3 +104,15 @@ def test_copies_of_a_label_are_no_rules(tmp_path):
     )
     heads = rulemine.mine(path, model="none", no_metrics=True).rules["head"]
     assert {head.rpartition("/")[2] for head in heads} == {"next", "last"}
+
+
+def test_numbers_that_are_equal_by_chance_are_no_conflict():
+    """Refunds and complaints are both mostly 0. O0 got a discount, down to another product's price."""
+    random, n = np.random.default_rng(0), np.arange(400)
+    products = pd.DataFrame({"ProductId": [f"P{i}" for i in range(10)], "ListPrice": range(20, 30)})
+    orders = pd.DataFrame({"OrderId": [f"O{i}" for i in n], "ProductId": [f"P{i % 10}" for i in n]})
+    orders["Price"] = np.append(25, n[1:] % 10 + 20)
+    orders[["Refunds", "Complaints"]] = random.choice(3, (len(n), 2), p=[0.94, 0.04, 0.02])
+    run = rulemine.mine({"Product": products, "Order": orders}, model="none", no_metrics=True)
+    assert {"Refunds", "ProductId"} <= set(run.rules["head"])
+    assert run.conflicts.iloc[:, :4].to_numpy().tolist() == [["O0", "Price", "25", "20"]]

@@ -10,7 +10,7 @@ import rulemine
 from rulemine.graph.labels import is_identifying
 from rulemine.graph.splits import split_graph
 from rulemine.graph.steps import backwards, forwards
-from rulemine.graph.types import Signatures
+from rulemine.graph.types import MIN_MEMBERS, Signatures
 from tests.graphs import fact_arrays, graph_of, triples
 
 
@@ -32,11 +32,12 @@ def test_a_class_that_many_share_makes_nothing_alike():
         bo="owl:Thing Agent Writer",
         cy="owl:Thing Agent Writer Laureate",
         di="owl:Thing Agent",
-        press="owl:Thing Agent Publisher",
+        **dict.fromkeys(["press", "house", "imprint"], "owl:Thing Agent Publisher"),
+        eve="owl:Thing Agent Poet",
         emma="owl:Thing Book",
         it="owl:Thing",
     )
-    assert objects(graph, "ada", "knows") == {"ada", "bo", "cy", "di", "it"}
+    assert objects(graph, "ada", "knows") == {"ada", "bo", "cy", "di", "eve", "it"}
     assert objects(graph, "cy", "wrote") == objects(graph, "it", "wrote") == {"emma", "it"}
     assert objects(graph, "press", "wrote") == set()
 
@@ -64,7 +65,8 @@ def test_a_fact_is_allowed_if_its_ends_may_stand_for_those_of_a_known_one(facts,
     graph = graph_of(known + [(e, "rdf:type", c) for e in types for c in types[e]])
 
     def main(entity):
-        return min(sorted(types[entity]), key=lambda c: sum(c in names for names in classes))
+        sizes = {c: sum(c in names for names in classes) for c in types[entity]}
+        return min(sizes, key=lambda c: (sizes[c] < MIN_MEMBERS, sizes[c], c))
 
     def stands_for(new, old):
         if not types[new] or not types[old]:
@@ -123,6 +125,15 @@ def shop():
 def test_a_column_takes_its_own_values_and_those_of_a_column_like_it(shop, relation, values):
     assert objects(shop, "O1", relation) == set(values.split())
     assert objects(shop, "C1", relation) == set()
+
+
+def test_train_keeps_every_value_of_every_column(shop):
+    def values(facts):
+        return set(map(tuple, facts[shop.literals[facts[:, 2]], 1:].tolist()))
+
+    for seed in range(10):
+        split, _ = split_graph(shop, seed=seed, heads=None, with_test=True)
+        assert values(split.train) == values(shop.facts)
 
 
 def test_labels_their_copies_and_values_that_occur_once_are_never_held_out(shop):
