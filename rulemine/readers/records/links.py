@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,7 +14,13 @@ from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.schema import Basis
 from rulemine.graph.values import values_of
 from rulemine.progress import counted
-from rulemine.readers.records.columns import PLACEHOLDER, EncodedColumn, EncodedTable, combined
+from rulemine.readers.records.columns import (
+    PLACEHOLDER,
+    EncodedColumn,
+    EncodedTable,
+    combined,
+    joined,
+)
 from rulemine.readers.records.keys import (
     Keys,
     column_names,
@@ -37,7 +44,11 @@ from rulemine.readers.tables.vocabulary import known_endpoints, name_key
 MIN_MATCHED = 0.9
 """The share of a column's filled cells that must be keys of the table that it is linked to."""
 _MIN_SUGGESTED = 0.5
+_SAMPLED = 20
 _REFERRING_WORDS = {"to", "by", "via", "parent", "manager", "owner"}  # ReportsTo, ShipVia
+
+Overlaps = set[tuple[EncodedColumn, EncodedTable]]
+"""Columns of words, each with a table that has some of them as keys."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +117,10 @@ def find_links(keys: Keys, options: Sequence[str]) -> Links:
     extended = {table: _root(table, extended) for table in extended}
 
     doubtful: list[Link] = []
+    free = [(table, column) for table, column in free if column is not keys[table].only]
+    overlaps = _overlaps([column for _, column in free], keys)
     for table, column in free:
-        if column is not keys[table].only and (best := _likeliest(table, column, keys)):
+        if best := _likeliest(table, column, keys, overlaps):
             targets = {extended.get(link.target, link.target) for _, link in best}
             is_sure, link = best[0]
             (found if is_sure and len(targets) == 1 else doubtful).append(link)
@@ -167,25 +180,23 @@ def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
             yield link
 
 
-def _likeliest(table: EncodedTable, column: EncodedColumn, keys: Keys) -> list[tuple[bool, Link]]:
+def _likeliest(
+    table: EncodedTable, column: EncodedColumn, keys: Keys, overlaps: Overlaps
+) -> list[tuple[bool, Link]]:
     """The links that fit the column best, each with whether it fits well enough to be made."""
+    links = [Link(table, (column,), t, key.only, "guessed") for t, key in keys.items() if key.only]
+    if keys[table].basis == "given" and known_endpoints([column.name, keys[table].column.name]):
+        return [(True, link) for link in links if link.target is table]  # an edge list
     scored = []
-    for target, key in keys.items():
-        if not key.only:
+    for link in links:
+        if not ((rank := _rank(link)) or (column, link.target) in overlaps):
             continue
-        link = Link(table, (column,), target, key.only, "guessed")
-        if target is table and key.basis == "given" and known_endpoints([column.name, *key.names]):
-            return [(True, link)]  # an edge list, read by its sources
-        rank = _rank(link)
-        is_suggested = rank or (column.is_words and key.only.is_words and _samples_overlap(link))
-        if is_suggested and link.share >= MIN_MATCHED and _is_plausible(link):
+        if link.share >= MIN_MATCHED and _is_plausible(link):
             scored.append(((True, rank, _is_owner(link), link.share), link))
-        elif (
-            (rank > 1 and is_id(column.name))
-            or (is_suggested and link.share >= _MIN_SUGGESTED)
-            or (_may_refer(link) and link.share == 1)
-        ):
+        elif link.share >= _MIN_SUGGESTED or (rank > 1 and is_id(column.name)):
             scored.append(((False, rank, False, link.share), link))
+    if not scored and _may_refer(table, column):
+        return [*islice(((False, link) for link in links if link.share == 1), 1)]
     best = max((score for score, _ in scored), default=None)
     return [(score[0], link) for score, link in scored if score == best]
 
@@ -215,12 +226,10 @@ def _is_plausible(link: Link) -> bool:
     return bool(np.nanmax(numbers[link.matches[link.matches >= 0]]) >= np.nanmedian(numbers))
 
 
-def _may_refer(link: Link) -> bool:
+def _may_refer(table: EncodedTable, column: EncodedColumn) -> bool:
     """Whether the column is named like a reference, though to no table in particular."""
-    (column,) = link.columns
     is_named_so = is_sure_id(column.name) or words_of(column.name)[-1] in _REFERRING_WORDS
-    is_own = column in link.table.own_ids
-    return is_named_so and not is_own and column.kind == link.target_column.kind
+    return is_named_so and column not in table.own_ids
 
 
 def _is_owner(link: Link) -> bool:
@@ -228,11 +237,17 @@ def _is_owner(link: Link) -> bool:
     return link.target_column in link.target.own_ids
 
 
-def _samples_overlap(link: Link) -> bool:
-    """A quick test, so that a database's columns of text aren't each compared with every key."""
-    (column,), key = link.columns, link.target_column
-    common = np.argpartition(-column.counts, min(100, len(column.texts) - 1))[:100]
-    return bool(pc.any(pc.is_in(key.texts, column.texts.take(common))).as_py())
+def _overlaps(columns: Sequence[EncodedColumn], keys: Keys) -> Overlaps:
+    """Tries the commonest words first, so that few columns are compared with a key in full."""
+    columns = [column for column in columns if column.is_words]
+    samples = [column.texts.take(np.argsort(-column.counts)[:_SAMPLED]) for column in columns]
+    texts, sources = joined(samples), np.repeat(np.arange(len(samples)), [*map(len, samples)])
+    return {
+        (columns[number], table)
+        for table, key in keys.items()
+        if key.only and key.only.is_words
+        for number in np.unique(sources[np.asarray(pc.is_in(texts, key.only.texts))])
+    }
 
 
 def _shared_key(table: EncodedTable, keys: Keys) -> list[Link]:

@@ -89,13 +89,12 @@ def _prefixes(
 
     It is `table:`, or nothing for those of the `plain` tables whose keys are nothing else's name.
     """
-    others = pa.chunked_array(values, pa.large_string())
-    bare = [
-        table
-        for table in plain
-        if not _overlap(others, keys[table])
-        and not any(_overlap(keys[other], keys[table]) for other in plain if other is not table)
-    ]
+    bare = []
+    if plain:
+        own = [pc.unique(keys[table]) for table in plain]
+        codes = joined([*own, *values]).dictionary_encode().indices.to_numpy()
+        is_shared = np.split(np.bincount(codes)[codes] > 1, np.cumsum([*map(len, own)]))
+        bare = [table for table, shared in zip(plain, is_shared, strict=False) if not shared.any()]
     taken = pa.chunked_array([*values, *(keys[table] for table in bare)], pa.large_string())
     taken = taken.filter(pc.match_substring(taken, ":"))
     found = dict.fromkeys(bare, "")

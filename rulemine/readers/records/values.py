@@ -125,6 +125,8 @@ _MONTH_FIRST = rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}"
 
 
 def _dates(texts: pa.Array, counts: Ints) -> Values | None:
+    if not _is_most(_matches(texts, r"\d.*[-/. ]\d"), counts):  # spares codes the slow patterns
+        return None
     lower = pc.ascii_lower(texts)
     clear = pc.coalesce(*(_spell_dates(lower, form) for form in _CLEAR_FORMS))
     readings = [pc.coalesce(clear, _spell_dates(lower, f)) for f in (_DAY_FIRST, _MONTH_FIRST)]

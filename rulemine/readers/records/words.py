@@ -82,6 +82,7 @@ def is_named_for(column: str, table: str) -> bool:
     return "".join(subject_of(column)) == "".join(noun_of(table)) != ""
 
 
+@lru_cache(2**16)
 def is_plural(column: str) -> bool:
     return bool(re.search("[^sui]s$", words_of(column)[-1]))
 
