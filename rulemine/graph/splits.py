@@ -81,7 +81,7 @@ def _draw(
     turn[sizes[turn] == 0] = len(facts)
     # The last group in the queue with each name stays, so that train keeps every name, and every
     # value of every relation.
-    names_and_values = [facts[:, ::2], facts[:, 1:2]]
+    names_and_values: list[Ints] = [facts[:, ::2], facts[:, 1:2]]
     if is_value.any():
         (cells,) = row_keys(facts[:, 1:])
         names_and_values.append(

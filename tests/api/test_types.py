@@ -107,7 +107,7 @@ def test_copies_of_a_label_are_no_rules(tmp_path):
 
 
 def test_numbers_that_are_equal_by_chance_are_no_conflict():
-    """Refunds and complaints are both mostly 0. O0 got a discount, down to another product's price."""
+    """Refunds and complaints are both mostly 0. O0 was sold at another product's price."""
     random, n = np.random.default_rng(0), np.arange(400)
     products = pd.DataFrame({"ProductId": [f"P{i}" for i in range(10)], "ListPrice": range(20, 30)})
     orders = pd.DataFrame({"OrderId": [f"O{i}" for i in n], "ProductId": [f"P{i % 10}" for i in n]})
