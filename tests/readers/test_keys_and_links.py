@@ -94,6 +94,7 @@ def test_a_list_of_facts_beside_records_stays_one(folder, header):
     [
         ("people", "Name,ID,a,b\nIvy,7,x,y\nMax,9,x,y\n", "ID"),
         ("people", "Name,person_no,a,b\nIvy,7,x,y\nMax,9,x,y\n", "person_no"),
+        ("genres", "Name,GenreId\nPop,7\nJazz,9\n", "GenreId"),
         ("cities", "Size,City,a,b\n7,Lima,x,y\n90,Oslo,x,y\n", "City"),
         ("stock", "Item,a,b,c\nK-1,x,y,z\nK-7,x,y,z\n", "Item"),
         ("stock", "id,a,b,c\n1,x,y,z\n2,x,y,z\n2,x,y,z\n", "id"),

@@ -86,10 +86,11 @@ def _holds_records(table: Table, settings: ReadSettings) -> bool:
 
 
 def _has_own_id(table: Table) -> bool:
-    first = _named_columns(table)[:1]
-    if not (first and is_own_id(table.header[first[0]], table.body.name)):
-        return False
-    return len(np.unique(table.body.column(first[0]))) == len(table.body) > 0
+    """A column that is only named like its table counts if it comes first."""
+    header, body, columns = table.header, table.body, _named_columns(table)
+    ids = [p for p in columns if is_own_id(header[p], body.name)]
+    ids = [p for p in ids if p == columns[0] or is_id(header[p])]
+    return any(len(np.unique(body.column(p))) == len(body) > 0 for p in ids)
 
 
 def _joins_records(table: Table, names: Collection[str]) -> bool:
