@@ -79,7 +79,7 @@ class Log:
             self.say(f"{stage}: {done:.0%} {note}".strip())
 
     def say(self, line: str) -> None:
-        self._console.print(printable(line))
+        self._console.print(printable(line), soft_wrap=not self._console.is_terminal)
         self._last_line = time.monotonic()
 
     def notice(self, lines: Iterable[str]) -> None:
