@@ -101,7 +101,13 @@ def test_lists_in_cells_are_refused_with_a_fix_that_works(tmp_path):
     assert facts_of(frame.explode("tags"), key="id") == set(triples("a tags x, a tags y"))
 
 
-@pytest.mark.parametrize("last", ["Total,,30", "Grand total:,,€ 30.00", ",TOTAL,30", "Sum,2,30"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("Total,,30", "Grand total:,,€ 30.00", ",TOTAL,30", "Sum,2,30", "Total,,15"),
+        *("TOTAL,All,30", "Total orders,,30", "Total général,,30"),
+    ],
+)
 def test_a_row_of_totals_is_no_record(write, last):
     graph = read_graph(write(f"Firm,City,Sales\na,Lima,10\nb,Oslo,20\n{last}\n"), key="Firm")
     assert {subject for subject, _, _ in facts_of(graph)} == {"a", "b"}
@@ -109,7 +115,18 @@ def test_a_row_of_totals_is_no_record(write, last):
 
 
 @pytest.mark.parametrize(
-    "text", ["Firm,City\na,Lima\nTotal,Paris\n", "Firm,Sales\na,10\nTotal,7\n"]
+    "text",
+    [
+        "Firm,City\na,Lima\nTotal,Paris\n",
+        "Firm,Sales\na,10\nTotal,7\n",
+        "Firm,Sales,Site\nTotal,7,\na,10,a.org\n",
+    ],
 )
 def test_a_record_may_be_named_total(write, text):
     assert {subject for subject, _, _ in facts_of(write(text), key="Firm")} == {"a", "Total"}
+
+
+def test_subtotals_are_no_records(write):
+    text = "Order,Sum\na,1\nb,2\nSubtotal,3\nc,4\nTotal Recall,5\nSubtotal,9\nTotal,12\n"
+    found = {subject for subject, _, _ in facts_of(write(text), key="Order")}
+    assert found == {"a", "b", "c", "Total Recall"}

@@ -5,13 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import spans
+from rulemine.graph.arrays import Ints, spans
 from rulemine.progress import counted
 from rulemine.readers.tables.grid import EMPTY, Grid, quote_list
 from rulemine.readers.tables.header import Table
 
 _ROWS_COMPARED = 50
-_TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\s*([:(].*)?$"
+_TOTAL = r"(?i)^((grand |sub-?)?total[es]?|sum(me)?|gesamt(summe|ergebnis)?)\b"
+_FIGURE = r"\W*(\w{3} )?\d[\d\W]*( \w+)?|-+"
 
 
 def without_rulers(grid: Grid) -> Grid:
@@ -51,15 +52,14 @@ def _without_comments(table: Table) -> Table:
 
 
 def _without_totals(table: Table) -> Table:
-    """Leave out rows such as `Total,,1250`. A firm named Total has words in its other cells."""
+    """Leave out rows such as `Total,,1250`. A firm named Total adds nothing up."""
     body = table.body
     totals, first = body.matching(_TOTAL), body.column(0)
     if not totals.any():
         return table
     for position in range(1, table.width):
         first = np.where(first == EMPTY, body.column(position), first)
-    rows = [row for row in np.flatnonzero(totals[first]).tolist() if _is_total(table, row)]
-    if not rows:
+    if not (rows := _totals_among(table, np.flatnonzero(totals[first]))):
         return table
     count = counted(len(rows), "row")
     notice = f"{body.place(rows[0])}: skipped {count} of totals, {quote_list(body.row(rows[0]))}."
@@ -67,18 +67,25 @@ def _without_totals(table: Table) -> Table:
     return table.filtered(kept, notice)
 
 
-def _is_total(table: Table, row: int) -> bool:
-    body = table.body
-    figures = {position: cell for position, cell in enumerate(body.row(row)) if cell}
-    del figures[min(figures)]
-    if not all(re.fullmatch(r"\W*(\w{3} )?\d[\d\W]*( \w+)?|-+", cell) for cell in figures.values()):
-        return False
-    if len(figures) + 1 < len(table.used_columns()):
-        return True
-    # A full row of numbers may be a record, unless it closes the table and adds a column up.
-    columns = (pd.Series(body.decoded(body.column(position))) for position in figures)
-    digits = (pd.to_numeric(c.str.replace(r"[^\d.-]", "", regex=True), "coerce") for c in columns)
-    return row == len(body) - 1 and any(np.isclose(n.sum(), 2 * n.iloc[-1], 1e-3) for n in digits)
+def _totals_among(table: Table, rows: Ints) -> list[int]:
+    """Of rows that begin like a total, those that add a column up or plainly close the table."""
+    body, last = table.body, len(table.body) - 1
+    cells = {row: [*filter(None, body.row(row))] for row in rows.tolist()}
+    bare = [r for r, (word, *_) in cells.items() if re.fullmatch(rf"{_TOTAL}\s*([:(].*)?", word)]
+    places = np.array(sorted({*bare, last} & {*cells}), int)
+    is_total = np.zeros(len(places), bool)
+    for position in table.used_columns() if len(places) else ():
+        texts = pd.Series(body.decoded(body.column(position))).str.replace(
+            r"[^\d.-]", "", regex=True
+        )
+        figures = pd.to_numeric(texts, "coerce").to_numpy(float, copy=True)
+        stated, figures[places] = figures[places], 0
+        above = np.nancumsum(figures)[places]
+        for sums in (above, np.diff(above, prepend=0)):  # a grand total, a subtotal
+            is_total |= np.isclose(stated, sums, 1e-4) & (sums != 0) & (places > 1)
+    if last in bare and len(cells[last]) < len(table.used_columns()):
+        is_total[-1] |= all(re.fullmatch(_FIGURE, cell) for cell in cells[last][1:])
+    return places[is_total].tolist()
 
 
 def without_units(table: Table) -> Table:
