@@ -16,9 +16,9 @@ from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.records import entity_number
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown

@@ -14,7 +14,7 @@ from rulemine.embedding.storage import read_tensors
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.counting import sample_paths
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.candidates import PredictionContext

@@ -18,9 +18,9 @@ from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
 from rulemine.evaluation.scorers import commonest_objects, typed_answers, typed_relations
 from rulemine.graph.arrays import NO_FACTS, Facts
 from rulemine.graph.graph import Graph, Split
-from rulemine.graph.labels import guessable
 from rulemine.graph.splits import split_graph
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.labels import guessable
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Workers
 from rulemine.mining.distance import RelationSpace

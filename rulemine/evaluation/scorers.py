@@ -6,7 +6,7 @@ from rulemine.evaluation.ranks import Scorer
 from rulemine.graph.arrays import Facts, Floats, Ints, runs
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import relation_of
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.types import Signatures
 
 BASELINE = "commonest"
 

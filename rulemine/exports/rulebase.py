@@ -9,7 +9,7 @@ from typing import Any
 from rulemine.errors import OutputError
 from rulemine.exports.settings import ExportSettings
 from rulemine.graph.graph import Graph
-from rulemine.graph.values import DATE
+from rulemine.graph.typed.values import DATE
 from rulemine.rules.measures import holds
 from rulemine.rules.rule import ORDERINGS, Comparison, Constant, Rule, Term, terms
 from rulemine.rules.ruleset import RuleSet

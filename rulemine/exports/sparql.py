@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rulemine.errors import OptionError
 from rulemine.exports.iris import iri, is_iri
 from rulemine.exports.rulebase import RuleBase, caption, identifier, ordering
-from rulemine.graph.values import DATE
+from rulemine.graph.typed.values import DATE
 from rulemine.rules.rule import ANY, ORDERINGS, Atom, Comparison, Constant, Term
 
 DOUBLE = "<http://www.w3.org/2001/XMLSchema#double>"

@@ -9,9 +9,9 @@ import pandas as pd
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints
 from rulemine.graph.names import LABEL_PROPERTIES, Names
-from rulemine.graph.schema import Schema
 from rulemine.graph.twins import twinned_relations
-from rulemine.graph.values import values_of
+from rulemine.graph.typed.schema import Schema
+from rulemine.graph.typed.values import values_of
 
 Fact = tuple[int, int, int]
 NamedFact = tuple[str, str, str]

@@ -5,12 +5,12 @@ import pandas as pd
 
 from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, positions, row_keys
 from rulemine.graph.graph import Graph, Split
-from rulemine.graph.labels import guessable
 from rulemine.graph.twins import twin_groups
+from rulemine.graph.typed.labels import guessable
 from rulemine.progress import counted
 
 SHARE = 0.05
-MOST = 10_000
+MAX_HELD_OUT = 10_000
 
 
 def split_graph(
@@ -106,7 +106,7 @@ def _draw(
 
 
 def _part_size(facts: int) -> int:
-    return min(round(SHARE * facts), MOST)
+    return min(round(SHARE * facts), MAX_HELD_OUT)
 
 
 def _of_heads(facts: Facts, heads: Ints | None) -> Flags:

@@ -14,7 +14,7 @@ from rulemine.graph.arrays import Ints, as_set
 from rulemine.graph.build import COLUMNS, PARTS, no_types, numbers_of
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
-from rulemine.graph.schema import Schema
+from rulemine.graph.typed.schema import Schema
 
 
 def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:

@@ -11,7 +11,7 @@ from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards, inverse
-from rulemine.graph.values import NO_VALUES
+from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.plan import UNBOUND, Plan, plan_rule
 from rulemine.matching.reach import Walk, new_walk
 from rulemine.matching.workers import Threads, Workers

@@ -17,7 +17,7 @@ from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.steps import NO_STEP, backwards, forwards, relation_of
-from rulemine.graph.values import NO_VALUES
+from rulemine.graph.typed.values import NO_VALUES
 from rulemine.rules.rule import (
     ANY,
     Atom,

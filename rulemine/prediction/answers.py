@@ -10,8 +10,8 @@ from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, chunks, places, row_keys
 from rulemine.graph.graph import Fact, Graph
-from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
+from rulemine.graph.typed.records import entity_number
 from rulemine.matching.firing import firing_paths
 from rulemine.matching.reach import BATCH
 from rulemine.prediction.candidates import PredictionContext

@@ -12,9 +12,9 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
 from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
-from rulemine.graph.labels import is_identifying
 from rulemine.graph.steps import forwards, inverse, relation_of
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.labels import is_identifying
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads

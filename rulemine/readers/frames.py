@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 from rulemine.readers.files import File, refusing_damage
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.settings import ReadSettings

@@ -14,7 +14,7 @@ from rulemine.errors import InputError
 from rulemine.graph.arrays import Flags
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.graph.values import literal_texts
+from rulemine.graph.typed.values import literal_texts
 from rulemine.readers.delimited import text_grid
 from rulemine.readers.excel import WORKBOOKS
 from rulemine.readers.files import load

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from rulemine.errors import InputError
 from rulemine.graph.build import COLUMNS
-from rulemine.graph.schema import Schema
+from rulemine.graph.typed.schema import Schema
 
 _NAMES = pa.dictionary(pa.int32(), pa.large_string())
 

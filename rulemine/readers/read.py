@@ -18,7 +18,7 @@ from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Source
 from rulemine.graph.mirrors import with_mirrors
 from rulemine.graph.sample import sample_facts
-from rulemine.graph.schema import Schema
+from rulemine.graph.typed.schema import Schema
 from rulemine.options import refuse_unknown
 from rulemine.progress import counted
 from rulemine.readers.frames import read_frame, read_triples

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.progress import Log, counted
 from rulemine.reasoning.closure import NO_ENTITY, Closure, Program

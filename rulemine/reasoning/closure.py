@@ -12,7 +12,7 @@ import numpy as np
 
 from rulemine.graph.adjacency import build_adjacency, facts_of_edges
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, as_set, row_keys, runs
-from rulemine.graph.values import NO_VALUES
+from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.groundings import Work, stream_groundings
 from rulemine.matching.plan import Plan, plan_rule
 from rulemine.rules.rule import ANY, Rule

@@ -5,9 +5,9 @@ import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, row_keys, run_starts
 from rulemine.graph.graph import Graph
-from rulemine.graph.records import with_cells
 from rulemine.graph.steps import backwards, forwards
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.records import with_cells
+from rulemine.graph.typed.types import Signatures
 from rulemine.matching.groundings import Groundings, Work, first_groundings
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import Plan

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rulemine.graph.arrays import Floats, Ints, row_keys, runs
 from rulemine.graph.graph import Graph
-from rulemine.graph.records import with_cells
 from rulemine.graph.steps import forwards
+from rulemine.graph.typed.records import with_cells
 from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.matcher import Matcher

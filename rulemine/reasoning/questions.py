@@ -9,9 +9,9 @@ import pandas as pd
 from rulemine.errors import OptionError
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Fact, Graph
-from rulemine.graph.records import entity_number
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
-from rulemine.graph.values import NO_VALUES
+from rulemine.graph.typed.records import entity_number
+from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.groundings import stream_groundings
 from rulemine.matching.plan import Plan, plan_rule
 from rulemine.prediction.answers import new_answers

@@ -10,8 +10,8 @@ from rich.cells import cell_len
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
-from rulemine.graph.schema import Basis, Schema, TableSchema
-from rulemine.graph.types import memberships
+from rulemine.graph.typed.schema import Basis, Schema, TableSchema
+from rulemine.graph.typed.types import memberships
 from rulemine.progress import counted
 
 TABLES_SHOWN, LEFT_OUT_SHOWN, TYPES_SHOWN = 20, 6, 3

@@ -13,7 +13,7 @@ from collections.abc import Container, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from rulemine.graph.values import DATE, NUMBER
+from rulemine.graph.typed.values import DATE, NUMBER
 from rulemine.rules.rule import (
     ORDERINGS,
     Atom,

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rulemine
-from rulemine.graph.labels import is_identifying
 from rulemine.graph.splits import split_graph
 from rulemine.graph.steps import backwards, forwards
-from rulemine.graph.types import MIN_MEMBERS, Signatures
+from rulemine.graph.typed.labels import is_identifying
+from rulemine.graph.typed.types import MIN_MEMBERS, Signatures
 from tests.graphs import fact_arrays, graph_of, triples
 
 

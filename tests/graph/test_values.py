@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rulemine.exports.sql import AMOUNTS
-from rulemine.graph.values import values_of
+from rulemine.graph.typed.values import values_of
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from rulemine.graph.adjacency import build_adjacency
 from rulemine.graph.arrays import as_set
-from rulemine.graph.values import NO_VALUES
+from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.plan import plan_rule
 from rulemine.progress import silent
 from rulemine.reasoning.compression import compress_facts

@@ -15,8 +15,8 @@ from rulemine.evaluation.ranks import rank_facts
 from rulemine.evaluation.scorers import typed_answers
 from rulemine.graph.arrays import Facts, Ints, among, as_set
 from rulemine.graph.graph import Graph
-from rulemine.graph.labels import guessable
-from rulemine.graph.types import Signatures
+from rulemine.graph.typed.labels import guessable
+from rulemine.graph.typed.types import Signatures
 
 MIN_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""

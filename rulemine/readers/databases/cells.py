@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import MONEY
 from sqlalchemy.types import TypeEngine
 
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 
 _BYTES = (bytes, bytearray, memoryview)
 _TEXT = r"^[^\x00-\x08\x0e-\x1f\x{fffd}]*$"

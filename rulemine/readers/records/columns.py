@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 from rulemine.progress import counted
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.values import parse_values

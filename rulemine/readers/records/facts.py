@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulemine.graph.build import COLUMNS
-from rulemine.graph.schema import Column, Schema, TableSchema
+from rulemine.graph.typed.schema import Column, Schema, TableSchema
 from rulemine.progress import counted
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.records.columns import (

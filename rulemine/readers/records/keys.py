@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError, OptionError, did_you_mean
-from rulemine.graph.schema import Basis
+from rulemine.graph.typed.schema import Basis
 from rulemine.progress import counted
 from rulemine.readers.records.columns import BLANK, EncodedColumn, EncodedTable, combined
 from rulemine.readers.records.exclusion import names_column

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from rulemine.errors import OptionError, did_you_mean
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.schema import Basis
-from rulemine.graph.values import values_of
+from rulemine.graph.typed.schema import Basis
+from rulemine.graph.typed.values import values_of
 from rulemine.progress import counted
 from rulemine.readers.records.columns import (
     PLACEHOLDER,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 
 
 @dataclass(frozen=True)

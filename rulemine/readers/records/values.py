@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 
 MIN_PARSED = 0.9
 """The share of filled cells that must parse. The rest stay as typed."""

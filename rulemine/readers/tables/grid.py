@@ -17,7 +17,7 @@ from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.build import COLUMNS
 from rulemine.graph.names import Texts
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 from rulemine.readers.named_facts import fact_table
 
 Normalizer = Callable[[pa.Array], pa.Array]

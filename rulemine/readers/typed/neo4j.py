@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rulemine.errors import InputError
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 from rulemine.readers.files import name_parts
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import EMPTY, check_widths

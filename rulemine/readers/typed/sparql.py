@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError
-from rulemine.graph.values import literal_texts
+from rulemine.graph.typed.values import literal_texts
 from rulemine.readers.delimited import split_cells
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import NamedFacts, fact_table

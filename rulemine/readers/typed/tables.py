@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rulemine.graph.schema import Kind
+from rulemine.graph.typed.schema import Kind
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.columns import chosen_columns
 from rulemine.readers.tables.header import Table

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, run_starts, runs
-from rulemine.graph.domains import Domains
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.steps import forwards, is_backwards, relation_of
+from rulemine.graph.typed.domains import Domains
 
 RDF_TYPE = ["http://www.w3.org/1999/02/22-rdf-syntax-ns#type", "rdf:type"]
 SUBCLASS = ["http://www.w3.org/2000/01/rdf-schema#subClassOf", "rdfs:subClassOf"]
