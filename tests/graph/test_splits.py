@@ -41,7 +41,7 @@ def test_each_part_gets_a_twentieth_up_to_a_limit(monkeypatch):
     graph = graph_of(random_facts(0))
     parts, notices = split(graph)
     assert len(parts.valid) == len(parts.test) == round(len(graph) / 20) and not notices
-    monkeypatch.setattr(splits, "MOST", 7)
+    monkeypatch.setattr(splits, "MAX_HELD_OUT", 7)
     assert len(split(graph)[0].test) == 7
 
 
