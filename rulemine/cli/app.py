@@ -1,5 +1,7 @@
 """The `rulemine` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -55,6 +57,9 @@ def about(
 
 
 def main() -> None:
+    # What the imports make lives until the end, and scanning it again slows every short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     use_ascii_fallback()
     try:
         app(prog_name="rulemine")
