@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from rulemine.readers.read import read_graph
 from rulemine.readers.records.values import parse_values
+from tests.graphs import triples
+from tests.readers.examples import facts_of
 
 
-def parse(*texts, declared=None):
-    kind, spelled, caveat = parse_values(pa.array(texts), np.ones(len(texts), int), declared)
-    return kind, spelled.to_pylist(), caveat
+def parse(*texts, declared=None, name=""):
+    found = parse_values(pa.array(texts), np.ones(len(texts), int), declared, name)
+    return found.kind, found.texts.to_pylist(), found.caveat.text if found.caveat else ""
 
 
 @pytest.mark.parametrize(
@@ -51,7 +54,9 @@ def test_a_date_has_one_spelling(form):
         datetime(1930, 1, 1) + timedelta(minutes=rng.randrange(5 * 10**7)) for _ in range(99)
     ]
     expected = [str(moment if "%M" in form else moment.date()) for moment in moments]
-    assert parse(*(moment.strftime(form) for moment in moments)) == ("date", expected, "")
+    kind, texts, caveat = parse(*(moment.strftime(form) for moment in moments))
+    assert (kind, texts) == ("date", expected)
+    assert "two-digit years are read as 193" in caveat if "%y" in form else not caveat
 
 
 @pytest.mark.parametrize(
@@ -94,3 +99,50 @@ def test_a_declared_kind_is_not_second_guessed():
 
 def test_a_time_keeps_its_fraction_and_zone():
     assert parse("2020-01-31T09:30:01.250+0530")[1] == ["2020-01-31 09:30:01.25+05:30"]
+
+
+def test_clear_columns_decide_the_unclear_ones_of_their_table_first(write):
+    write("id;Price;Sum;Litres;Day;Due\n1;1,669;2.107;21,5;31/01/2020;01/02/2020\n", "in/fuel.csv")
+    path = write('id,Miles,Rate,Left,Back\n1,"1,669",0.5,01/31/2020,01/02/2020\n', "in/trips.csv")
+    assert not read_graph(path.parent).source.notices
+    assert facts_of(path.parent) >= set(
+        triples(
+            "fuel:1 Price 1.669, fuel:1 Sum 2107, fuel:1 Due 2020-02-01, "
+            "trips:1 Miles 1669, trips:1 Back 2020-01-02"
+        )
+    )
+
+
+def test_other_tables_decide_where_a_table_cannot(write):
+    write("id;Litres;Day;a\n1;21,5;31.01.2020;x\n", "in/fuel.csv")
+    path = write("id;Sum;Due;b\n1;2.107;01/02/2020;x\n", "in/bills.csv")
+    assert facts_of(path.parent) >= set(triples("bills:1 Sum 2107, bills:1 Due 2020-02-01"))
+    numbers, dates = read_graph(path).source.notices
+    assert "'Sum'" in numbers and "save numbers" in numbers and "'Due'" not in numbers
+    assert "'Due'" in dates
+
+
+def test_codes_that_differ_in_a_trailing_zero_stay_apart(write):
+    write("stop_id,Fare,a,b\n1.1,1.5,x,y\n1.10,1.50,x,y\n", "in/stops.csv")
+    path = write("id,stop_id,c,d\n1,1.10,x,y\n", "in/calls.csv")
+    assert facts_of(path.parent) >= set(
+        triples("calls:1 stop_id stops:1.10, stops:1.1 Fare 1.5, stops:1.10 Fare 1.5")
+    )
+    path = write("id,Section,a,b\n" + "".join(f"{n},2.{n},x,y\n" for n in range(1, 13)), "t.csv")
+    assert facts_of(path) >= set(triples("t:1 Section 2.1, t:10 Section 2.10"))
+
+
+@pytest.mark.parametrize("name", ["date", "start_date", "OrderDate", "DateKey", "Amount"])
+def test_eight_digits_are_a_date_where_the_name_says_so(name):
+    expected = "20200131" if name in ("DateKey", "Amount") else "2020-01-31"
+    assert parse("20200131", name=name)[1] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("name", "years"),
+    [("born", [1929]), ("Day", [1922, 1929, 1981, 2003]), ("Due", [2024, 2029]), ("born", [2020])],
+)
+def test_a_two_digit_year_takes_the_century_that_fits(name, years):
+    _, texts, caveat = parse(*(f"23.11.{year % 100:02}" for year in years), name=name)
+    assert texts == [f"{year}-11-23" for year in years]
+    assert f"read as {years[0]}" in caveat

@@ -13,13 +13,17 @@ from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import Kind
 from rulemine.progress import counted
 from rulemine.readers.records.table import RecordTable
-from rulemine.readers.records.values import parse_values
+from rulemine.readers.records.values import Caveat
 from rulemine.readers.records.words import is_own_id
 from rulemine.readers.tables.grid import near_duplicates, quote_list
 from rulemine.readers.tables.header import position_of
 
 BLANK = -1
-PLACEHOLDER = r"(?i)^(\(?(null|none|blank)\)?|\\N|#?n/a|<na>|na[nt]?|nil|-+|\?)$"
+PLACEHOLDER = (
+    r"^((?i:\(?(null|none)\)?|\(blank\)|\\N|#?n/a|<na>)"
+    r"|NaN|NaT|NAN?|nan?|NIL|nil|BLANK|blank|-+|\?)$"
+)
+"""Case matters where the word is also a name: Nat, Nan, Blank."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class EncodedColumn:
     codes: Ints
     """For each row, its text's number, or BLANK."""
     kind: Kind = "text"
-    caveat: str = ""
+    caveat: Caveat | None = None
 
     @cached_property
     def counts(self) -> Ints:
@@ -104,21 +108,6 @@ class EncodedTable:
         return f"{self.name}.{column.name}"
 
 
-def encode_table(table: RecordTable, missing: Sequence[str]) -> EncodedTable:
-    """The `missing` texts are blanks."""
-    columns = []
-    for name, cells in zip(table.cells.column_names, table.cells.columns, strict=True):
-        typed = encode_column(name, cells)
-        typed = typed.without(np.asarray(pc.is_in(typed.texts, pa.array(missing, pa.string()))))
-        kind, spelled, caveat = parse_values(typed.texts, typed.counts, table.kinds.get(name))
-        texts, codes = typed.texts, typed.codes
-        if not spelled.equals(texts):
-            merged = encode_column(name, spelled)
-            texts, codes = merged.texts, np.append(merged.codes, np.int32(BLANK))[codes]
-        columns.append(EncodedColumn(name, texts, codes, kind, caveat))
-    return EncodedTable(table, tuple(columns))
-
-
 def encode_column(name: str, cells: pa.Array | pa.ChunkedArray) -> EncodedColumn:
     encoded = pc.dictionary_encode(pa.chunked_array(cells)).combine_chunks()
     codes = encoded.indices.cast(pa.int32()).fill_null(BLANK).to_numpy()
@@ -142,10 +131,11 @@ def joined(arrays: Sequence[pa.Array]) -> pa.Array:
 def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
     """What is doubtful about these columns of values, each given with its relation."""
     notices = []
-    if doubtful := [(relation, column) for relation, column in columns if column.caveat]:
-        (relation, column), *others = doubtful
+    caveats = [(relation, column.caveat) for relation, column in columns if column.caveat]
+    for topic in dict.fromkeys(caveat.topic for _, caveat in caveats):
+        (relation, caveat), *others = (pair for pair in caveats if pair[1].topic == topic)
         more = f" Also check {quote_list([name for name, _ in others], 10)}." if others else ""
-        notices.append(f"In {relation!r}, {column.caveat}.{more}")
+        notices.append(f"In {relation!r}, {caveat.text}.{more}")
 
     for relation, column in columns:
         is_category = column.kind == "text" and 2 * len(column.texts) <= column.filled

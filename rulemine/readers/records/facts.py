@@ -15,7 +15,6 @@ from rulemine.readers.records.columns import (
     BLANK,
     EncodedColumn,
     EncodedTable,
-    encode_table,
     joined,
     value_notices,
 )
@@ -24,13 +23,14 @@ from rulemine.readers.records.fields import Field, find_fields
 from rulemine.readers.records.keys import Key, Keys, find_keys, key_notices
 from rulemine.readers.records.links import Links, find_links, link_notices
 from rulemine.readers.records.naming import RecordNames, label_column
+from rulemine.readers.records.parsing import parse_tables
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
 
 
 def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> NamedFacts:
     filled = _distinctly_named([source for source in sources if len(source.cells)])
-    tables = [encode_table(source, settings.missing) for source in filled]
+    tables = parse_tables(filled, settings)
     keys = find_keys(tables, settings)
     links = find_links(keys, settings.link)
     fields, pairs = find_fields(keys, links)

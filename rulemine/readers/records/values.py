@@ -3,8 +3,9 @@
 Spelling works on the text, never through a float, so no digit of a long number is lost.
 """
 
+from collections.abc import Collection, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,30 +13,72 @@ import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import Kind
+from rulemine.readers.records.words import MONTH, is_birth, is_date
 
 MIN_PARSED = 0.9
 """The share of filled cells that must parse. The rest stay as typed."""
 
 
+Convention = Literal["decimal point", "decimal comma", "day first", "month first"]
+OPPOSITES: tuple[tuple[Convention, Convention], ...] = (
+    ("decimal point", "decimal comma"),
+    ("day first", "month first"),
+)
+
+
+class Caveat(NamedTuple):
+    topic: Literal["decimal mark", "day and month", "century"]
+    text: str
+    """What was ambiguous, what was done about it, and the remedy."""
+
+
 class Values(NamedTuple):
     kind: Kind
     texts: pa.Array
-    caveat: str = ""
-    """What was ambiguous, and what was done about it."""
+    caveat: Caveat | None = None
+    convention: Convention | None = None
+    """What the texts themselves show of how they were written."""
 
 
-def parse_values(texts: pa.Array, counts: Ints, declared: Kind | None = None) -> Values:
+def parse_values(
+    texts: pa.Array,
+    counts: Ints,
+    declared: Kind | None = None,
+    name: str = "",
+    conventions: Collection[Convention] = (),
+) -> Values:
     """`texts` are a column's distinct texts, and `counts` how many cells hold each.
+
+    The `conventions` decide only what the texts leave open.
 
     >>> parse_values(pa.array(["1.234,50", "7,0"]), np.array([1, 1])).texts.to_pylist()
     ['1234.5', '7']
     """
     texts = texts.cast(pa.string())
     found = None
-    if declared != "text" and _is_most(_matches(texts, r"\d"), counts):
-        found = _numbers(texts, counts, declared == "number") or _dates(texts, counts)
-    kind, spelled, caveat = found or Values("text", texts)
-    return Values(kind, spelled.cast(pa.large_string()), caveat)
+    if is_date(name):
+        found = _compact_dates(texts, counts)
+    if not found and declared != "text" and _is_most(_matches(texts, r"\d"), counts):
+        found = _numbers(texts, counts, declared == "number", conventions)
+        found = found or _dates(texts, counts, name, conventions)
+    found = found or Values("text", texts)
+    return found._replace(texts=found.texts.cast(pa.large_string()))
+
+
+def has_dotted_codes(texts: pa.Array, is_identifier: bool) -> bool:
+    """Whether the column has texts such as 1.1 and 1.10, and they are two codes and not one amount.
+
+    They are in an identifier, and where the parts after the point count 1, 2, ... 10, 11.
+    """
+    if not _matches(texts, r"^\d+\.\d*[1-9]0+$").any():
+        return False
+    dotted = texts.filter(_matches(texts, r"^\d+\.\d*[1-9]0*$"))
+    if len(pc.unique(pc.utf8_rtrim(dotted, "0"))) == len(dotted):
+        return False
+    parts = pc.unique(pc.replace_substring_regex(dotted, r"^\d+\.", ""))
+    if is_identifier or not _matches(parts, r"^[1-9]\d{0,3}$").all():
+        return is_identifier
+    return bool(2 * len(parts) > pc.max(parts.cast(pa.int32())).as_py())
 
 
 def _matches(texts: pa.Array, pattern: str) -> Flags:
@@ -50,7 +93,7 @@ def _is_most(parsed: Flags, counts: Ints) -> bool:
 
 _CURRENCIES = "$€£¥₹"
 _SPELLED = r"^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9])$"
-_CODE = r"^(-?0\d|\+\d{7})"  # a postcode or a phone number
+_POSTCODE_OR_PHONE = r"^(-?0\d|\+\d{7})"
 
 
 def _number_pattern(point: str, comma: str) -> str:
@@ -65,12 +108,15 @@ def _number_pattern(point: str, comma: str) -> str:
 _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 
 
-def _numbers(texts: pa.Array, counts: Ints, is_declared: bool) -> Values | None:
+def _numbers(
+    texts: pa.Array, counts: Ints, is_declared: bool, conventions: Collection[Convention]
+) -> Values | None:
     with_point = _matches(texts, _WITH_POINT)
     with_comma = np.zeros_like(with_point) if is_declared else _matches(texts, _WITH_COMMA)
     lead = counts[with_point].sum() - counts[with_comma].sum()
-    parsed, point = (with_point, ".") if lead >= 0 else (with_comma, ",")
-    if not _is_most(parsed, counts) or _matches(texts, _CODE)[parsed].any():
+    is_comma = lead < 0 or (lead == 0 and "decimal comma" in conventions)
+    parsed, point = (with_comma, ",") if is_comma else (with_point, ".")
+    if not _is_most(parsed, counts) or _matches(texts, _POSTCODE_OR_PHONE)[parsed].any():
         return None
     if _matches(texts, r"^\(")[parsed].all():  # pairs or footnotes, not losses
         return None
@@ -79,11 +125,18 @@ def _numbers(texts: pa.Array, counts: Ints, is_declared: bool) -> Values | None:
     if sum(pc.any(pc.match_substring(typed, sign)).as_py() or 0 for sign in _CURRENCIES) > 1:
         return None
     spelled = pc.replace_with_mask(texts, to_spell, _spell_numbers(typed, point))
-    caveat = ""
-    if lead == 0 and len(open_ := np.flatnonzero(with_comma & _matches(texts, r"\d[.,]\d{3}"))):
-        example, reading = texts[open_[0]].as_py(), spelled[open_[0]].as_py()
-        caveat = f"{example!r} may have decimals or thousands; it is read as {reading}"
-    return Values("number", spelled, caveat)
+    if is_declared or (lead == 0 and {"decimal point", "decimal comma"} & {*conventions}):
+        return Values("number", spelled)
+    if lead:
+        return Values("number", spelled, None, "decimal comma" if is_comma else "decimal point")
+    if not len(unclear := np.flatnonzero(with_comma & _matches(texts, r"\d[.,]\d{3}"))):
+        return Values("number", spelled)
+    caveat = (
+        f"{texts[unclear[0]].as_py()!r} may have decimals or thousands, and is read as "
+        f"{spelled[unclear[0]].as_py()}; if that is wrong, save numbers with a decimal point and "
+        "no thousands separator"
+    )
+    return Values("number", spelled, Caveat("decimal mark", caveat))
 
 
 def _spell_numbers(typed: pa.Array, point: str) -> pa.Array:
@@ -103,10 +156,7 @@ def _spell_numbers(typed: pa.Array, point: str) -> pa.Array:
 # Dates
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = (
-    "(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)\.?"
-)
+_MONTH = rf"(?P<month>{MONTH.replace('(', '(?:')})\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)"
 _TIME = (
@@ -122,29 +172,84 @@ _CLEAR_FORMS = (
 )
 _DAY_FIRST = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
 _MONTH_FIRST = rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}"
+_COMPACT = r"(?P<year>(?:1[6-9]|2\d)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?"
+
+_PIVOT = 30
+"""The first two-digit year that spreadsheets put in the 1900s."""
+_DOUBTFUL_YEARS = range(27, _PIVOT)
+"""Fixed, and not taken from the clock, so that a file always reads the same."""
 
 
-def _dates(texts: pa.Array, counts: Ints) -> Values | None:
+def _compact_dates(texts: pa.Array, counts: Ints) -> Values | None:
+    if not _is_most(_matches(texts, r"^\d{8}"), counts):
+        return None
+    spelled = _spell_dates(texts, _COMPACT, _PIVOT)
+    is_dates = _is_most(np.asarray(spelled.is_valid()), counts)
+    return Values("date", pc.coalesce(spelled, texts)) if is_dates else None
+
+
+def _dates(
+    texts: pa.Array, counts: Ints, name: str, conventions: Collection[Convention]
+) -> Values | None:
     if not _is_most(_matches(texts, r"\d.*[-/. ]\d"), counts):  # spares codes the slow patterns
         return None
     lower = pc.ascii_lower(texts)
-    clear = pc.coalesce(*(_spell_dates(lower, form) for form in _CLEAR_FORMS))
-    readings = [pc.coalesce(clear, _spell_dates(lower, f)) for f in (_DAY_FIRST, _MONTH_FIRST)]
+    years = _two_digit_years(lower)
+    pivot = _pivot(years, is_birth(name))
+    clear = pc.coalesce(*(_spell_dates(lower, form, pivot) for form in _CLEAR_FORMS))
+    forms = _DAY_FIRST, _MONTH_FIRST
+    readings = [pc.coalesce(clear, _spell_dates(lower, form, pivot)) for form in forms]
     parsed = [np.asarray(reading.is_valid()) for reading in readings]
     lead = counts[parsed[0]].sum() - counts[parsed[1]].sum()
-    best = int(lead < 0)
+    best = int(lead < 0 or (lead == 0 and "month first" in conventions))
     if not _is_most(parsed[best], counts):
         return None
-    if lead == 0 and len(differing := texts.filter(pc.not_equal(*readings))):
-        caveat = (
+    is_open = lead == 0 and not {"day first", "month first"} & {*conventions}
+    if is_open and len(differing := texts.filter(pc.not_equal(*readings))):
+        text = (
             f"day and month are ambiguous in {differing[0].as_py()!r}, so it is read as text; "
             "save dates as 2020-01-31 to have them compared"
         )
-        return Values("text", texts, caveat)
-    return Values("date", pc.coalesce(readings[best], texts))
+        return Values("text", texts, Caveat("day and month", text))
+
+    shown: Convention | None = None
+    if lead or _is_most(_matches(texts, r"^\d\d?\."), counts):
+        shown = "month first" if lead < 0 else "day first"
+    caveat = None
+    if full := [year + (2000 if year < pivot else 1900) for year in years]:
+        span = f"{min(full)} to {max(full)}" if len(full) > 1 else full[0]
+        text = f"two-digit years are read as {span}; if that is wrong, save them with four digits"
+        caveat = Caveat("century", text)
+    return Values("date", pc.coalesce(readings[best], texts), caveat, shown)
 
 
-def _spell_dates(texts: pa.Array, form: str) -> pa.Array:
+def _two_digit_years(texts: pa.Array) -> list[int]:
+    """Distinct, and the latest first."""
+    pattern = r"^[^:]*\d[^:]*[-/. ](?P<year>\d\d)(?:(?:t|,? )\d\d?:.*)?$"
+    short = texts.filter(~_matches(texts, r"^[^:]*\d{4}"))
+    years = pc.extract_regex(short, pattern).flatten()[0]
+    return sorted(map(int, pc.unique(years.drop_null()).to_pylist()), reverse=True)
+
+
+def _pivot(years: Sequence[int], are_births: bool) -> int:
+    """The first two-digit year of the 1900s. `years` are in descending order.
+
+    Among births, or beside the late 1900s, 29 is 1929, and so the years that lead up to it.
+
+    >>> _pivot([29, 24], False), _pivot([85, 29, 24, 3], False), _pivot([29], True)
+    (30, 24, 29)
+    """
+    doubtful = [year for year in years if year in _DOUBTFUL_YEARS]
+    if not doubtful or not (are_births or years[0] >= 50):
+        return _PIVOT
+    pivot = doubtful[0]
+    for year in years:
+        if pivot - 10 <= year < pivot:
+            pivot = year
+    return pivot
+
+
+def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
     """2020-01-31, or 2020-01-31 09:30:00; null where a text isn't a real date of this form."""
     pattern = f"^{form}{_TIME}$"
     fits = _matches(texts, pattern)
@@ -159,8 +264,8 @@ def _spell_dates(texts: pa.Array, form: str) -> pa.Array:
 
     by_name = pc.index_in(pc.utf8_slice_codeunits(parts["month"], 0, 3), pa.array(_MONTHS))
     month = pc.coalesce(pc.add(by_name, 1).cast(pa.string()), parts["month"])
-    year = pc.replace_substring_regex(parts["year"], r"^[0-2]\d$", r"20\0")  # as spreadsheets do
-    year = pc.replace_substring_regex(year, r"^\d\d$", r"19\0")
+    century = pc.if_else(pc.less(parts["year"], f"{pivot:02}"), "20", "19")
+    year = join(pc.if_else(_matches(parts["year"], r"^\d\d$"), century, ""), parts["year"])
     day = join(year, "-", padded(month), "-", padded(parts["day"]))
     # strptime takes February 30 for March 1.
     read = pc.strptime(day, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32())

@@ -14,19 +14,19 @@ _JOINED_ID = re.compile(r"(.{3,})(id|key|code|number)")
 _NOT_JOINED_IDS = re.compile(
     r".*(paid|valid|void|fluid|liquid|solid|acid|hybrid|covid|grid|turkey)"
 )
+_BIRTH_WORDS = {"born", "birth", "birthday", "birthdate", "dob", "geboren", "geburtsdatum"}
+_DATE_WORD = re.compile(r"(?!(up|candi|man|vali)date$).*(date|datum)|day|dt|fecha")
 _PLURALS = (
     ("people$", "person"),
     ("children$", "child"),
     ("(ies|ie)$", "y"),
     ("(?<=..)[es]+$", ""),
 )
-_MONTH = (
+MONTH = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
     "|(nov|dec)(ember)?"
 )
-_NUMBER_OR_DATE = re.compile(
-    rf"(?i)[\W_]*((?<![a-z])(({_MONTH})(?![a-z])|(q|part)[-_]?\d+)|\d+)\)?"
-)
+_NUMBER_OR_DATE = re.compile(rf"(?i)[\W_]*((?<![a-z])(({MONTH})(?![a-z])|(q|part)[-_]?\d+)|\d+)\)?")
 
 
 @lru_cache(2**16)  # every column is compared with every table
@@ -85,6 +85,16 @@ def is_named_for(column: str, table: str) -> bool:
 @lru_cache(2**16)
 def is_plural(column: str) -> bool:
     return bool(re.search("[^sui]s$", words_of(column)[-1]))
+
+
+def is_birth(column: str) -> bool:
+    return not _BIRTH_WORDS.isdisjoint(words_of(column))
+
+
+def is_date(column: str) -> bool:
+    """Not DateKey, which must stay equal to the key that it refers to."""
+    is_named_so = is_birth(column) or any(map(_DATE_WORD.fullmatch, words_of(column)))
+    return is_named_so and not is_id(column)
 
 
 def is_own_id(column: str, table: str) -> bool:

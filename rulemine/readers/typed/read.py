@@ -128,8 +128,9 @@ def _read_nodes(part: str, nodes: Nodes, settings: ReadSettings) -> _Read:
         is_filled = ~np.asarray(pc.is_in(cells, no_value))
         cells = cells.filter(is_filled).dictionary_encode()
         counts = np.bincount(cells.indices.to_numpy())
-        parsed = parse_values(cells.dictionary, counts, kind)
-        notices += [f"{body.origin}, column {name!r}: {parsed.caveat}."] if parsed.caveat else []
+        parsed = parse_values(cells.dictionary, counts, kind, name)
+        if parsed.caveat:
+            notices.append(f"{body.origin}, column {name!r}: {parsed.caveat.text}.")
         rows.append(owners[is_filled])
         values.append(parsed.texts.take(cells.indices))
     names = pa.array([name for name, *_ in nodes.properties.values()], pa.large_string())
