@@ -277,3 +277,52 @@ def test_chinook_as_files_has_the_links_of_its_schema(shared, tmp_path):
         ("TrackId", "Track.UnitPrice", "InvoiceLine.UnitPrice", 2240),
     ]:
         assert (cells[link].map(cells[theirs]) == cells[ours]).sum() == count
+
+
+def test_a_second_id_is_no_link(folder):
+    rows = "".join(f"p{n},p{n or 'x'},p{n // 2},x\n" for n in range(20))
+    assert links_of(folder(people="id,WebId,Mentor,a\n" + rows)) == {"people.Mentor=people"}
+
+
+@pytest.mark.parametrize(("rows", "links"), [(4, set()), (12, {"trips.Title=lines"})])
+def test_a_link_by_names_alone_needs_enough_cells(folder, rows, links):
+    trips = "".join(f"{n},{('Local', 'Fast')[n % 2]},x,y\n" for n in range(rows))
+    source = folder(lines="Line,Fare\nLocal,1\nFast,2\n", trips="id,Title,a,b\n" + trips)
+    assert links_of(source) == links
+
+
+def test_a_link_reaches_a_table_by_its_id_when_another_key_is_given(folder):
+    source = folder(shops="ShopId,Name\n1,Up\n2,Out\n", sales="id,ShopId,At,a\n1,2,1,x\n")
+    facts = facts_of(source, key="shops.Name", link="sales.At=shops")
+    assert facts >= set(triples("sales:1 sales.ShopId Out, sales:1 At Up"))
+
+
+def test_a_link_that_would_fail_is_not_suggested(folder):
+    source = folder(shops="ShopId,Name\n1,Up\n2,Out\n", sales="id,ShopId,a,b\n1,7,x,y\n")
+    assert "--key shops.COLUMN" in notices_of(source) and "--link" not in notices_of(source)
+
+
+def test_a_bare_key_stays_a_link_where_it_repeats(folder):
+    source = folder(orders="OrderNo,Day\n1,Mon\n", lines="OrderNo,Item,Count\n1,tea,2\n1,jam,3\n")
+    assert keys_of(source, key="OrderNo") == {"orders": "OrderNo", "lines": ""}
+    assert facts_of(source, key="OrderNo") == facts_of(source)
+
+
+def test_names_are_labels_and_not_placeholders(write):
+    graph = read_graph(write("id,nameFirst,nameLast,a\n1,Nat,Blank,x\n2,Nat,Ek,x\n3,Al,Blank,x\n"))
+    assert "Nat Blank" in graph.entities.labels and not graph.source.notices
+
+
+def test_a_table_named_test_is_named_as_the_cause(folder):
+    source = folder(pupils="id,a,b,c\n1,x,y,z\n", test="id,d,e,f\n1,x,y,z\n")
+    assert "'test.csv' is named like a held-out part" in refusal(source)
+    assert {*keys_of(sorted(source.iterdir()))} == {"pupils", "test"}
+
+
+def test_padded_text_in_a_database_equals_the_plain_text(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, Land VARCHAR(9));"
+            "INSERT INTO t VALUES (1, 'Norway  '), (2, 'Norway');"
+        )
+    assert facts_of(tmp_path / "t.db") == set(triples("t:1 Land Norway, t:2 Land Norway"))

@@ -51,10 +51,9 @@ def _is_instance(values: Sequence[Any], types: Any) -> Any:
 
 
 def spelled(texts: pa.ChunkedArray, type_: TypeEngine[Any]) -> pa.ChunkedArray:
-    """With null for an empty string. Numbers and dates get their spelling in `parse_values`."""
-    if isinstance(type_, sa.CHAR | sa.NCHAR):
-        texts = pc.utf8_rtrim(texts, " ")
-    elif isinstance(type_, sa.Boolean):
+    """Unpadded, and null if empty. Numbers and dates get their spelling in `parse_values`."""
+    texts = pc.utf8_trim_whitespace(texts)
+    if isinstance(type_, sa.Boolean):
         texts = pc.replace_substring_regex(texts, "(?i)^(1|t|true)$", "true")
         texts = pc.replace_substring_regex(texts, "(?i)^(0|f|false)$", "false")
     elif isinstance(type_, sa.Time):

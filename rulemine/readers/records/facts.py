@@ -51,6 +51,7 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
         raise no_facts(_origin(sources))
 
     values = [field for field in kept if not field.link]
+    labels = {t: label_column(t.name, [f.column for f in fields[t] if not f.link]) for t in tables}
     doubtful = [
         link for link in links.doubtful if all(f.column not in link.columns for f in excluded)
     ]
@@ -61,7 +62,7 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
         *value_notices([(field.relation, field.column) for field in values]),
     )
     schema = Schema(
-        tuple(_schema(t, keys[t], fields[t], links, is_relation=t in pairs) for t in tables),
+        tuple(_schema(t, keys[t], fields[t], links, labels[t], t in pairs) for t in tables),
         (
             *(item for source in sources for item in source.left_out),
             *(f"{source.name} (no rows)" for source in sources if not len(source.cells)),
@@ -75,7 +76,7 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
         notices,
         literals=joined([field.column.texts for field in values]),
         types=names.types(),
-        labels=names.labels(values),
+        labels=names.labels(labels),
         schema=schema,
     )
 
@@ -123,9 +124,14 @@ def _fact_table(columns: Sequence[tuple[EncodedColumn, str, EncodedColumn]]) -> 
 
 
 def _schema(
-    table: EncodedTable, key: Key, fields: Sequence[Field], links: Links, is_relation: bool
+    table: EncodedTable,
+    key: Key,
+    fields: Sequence[Field],
+    links: Links,
+    label: EncodedColumn | None,
+    is_relation: bool,
 ) -> TableSchema:
-    columns, label = [], label_column(table.name, [f.column for f in fields if not f.link])
+    columns = []
     for field in fields:
         column = Column(field.column.name, field.relation, table.rows - field.column.filled)
         if link := field.link:

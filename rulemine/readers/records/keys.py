@@ -8,12 +8,14 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.errors import InputError, OptionError, did_you_mean
+from rulemine.errors import InputError, OptionError
 from rulemine.graph.typed.schema import Basis
 from rulemine.progress import counted
 from rulemine.readers.records.columns import BLANK, EncodedColumn, EncodedTable, combined
 from rulemine.readers.records.exclusion import names_column
+from rulemine.readers.records.lookup import column_names, find_columns, split_table, unknown_column
 from rulemine.readers.records.words import (
+    Pointing,
     is_id,
     is_named_for,
     is_plural,
@@ -22,9 +24,9 @@ from rulemine.readers.records.words import (
 )
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.grid import quote_list
-from rulemine.readers.tables.vocabulary import name_key
 
 _NEARLY_UNIQUE = 0.9
+"""Not tuned."""
 _CODE = r"^([A-Z][A-Z_-]+|\S*(\pL\S*\d|\d\S*\pL)\S*|\d[\d-]*)$"  # ALFKI, O018, 007
 
 
@@ -57,35 +59,6 @@ def find_keys(tables: Sequence[EncodedTable], settings: ReadSettings) -> Keys:
         table: given.get(table) or _declared(table) or _guessed(table, tables, settings.exclude)
         for table in tables
     }
-
-
-def split_table(
-    typed: str, tables: Sequence[EncodedTable]
-) -> tuple[EncodedTable, tuple[EncodedColumn, ...]] | None:
-    """The table and columns of TABLE.COLUMN or TABLE.A+B. Either name may have dots in it."""
-    for dot in (position for position, mark in enumerate(typed) if mark == "."):
-        table = find_table(typed[:dot], tables)
-        if table and (columns := find_columns(typed[dot + 1 :], table)):
-            return table, columns
-    return None
-
-
-def find_table(name: str, tables: Sequence[EncodedTable]) -> EncodedTable | None:
-    alike = [table for table in tables if name_key(table.name) == name_key(name)]
-    return min(alike, key=lambda table: table.name != name, default=None)
-
-
-def find_columns(typed: str, table: EncodedTable) -> tuple[EncodedColumn, ...]:
-    return table.find_all(typed.split("+")) or table.find_all([typed])
-
-
-def column_names(tables: Sequence[EncodedTable], typed: str) -> list[str]:
-    """Written as `typed` is, with or without the table."""
-    return [t.qualified(c) if "." in typed else c.name for t in tables for c in t.columns]
-
-
-def unknown_column(typed: str, option: str, names: Sequence[str]) -> OptionError:
-    return OptionError(f"No table has a column {typed!r} for {option}.{did_you_mean(typed, names)}")
 
 
 def _given_keys(tables: Sequence[EncodedTable], options: Sequence[str]) -> Keys:
@@ -133,10 +106,13 @@ def _choose(
     for offer in (offer for offer in offers if table in offer):
         is_best = fit(table, offer[table]) == max(fit(*pair) for pair in offer.items())
         (own if is_best else foreign).append(offer[table])
-    # Another table's key is a link, unless the table has nothing else to go by.
+    # Another table's key is a link, unless the table has nothing else to go by. Where it repeats,
+    # folding its rows would lose which cells of two further columns belong together.
     if not own and len(foreign) == 1 and not table.source.key:
-        has_key = any(column not in foreign[0].columns for column in _candidates(table, tables))
-        return None if has_key else foreign[0]
+        (key,) = foreign
+        has_key = any(column not in key.columns for column in _candidates(table, tables))
+        is_lossless = key.column.is_unique or len(table.columns) <= len(key.columns) + 1
+        return key if is_lossless and not has_key else None
     if len(own) > 1 and not any(key.column.is_unique for key in own):
         raise _unclear(table, [key.column for key in own])
     own.sort(key=lambda key: table.columns.index(key.columns[0]))
@@ -197,7 +173,9 @@ def _looks_like_key(column: EncodedColumn, table: EncodedTable) -> bool:
 
 
 def _is_key_of(name: str, table: EncodedTable) -> bool:
-    return any(pointing(name, table.name, c.name) > 1 for c in table.own_ids if c.is_unique)
+    return any(
+        pointing(name, table.name, c.name) >= Pointing.CLEAR for c in table.own_ids if c.is_unique
+    )
 
 
 def _holds_codes(column: EncodedColumn) -> bool:
@@ -221,7 +199,10 @@ def _refuse_broken_id(table: EncodedTable, tables: Sequence[EncodedTable]) -> No
     if not (column := _broken_id(table)):
         return
     others = (c for other in tables if other is not table for c in other.columns)
-    if not any(is_id(c.name) and pointing(c.name, table.name, column.name) > 1 for c in others):
+    if not any(
+        is_id(c.name) and pointing(c.name, table.name, column.name) >= Pointing.CLEAR
+        for c in others
+    ):
         return
     if column.filled < table.rows:
         row, fault = int((column.codes == BLANK).argmax()), "is empty"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,14 +16,15 @@ from rulemine.graph.typed.schema import Basis
 from rulemine.graph.typed.values import values_of
 from rulemine.progress import counted
 from rulemine.readers.records.columns import (
+    BLANK,
     PLACEHOLDER,
     EncodedColumn,
     EncodedTable,
     combined,
     joined,
 )
-from rulemine.readers.records.keys import (
-    Keys,
+from rulemine.readers.records.keys import Key, Keys
+from rulemine.readers.records.lookup import (
     column_names,
     find_columns,
     find_table,
@@ -30,6 +32,7 @@ from rulemine.readers.records.keys import (
     unknown_column,
 )
 from rulemine.readers.records.words import (
+    Pointing,
     is_id,
     is_named_for,
     is_plural,
@@ -41,9 +44,12 @@ from rulemine.readers.records.words import (
 from rulemine.readers.tables.grid import quote_list
 from rulemine.readers.tables.vocabulary import known_endpoints, name_key
 
+# None of these thresholds is tuned.
 MIN_MATCHED = 0.9
 """The share of a column's filled cells that must be keys of the table that it is linked to."""
 _MIN_SUGGESTED = 0.5
+_MIN_CELLS = 10
+"""For a link by names alone. In fewer cells, two columns easily share their few names."""
 _SAMPLED = 20
 _REFERRING_WORDS = {"to", "by", "via", "parent", "manager", "owner"}  # ReportsTo, ShipVia
 
@@ -96,6 +102,15 @@ class Links:
     """Those that were not made, but that the user may want."""
 
 
+class _Fit(NamedTuple):
+    """How well a link fits a column. Earlier fields outweigh later ones."""
+
+    is_sure: bool
+    pointing: Pointing
+    is_owner: bool
+    share: float
+
+
 def find_links(keys: Keys, options: Sequence[str]) -> Links:
     chosen = {
         (link.table, link.columns): link for link in (*_declared(keys), *_given(keys, options))
@@ -120,11 +135,31 @@ def find_links(keys: Keys, options: Sequence[str]) -> Links:
     free = [(table, column) for table, column in free if column is not keys[table].only]
     overlaps = _overlaps([column for _, column in free], keys)
     for table, column in free:
-        if best := _likeliest(table, column, keys, overlaps):
-            targets = {extended.get(link.target, link.target) for _, link in best}
-            is_sure, link = best[0]
-            (found if is_sure and len(targets) == 1 else doubtful).append(link)
+        is_second_id = _is_second_id(column, keys[table])
+        owner = extended.get(table, table)
+        targets = [t for t in keys if not (is_second_id and extended.get(t, t) is owner)]
+        is_sure, best = _likeliest(table, column, targets, keys, overlaps)
+        if best:
+            owners = {extended.get(link.target, link.target) for link in best}
+            (found if is_sure and len(owners) == 1 else doubtful).append(best[0])
     return Links(found, extended, doubtful)
+
+
+def _is_second_id(column: EncodedColumn, key: Key) -> bool:
+    """Whether it mostly equals the key of its own row."""
+    if not key.only or column.kind != key.only.kind or 2 * len(column.texts) <= column.filled:
+        return False
+    as_keys = pc.index_in(column.texts, key.only.texts).fill_null(BLANK).to_numpy()
+    filled = column.codes != BLANK
+    return bool(2 * (as_keys[column.codes[filled]] == key.only.codes[filled]).sum() > column.filled)
+
+
+def _referable(table: EncodedTable, key: Key) -> list[EncodedColumn]:
+    """What a link may hold: the key, or the id that --key has put another column in place of."""
+    if key.basis != "given":
+        return [key.only] if key.only else []
+    ids = (column for column in table.own_ids if is_id(column.name) and column.is_unique)
+    return [*dict.fromkeys(filter(None, (key.only, *ids)))]
 
 
 def _root(table: EncodedTable, extended: Mapping[EncodedTable, EncodedTable]) -> EncodedTable:
@@ -171,7 +206,9 @@ def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
                     f"--link {typed!r} doesn't fit {target.name!r}, which has {has}. Name the "
                     f"column that it refers to with --key {shlex.quote(target.name + '.COLUMN')}."
                 )
-            link = Link(table, columns, target, key.column, "given")
+            ends = _referable(target, key) if key.only else [key.column]
+            links = (Link(table, columns, target, end, "given") for end in ends)
+            link = max(links, key=lambda link: link.share)
             if link.column.filled and not link.share:
                 raise OptionError(
                     f"--link {option!r} links nothing: no {link.name!r} (such as "
@@ -181,37 +218,53 @@ def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
 
 
 def _likeliest(
-    table: EncodedTable, column: EncodedColumn, keys: Keys, overlaps: Overlaps
-) -> list[tuple[bool, Link]]:
-    """The links that fit the column best, each with whether it fits well enough to be made."""
-    links = [Link(table, (column,), t, key.only, "guessed") for t, key in keys.items() if key.only]
+    table: EncodedTable,
+    column: EncodedColumn,
+    targets: Sequence[EncodedTable],
+    keys: Keys,
+    overlaps: Overlaps,
+) -> tuple[bool, list[Link]]:
+    """Whether any links fit the column well enough to be made, and those that fit it best."""
+    ends = [(target, end) for target in targets for end in _referable(target, keys[target])]
+    links = [Link(table, (column,), target, end, "guessed") for target, end in ends]
     if keys[table].basis == "given" and known_endpoints([column.name, keys[table].column.name]):
-        return [(True, link) for link in links if link.target is table]  # an edge list
-    scored = []
-    for link in links:
-        if not ((rank := _rank(link)) or (column, link.target) in overlaps):
-            continue
-        if link.share >= MIN_MATCHED and _is_plausible(link):
-            scored.append(((True, rank, _is_owner(link), link.share), link))
-        elif link.share >= _MIN_SUGGESTED or (rank > 1 and is_id(column.name)):
-            scored.append(((False, rank, False, link.share), link))
-    if not scored and _may_refer(table, column):
-        return [*islice(((False, link) for link in links if link.share == 1), 1)]
-    best = max((score for score, _ in scored), default=None)
-    return [(score[0], link) for score, link in scored if score == best]
+        return True, [link for link in links if link.target is table][:1]  # an edge list
+    fits = {link: fit for link in links if (fit := _fit(link, keys[link.target], overlaps))}
+    if fits:
+        best = max(fits.values())
+        return best.is_sure, [link for link, fit in fits.items() if fit == best]
+    if _may_refer(table, column):
+        return False, [*islice((link for link in links if link.share == 1), 1)]
+    return False, []
 
 
-def _rank(link: Link) -> int:
-    """How clearly the column's name points to the target."""
+def _fit(link: Link, key: Key, overlaps: Overlaps) -> _Fit | None:
+    """None where the link isn't even worth suggesting."""
+    (column,), named = link.columns, _pointing(link)
+    if not (named or (column, link.target) in overlaps):
+        return None
+    is_enough = named or key.basis == "given" or link.column.filled >= _MIN_CELLS
+    if not (is_enough or link.column.matching(r"\d").all()):
+        return None
+    if link.share >= MIN_MATCHED and _is_plausible(link):
+        return _Fit(True, named, _is_owner(link), link.share)
+    if link.share >= _MIN_SUGGESTED or (named >= Pointing.CLEAR and is_id(column.name)):
+        return _Fit(False, named, False, link.share)
+    return None
+
+
+def _pointing(link: Link) -> Pointing:
     (column,), key = link.columns, link.target_column
     if is_plural(column.name) and column.name != key.name:  # a count, such as Orders
-        return 0
-    rank = pointing(column.name, link.target.name, key.name)
+        return Pointing.NONE
+    named = pointing(column.name, link.target.name, key.name)
     if link.target is not link.table:
-        return rank
+        return named
     # ProductNumber beside ProductId is a second name, but ParentProductId is a link.
     subject = subject_of(column.name)
-    return 2 * (subject == ["parent"] or (rank == 2 and subject != subject_of(key.name)))
+    if subject == ["parent"] or (named == Pointing.CLEAR and subject != subject_of(key.name)):
+        return Pointing.CLEAR
+    return Pointing.NONE
 
 
 def _is_plausible(link: Link) -> bool:
@@ -258,7 +311,7 @@ def _shared_key(table: EncodedTable, keys: Keys) -> list[Link]:
     for target, key in keys.items():
         if target is table or not key.only:
             continue
-        is_pointed_to = pointing(column.name, target.name, key.only.name) > 1
+        is_pointed_to = pointing(column.name, target.name, key.only.name) >= Pointing.CLEAR
         if not (is_pointed_to or (column.is_words and column.name == key.only.name)):
             continue
         link = Link(table, (column,), target, key.only, "guessed")
@@ -290,10 +343,15 @@ def link_notices(made: Sequence[Link], doubtful: Sequence[Link]) -> list[str]:
             f"{link.name!r} ({int(100 * link.share)}% are keys of {link.target.name!r})"
             for link in partial
         )
-        option = shlex.quote(f"{partial[0].name}={partial[0].target.name}")
+        link = max(partial, key=lambda link: link.share > 0)
+        remedy = (
+            f"To link one anyway, pass --link {shlex.quote(f'{link.name}={link.target.name}')}."
+            if link.share
+            else "If one refers to another column, name that with "
+            f"--key {shlex.quote(link.target.name + '.COLUMN')}."
+        )
         notices.append(
-            f"Too few cells match for a link, so these are read as values: {listed}. "
-            f"To link one anyway, pass --link {option}."
+            f"Too few cells match for a link, so these are read as values: {listed}. {remedy}"
         )
     if unclear := [link.name for link in doubtful if link.share >= MIN_MATCHED]:
         notices.append(

@@ -21,8 +21,8 @@ from rulemine.readers.records.words import is_named_for, words_of
 from rulemine.readers.tables.vocabulary import name_key
 
 _NAMES = ("name", "fullname", "displayname")
-_FIRST_NAMES = ("firstname", "givenname", "forename")
-_LAST_NAMES = ("lastname", "surname", "familyname")
+_FIRST_NAMES = ("firstname", "namefirst", "givenname", "forename")
+_LAST_NAMES = ("lastname", "namelast", "surname", "familyname")
 _TITLES = ("title", "label", "companyname", "username")
 
 
@@ -60,11 +60,11 @@ class RecordNames:
         types = pa.array([table.name for table in self._keys]).take(codes)
         return pa.table([names, types], ["name", "type"])
 
-    def labels(self, values: Sequence[Field]) -> dict[str, str]:
+    def labels(self, columns: Mapping[EncodedTable, EncodedColumn | None]) -> dict[str, str]:
+        """`columns` has each table's `label_column`."""
         labels: dict[str, str] = {}
         for table, records in self.subjects.items():
-            column = label_column(table.name, [f.column for f in values if f.table is table])
-            if column:
+            if column := columns[table]:
                 filled = column.codes != BLANK
                 names, shown = (c.cells().filter(filled).to_numpy(False) for c in (records, column))
                 labels |= zip(names, shown, strict=True)

@@ -16,7 +16,7 @@ from rulemine.graph.typed.schema import Kind
 from rulemine.readers.records.words import MONTH, is_birth, is_date
 
 MIN_PARSED = 0.9
-"""The share of filled cells that must parse. The rest stay as typed."""
+"""The share of filled cells that must parse; not tuned. The rest stay as typed."""
 
 
 Convention = Literal["decimal point", "decimal comma", "day first", "month first"]

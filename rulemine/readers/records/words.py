@@ -1,6 +1,7 @@
 """What the names of columns and tables say about keys and links."""
 
 import re
+from enum import IntEnum
 from functools import lru_cache
 
 from rulemine.readers.tables.vocabulary import name_key
@@ -101,24 +102,33 @@ def is_own_id(column: str, table: str) -> bool:
     return is_named_for(column, table) or (is_id(column) and not subject_of(column))
 
 
-def pointing(column: str, table: str, key: str) -> int:
-    """How clearly a column's name points to a table with this key: from 0, not at all, to 3.
+class Pointing(IntEnum):
+    """How clearly a column's name points to a table."""
 
-    >>> [pointing(c, "MediaTypes", "id") for c in ("MediaType", "OldMediaTypeId", "TypeId", "id")]
-    [3, 2, 1, 0]
+    NONE = 0
+    WEAK = 1
+    CLEAR = 2
+    EXACT = 3
+
+
+def pointing(column: str, table: str, key: str) -> Pointing:
+    """
+    >>> names = "MediaType", "OldMediaTypeId", "TypeId", "id"
+    >>> [pointing(name, "MediaTypes", "id").name for name in names]
+    ['EXACT', 'CLEAR', 'WEAK', 'NONE']
     """
     subject, noun, keyed = subject_of(column), noun_of(table), subject_of(key)
     if not subject:
-        return 0
+        return Pointing.NONE
     if is_named_for(column, table):
-        return 3
+        return Pointing.EXACT
     if name_key(column) == name_key(key):
-        return 2
+        return Pointing.CLEAR
     if not is_id(column):
-        return 0
+        return Pointing.NONE
     if any(words and subject[-len(words) :] == words for words in (noun, keyed)):
-        return 2
-    return int(noun[-len(subject) :] == subject)
+        return Pointing.CLEAR
+    return Pointing.WEAK if noun[-len(subject) :] == subject else Pointing.NONE
 
 
 def series_name(name: str) -> str:

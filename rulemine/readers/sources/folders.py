@@ -183,8 +183,13 @@ def _joined_files(origin: str, paths: Sequence[str], settings: ReadSettings) -> 
     if len(tables) > 1 and not settings.key:
         tables = [path for path in tables if not _NEGATIVES.search(_stem(path))]
         _refuse_copies(origin, "train", [path for path in tables if _stem(path).lower() == "train"])
-        held_out = any(re.fullmatch("(?i)valid|val|dev|test", _stem(path)) for path in tables)
-        if held_out or len({PurePosixPath(path).parent for path in tables}) > 1:
+        if held_out := [p for p in tables if re.fullmatch("(?i)valid|val|dev|test", _stem(p))]:
+            raise InputError(
+                f"{origin} has no train file, but {held_out[0]!r} is named like a held-out part of "
+                f"a split. It holds {quote_list(paths, limit=10)}. If that is an ordinary table, "
+                "rename it or name the files to read."
+            )
+        if len({PurePosixPath(path).parent for path in tables}) > 1:
             tables = []
     if not tables:
         holds = (

@@ -10,7 +10,7 @@ from rulemine.errors import InputError, OptionError
 from rulemine.progress import counted
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.records.facts import read_records
-from rulemine.readers.records.keys import unknown_column
+from rulemine.readers.records.lookup import unknown_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.columns import chosen_columns, infer_columns
