@@ -7,6 +7,22 @@ PLANTED = ["p0(a, b) ∧ p1(b, c) ⇒ h0(a, c)", "p2(b, a) ∧ p3(b, c) ⇒ h1(a
 PLANTED_LONG = "p0(a, b) ∧ p1(b, c) ∧ p3(c, d) ⇒ h2(a, d)"
 
 
+def random_records(rows: int) -> pd.DataFrame:
+    """Orders in 15 columns: a key, a code, a date, two numbers and ten of words."""
+    random = np.random.default_rng(1)
+    days = pd.Timestamp("2015-01-01") + pd.to_timedelta(random.integers(0, 3000, rows), "D")
+    columns = {
+        "order_id": np.arange(1, rows + 1),
+        "customer": pd.Series(random.integers(0, 50_000, rows)).map("C{}".format),
+        "day": days.strftime("%Y-%m-%d"),
+        "amount": random.integers(0, 10**6, rows) / 100,
+        "quantity": random.integers(1, 20, rows),
+    }
+    for n in range(10):
+        columns[f"c{n}"] = pd.Series(random.integers(0, 3 + 40 * n, rows)).map(f"v{n}_{{}}".format)
+    return pd.DataFrame(columns)
+
+
 def random_graph(facts: int, entities: int, relations: int, seed: int = 0) -> pd.DataFrame:
     """Uniform subjects and objects. The relations share the facts evenly."""
     ends = np.random.default_rng(seed).integers(entities, size=(2, facts))

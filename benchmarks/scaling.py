@@ -1,9 +1,13 @@
 """Long rules, hubs, big graphs, budgets, threads and workers."""
 
+import sqlite3
+from contextlib import closing
+from functools import partial
+
 import numpy as np
 import pandas as pd
-from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row
-from generated import PLANTED, PLANTED_LONG, random_graph, skewed_graph
+from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row, timed
+from generated import PLANTED, PLANTED_LONG, random_graph, random_records, skewed_graph
 
 import rulemine
 
@@ -69,6 +73,17 @@ def relations() -> None:
     show("relations-19k", path, "--length 1-2")
 
 
+def records() -> None:
+    table, path = random_records(10**6), RUNS / "records"
+    table.to_csv(path.with_suffix(".csv"), index=False)
+    table.to_parquet(path.with_suffix(".parquet"))
+    with closing(sqlite3.connect(path.with_suffix(".sqlite"))) as database:
+        table.to_sql("orders", database, index=False, if_exists="replace")
+    for suffix in (".csv", ".parquet", ".sqlite"):
+        graph, seconds = timed(partial(rulemine.read_graph, path.with_suffix(suffix)))
+        row(f"a million rows as {suffix}", f"{len(graph):,} facts", f"{seconds:.1f} s")
+
+
 def growth() -> None:
     for millions in (1, 10):
         path = RUNS / f"skewed-{millions}m.parquet"
@@ -125,5 +140,16 @@ def decagon() -> None:
 
 if __name__ == "__main__":
     main(
-        __doc__, exact, recall, hub, relations, growth, parallel, wordnet, freebase, fb15k, decagon
+        __doc__,
+        exact,
+        recall,
+        hub,
+        relations,
+        records,
+        growth,
+        parallel,
+        wordnet,
+        freebase,
+        fb15k,
+        decagon,
     )
