@@ -18,7 +18,7 @@ from common import FB
 
 import rulemine
 from rulemine.graph.adjacency import Adjacency, build_adjacency
-from rulemine.graph.arrays import Floats, Ints, as_set, both_ways
+from rulemine.graph.arrays import NO_FACTS, Floats, Ints, as_set, both_ways
 
 MOST_ANSWERS = 100
 """A question with more true answers than this is left out."""
@@ -69,7 +69,7 @@ def main() -> None:
     if graph.parts is None:
         parser.error("the run must be of a folder with train, valid and test files")
     known = as_set(np.concatenate([split.train, split.valid]))
-    blind = replace(run, graph=replace(graph, facts=known, parts=None))
+    blind = replace(run, graph=replace(graph, facts=known, parts=replace(split, test=NO_FACTS)))
     edges, every = (build_adjacency(facts, len(graph.entities)) for facts in (known, graph.facts))
     fair = (q for q in questions(split.test, edges, every) if q[0] < graph.entities.seen)
 

@@ -139,7 +139,7 @@ def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
 
     for relation, column in columns:
         is_category = column.kind == "text" and 2 * len(column.texts) <= column.filled
-        if is_category and (alike := near_duplicates(column.texts, f"values of {relation!r}")):
+        if is_category and (alike := near_duplicates(column.texts, f"{relation} values")):
             notices += alike
             break
 
