@@ -3,6 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -59,12 +60,9 @@ class Names:
 
     def matches(self, name: object) -> list[int]:
         """The number of the id, if it is one, and then of each id with this display name."""
-        typed = str(name)
-        text = unicodedata.normalize("NFC", typed.strip())
-        spellings = (typed, text, text.removeprefix("<").removesuffix(">"))
-        by_id = self.index.get_indexer(pd.Index(spellings, dtype=object))
-        by_label = self._by_label.get_indexer_for(pd.Index([*{*spellings[1:]}], dtype=object))
-        return [*by_id[by_id >= 0][:1].tolist(), *by_label[by_label >= 0].tolist()]
+        texts = pd.Index([*{*_spellings(name)[1:]}], dtype=object)
+        by_label = self._by_label.get_indexer_for(texts)
+        return [*self._as_id(name), *by_label[by_label >= 0].tolist()]
 
     def only(self, name: object, matches: list[int]) -> int:
         """The one of `matches` that `name` means: an id goes before a display name."""
@@ -72,19 +70,30 @@ class Names:
         if not matches:
             hint = did_you_mean(text, [*self.ids, *self.labels])
             raise UnknownNameError(f"The graph has no {self.kind} {text!r}.{hint}")
-        if len(set(matches)) > 1 and self.ids[matches[0]] not in (str(name), text):
+        if len(set(matches)) > 1 and matches[:1] != self._as_id(name):
             ids = ", ".join(map(repr, self.ids[matches[:5]]))
             raise UnknownNameError(f"{text!r} is the name of {len(matches)} ids. Use one: {ids}.")
         return matches[0]
 
     def find(self, name: object) -> int | None:
         """The number of an id, or of a display name that only one id has."""
-        return self.only(name, matches) if (matches := self.matches(name)) else None
+        matches = self._as_id(name) or self.matches(name)
+        return self.only(name, matches) if matches else None
 
     def number(self, name: object) -> int:
         """As `find`, but an unknown name is an error."""
-        return self.only(name, self.matches(name))
+        return self.only(name, self._as_id(name) or self.matches(name))
+
+    def _as_id(self, name: object) -> list[int]:
+        """Its number, or nothing."""
+        return [cast(int, self.index.get_loc(s)) for s in _spellings(name) if s in self.index][:1]
 
     @cached_property
     def _by_label(self) -> pd.Index:
         return pd.Index(self.labels, dtype=object)
+
+
+def _spellings(name: object) -> tuple[str, str, str]:
+    """As typed; trimmed and normalised; and without an IRI's brackets."""
+    text = unicodedata.normalize("NFC", str(name).strip())
+    return str(name), text, text.removeprefix("<").removesuffix(">")
