@@ -34,13 +34,15 @@ def number_rules(rules: Sequence[Rule[str]], graph: Graph) -> Numbered:
         )
         assert isinstance(head, Atom)
         numbered.append(Rule(head, tuple(body)))
-    added = len(entities.added)
+    added, types = len(entities.added), graph.types
     graph = replace(
         graph,
         entities=entities.all(),
         relations=relations.all(),
         literals=np.append(graph.literals, np.zeros(added, bool)),
-        types=pd.Categorical([*graph.types, *[None] * added], graph.types.categories),
+        types=pd.Categorical.from_codes(
+            np.append(types.codes, np.full(added, -1)), types.categories
+        ),
     )
     rule_set = RuleSet.of(numbered)
     defined = set(graph.relations.ids[rule_set.heads])

@@ -13,7 +13,7 @@ from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import Kind
 from rulemine.progress import counted
 from rulemine.readers.records.table import RecordTable
-from rulemine.readers.records.values import Caveat
+from rulemine.readers.records.values import Caveat, matches
 from rulemine.readers.records.words import is_own_id
 from rulemine.readers.tables.grid import near_duplicates, quote_list
 from rulemine.readers.tables.header import position_of
@@ -56,7 +56,7 @@ class EncodedColumn:
 
     def matching(self, pattern: str) -> Flags:
         """For each of the texts, whether it has the pattern."""
-        return np.asarray(pc.match_substring_regex(self.texts, pattern))
+        return matches(self.texts, pattern)
 
     def cells(self) -> pa.Array:
         return self.texts.take(pa.array(self.codes, mask=self.codes == BLANK))

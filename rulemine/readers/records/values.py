@@ -58,7 +58,7 @@ def parse_values(
     found = None
     if is_date(name):
         found = _compact_dates(texts, counts)
-    if not found and declared != "text" and _is_most(_matches(texts, r"\d"), counts):
+    if not found and declared != "text" and _is_most(matches(texts, r"\d"), counts):
         found = _numbers(texts, counts, declared == "number", conventions)
         found = found or _dates(texts, counts, name, conventions)
     found = found or Values("text", texts)
@@ -70,23 +70,27 @@ def has_dotted_codes(texts: pa.Array, is_identifier: bool) -> bool:
 
     They are in an identifier, and where the parts after the point count 1, 2, ... 10, 11.
     """
-    if not _matches(texts, r"^\d+\.\d*[1-9]0+$").any():
+    if not matches(texts, r"^\d+\.\d*[1-9]0+$").any():
         return False
-    dotted = texts.filter(_matches(texts, r"^\d+\.\d*[1-9]0*$"))
+    dotted = texts.filter(matches(texts, r"^\d+\.\d*[1-9]0*$"))
     if len(pc.unique(pc.utf8_rtrim(dotted, "0"))) == len(dotted):
         return False
     parts = pc.unique(pc.replace_substring_regex(dotted, r"^\d+\.", ""))
-    if is_identifier or not _matches(parts, r"^[1-9]\d{0,3}$").all():
+    if is_identifier or not matches(parts, r"^[1-9]\d{0,3}$").all():
         return is_identifier
     return bool(2 * len(parts) > pc.max(parts.cast(pa.int32())).as_py())
 
 
-def _matches(texts: pa.Array, pattern: str) -> Flags:
+def matches(texts: pa.Array, pattern: str) -> Flags:
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 
 
 def _is_most(parsed: Flags, counts: Ints) -> bool:
     return bool(parsed.any() and counts[parsed].sum() >= MIN_PARSED * counts.sum())
+
+
+def _without_trailing_zeros(numbers: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(numbers, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
 
 
 # Numbers
@@ -111,16 +115,16 @@ _WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
 def _numbers(
     texts: pa.Array, counts: Ints, is_declared: bool, conventions: Collection[Convention]
 ) -> Values | None:
-    with_point = _matches(texts, _WITH_POINT)
-    with_comma = np.zeros_like(with_point) if is_declared else _matches(texts, _WITH_COMMA)
+    with_point = matches(texts, _WITH_POINT)
+    with_comma = np.zeros_like(with_point) if is_declared else matches(texts, _WITH_COMMA)
     lead = counts[with_point].sum() - counts[with_comma].sum()
     is_comma = lead < 0 or (lead == 0 and "decimal comma" in conventions)
     parsed, point = (with_comma, ",") if is_comma else (with_point, ".")
-    if not _is_most(parsed, counts) or _matches(texts, _POSTCODE_OR_PHONE)[parsed].any():
+    if not _is_most(parsed, counts) or matches(texts, _POSTCODE_OR_PHONE)[parsed].any():
         return None
-    if _matches(texts, r"^\(")[parsed].all():  # pairs or footnotes, not losses
+    if matches(texts, r"^\(")[parsed].all():  # pairs or footnotes, not losses
         return None
-    to_spell = parsed & ~(_matches(texts, _SPELLED) & (point == "."))
+    to_spell = parsed & ~(matches(texts, _SPELLED) & (point == "."))
     typed = texts.filter(to_spell)
     if sum(pc.any(pc.match_substring(typed, sign)).as_py() or 0 for sign in _CURRENCIES) > 1:
         return None
@@ -129,7 +133,7 @@ def _numbers(
         return Values("number", spelled)
     if lead:
         return Values("number", spelled, None, "decimal comma" if is_comma else "decimal point")
-    if not len(unclear := np.flatnonzero(with_comma & _matches(texts, r"\d[.,]\d{3}"))):
+    if not len(unclear := np.flatnonzero(with_comma & matches(texts, r"\d[.,]\d{3}"))):
         return Values("number", spelled)
     caveat = (
         f"{texts[unclear[0]].as_py()!r} may have decimals or thousands, and is read as "
@@ -140,16 +144,15 @@ def _numbers(
 
 
 def _spell_numbers(typed: pa.Array, point: str) -> pa.Array:
-    is_negative = _matches(typed, r"^[^\d]*[-(\x{2212}]")
+    is_negative = matches(typed, r"^[^\d]*[-(\x{2212}]")
     digits = pc.replace_substring_regex(typed, rf"^[^\d{point}]+|[^\d{point}eE+-]", "")
     digits = pc.replace_substring(digits, point, ".")
-    if (scaled := _matches(typed, "[eE%]")).any():
-        shifts = np.where(_matches(typed, "%")[scaled], -2, 0).tolist()
+    if (scaled := matches(typed, "[eE%]")).any():
+        shifts = np.where(matches(typed, "%")[scaled], -2, 0).tolist()
         numbers = map(Decimal.scaleb, map(Decimal, digits.filter(scaled).to_pylist()), shifts)
         digits = pc.replace_with_mask(digits, scaled, pa.array(map("{:f}".format, numbers)))
-    digits = pc.replace_substring_regex(digits, r"^\.", "0.")
-    digits = pc.replace_substring_regex(digits, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
-    is_negative &= ~_matches(digits, "^0$")
+    digits = _without_trailing_zeros(pc.replace_substring_regex(digits, r"^\.", "0."))
+    is_negative &= ~matches(digits, "^0$")
     return pc.binary_join_element_wise(pc.if_else(is_negative, "-", ""), digits, "")
 
 
@@ -181,7 +184,7 @@ _DOUBTFUL_YEARS = range(27, _PIVOT)
 
 
 def _compact_dates(texts: pa.Array, counts: Ints) -> Values | None:
-    if not _is_most(_matches(texts, r"^\d{8}"), counts):
+    if not _is_most(matches(texts, r"^\d{8}"), counts):
         return None
     spelled = _spell_dates(texts, _COMPACT, _PIVOT)
     is_dates = _is_most(np.asarray(spelled.is_valid()), counts)
@@ -191,7 +194,7 @@ def _compact_dates(texts: pa.Array, counts: Ints) -> Values | None:
 def _dates(
     texts: pa.Array, counts: Ints, name: str, conventions: Collection[Convention]
 ) -> Values | None:
-    if not _is_most(_matches(texts, r"\d.*[-/. ]\d"), counts):  # spares codes the slow patterns
+    if not _is_most(matches(texts, r"\d.*[-/. ]\d"), counts):  # spares codes the slow patterns
         return None
     lower = pc.ascii_lower(texts)
     years = _two_digit_years(lower)
@@ -213,7 +216,7 @@ def _dates(
         return Values("text", texts, Caveat("day and month", text))
 
     shown: Convention | None = None
-    if lead or _is_most(_matches(texts, r"^\d\d?\."), counts):
+    if lead or _is_most(matches(texts, r"^\d\d?\."), counts):
         shown = "month first" if lead < 0 else "day first"
     caveat = None
     if full := [year + (2000 if year < pivot else 1900) for year in years]:
@@ -226,7 +229,7 @@ def _dates(
 def _two_digit_years(texts: pa.Array) -> list[int]:
     """Distinct, and the latest first."""
     pattern = r"^[^:]*\d[^:]*[-/. ](?P<year>\d\d)(?:(?:t|,? )\d\d?:.*)?$"
-    short = texts.filter(~_matches(texts, r"^[^:]*\d{4}"))
+    short = texts.filter(~matches(texts, r"^[^:]*\d{4}"))
     years = pc.extract_regex(short, pattern).flatten()[0]
     return sorted(map(int, pc.unique(years.drop_null()).to_pylist()), reverse=True)
 
@@ -252,7 +255,7 @@ def _pivot(years: Sequence[int], are_births: bool) -> int:
 def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
     """2020-01-31, or 2020-01-31 09:30:00; null where a text isn't a real date of this form."""
     pattern = f"^{form}{_TIME}$"
-    fits = _matches(texts, pattern)
+    fits = matches(texts, pattern)
     found = pc.extract_regex(texts.filter(fits), pattern)
     parts = dict(zip(found.type.names, found.flatten(), strict=True))
 
@@ -265,16 +268,16 @@ def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
     by_name = pc.index_in(pc.utf8_slice_codeunits(parts["month"], 0, 3), pa.array(_MONTHS))
     month = pc.coalesce(pc.add(by_name, 1).cast(pa.string()), parts["month"])
     century = pc.if_else(pc.less(parts["year"], f"{pivot:02}"), "20", "19")
-    year = join(pc.if_else(_matches(parts["year"], r"^\d\d$"), century, ""), parts["year"])
+    year = join(pc.if_else(matches(parts["year"], r"^\d\d$"), century, ""), parts["year"])
     day = join(year, "-", padded(month), "-", padded(parts["day"]))
     # strptime takes February 30 for March 1.
     read = pc.strptime(day, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32())
     is_real = np.asarray(pc.equal(read.cast(pa.string()), day).fill_null(False))
 
     hour = np.asarray(padded(parts["hour"]).cast(pa.int8()))
-    is_am, is_pm = _matches(parts["half"], "am"), _matches(parts["half"], "pm")
+    is_am, is_pm = matches(parts["half"], "am"), matches(parts["half"], "pm")
     hour = np.where(is_am | is_pm, hour % 12 + 12 * is_pm, hour)
-    second = pc.replace_substring_regex(parts["second"], r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+    second = _without_trailing_zeros(parts["second"])
     zone = join(parts["zone"], ":", padded(parts["zone_minute"]))
     zone = pc.replace_substring_regex(zone, "^([-+]00)?:00$", "")
     time = join(
