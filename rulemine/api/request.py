@@ -90,7 +90,8 @@ class Request:
         return self.running.thread_count
 
     def matcher(self, facts: Facts, workers: Workers | None = None) -> Matcher:
-        return Matcher(GraphIndex(facts), self.searching.distinct, workers or Threads(self.threads))
+        workers = workers or Threads(self.threads)
+        return Matcher(GraphIndex(facts), self.searching.distinct, workers, self.graph.values)
 
     def settings(self) -> dict[str, Any]:
         """For run.json: whatever decides the results."""

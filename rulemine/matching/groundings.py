@@ -266,6 +266,6 @@ def _passes_filters(adjacency: Adjacency, plan: Plan, bindings: Ints, slot: int)
         is_concerned = (slot == left) | (slot == right) | (slot == NO_SLOT)
         if is_concerned and min(bindings[left], bindings[right]) != UNBOUND:
             test, step = plan.filters[row, 0], plan.filters[row, 3]
-            if not passes(adjacency, plan.values, test, bindings[left], bindings[right], step):
+            if not passes(adjacency, plan, test, bindings[left], bindings[right], step):
                 return False
     return True

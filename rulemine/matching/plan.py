@@ -17,7 +17,7 @@ from rulemine.compiled import kernel
 from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.steps import NO_STEP, backwards, forwards, relation_of
-from rulemine.graph.typed.values import NO_VALUES
+from rulemine.graph.typed.values import NO_VALUES, value_of
 from rulemine.rules.rule import (
     ANY,
     Atom,
@@ -45,14 +45,15 @@ class Plan(NamedTuple):
     links: Ints
     """Rows (slot, step, slot), one for each body atom."""
     filters: Ints
-    """Rows (test, slot, slot, step)."""
+    """Rows (test, slot, slot, step). In the step's place, a bound has its row of `bounds`."""
     is_existential: Flags
     """For each slot, whether one entity that fits is as good as any other."""
     subject: int
     object: int
     """The slots of the head."""
     values: Floats
-    """Each entity's number and date."""
+    bounds: Floats
+    """The number and the date of each entity, and of each bound."""
 
     def facts(self, bindings: Ints) -> Ints:
         """(groundings, body atoms, 3): the facts that the body stands for."""
@@ -110,13 +111,16 @@ def _plan_shape(
             filters.append((LACKS_STEP, slot(owner), slot(owner), step))
         else:
             filters.append((LACKS_EDGE, slot(subject), slot(object_), forwards(0)))
-    filters += [(TESTS[operator], slot(x), slot(y), NO_STEP) for x, operator, y in comparisons]
+    compared = [comparison for comparison in comparisons if not comparison.bound]
+    filters += [(TESTS[operator], slot(x), slot(y), NO_STEP) for x, operator, y in compared]
     if distinct:
         filters += [(UNEQUAL, slots[x], slots[y], NO_STEP) for x, y in rule.distinct_pairs()]
 
     # A slot is existential if nothing but one link and comparisons with constants depend on it.
     uses = Counter([*ends, *ends, *(end for link in links for end in link[::2])])
     uses.update(end for _, x, y, _ in filters if constants[x] == constants[y] for end in (x, y))
+    bounded = [(TESTS[c.operator], slot(c.left), c.bound) for c in comparisons if c.bound]
+    filters += [(test, x, x, row) for row, (test, x, _) in enumerate(bounded)]
     return Plan(
         np.array(constants, np.int32),
         np.array(links, np.int32).reshape(-1, 3),
@@ -124,11 +128,12 @@ def _plan_shape(
         np.array([uses[slot] == 1 for slot in range(len(constants))]),
         *ends,
         NO_VALUES,
+        np.array([value_of(bound) for *_, bound in bounded]).reshape(-1, 2),
     )
 
 
 @kernel
-def passes(adjacency: Adjacency, values: Floats, test: int, x: int, y: int, step: int) -> bool:
+def passes(adjacency: Adjacency, plan: Plan, test: int, x: int, y: int, step: int) -> bool:
     """Whether entities x and y pass a filter. What is no number or date is in no order."""
     if test in (UNEQUAL, EQUAL):
         return (x == y) == (test == EQUAL)
@@ -136,11 +141,12 @@ def passes(adjacency: Adjacency, values: Floats, test: int, x: int, y: int, step
         return find_edge(adjacency, x, step, y) == NO_EDGE
     if test == LACKS_STEP:
         return edge_range(adjacency, x, step)[1] == 0
+    low, high = plan.values[x], plan.values[y] if step == NO_STEP else plan.bounds[step]
     if test in (GREATER, AT_LEAST):
-        x, y = y, x
+        low, high = high, low
     if test in (LESS, GREATER):
-        return values[x, 0] < values[y, 0] or values[x, 1] < values[y, 1]
-    return values[x, 0] <= values[y, 0] or values[x, 1] <= values[y, 1]
+        return low[0] < high[0] or low[1] < high[1]
+    return low[0] <= high[0] or low[1] <= high[1]
 
 
 def conditions_along(rule: Rule[int], length: int, distinct: bool) -> dict[int, Rule[int]] | None:

@@ -121,6 +121,18 @@ class SearchResult(NamedTuple):
         return [*notices, f"No rule passed {option}: {cause}. Try another --length."]
 
 
+class KindResult(NamedTuple):
+    """What the search for one kind of rule, other than paths, gives."""
+
+    rules: RuleSet
+    """Measured, with `p_value` and `guess_rate`. All pass the filter."""
+    tried: int
+    work: float
+    removed: Counter[str]
+    unsearched: str = ""
+    """A sentence on what was left out, if anything was."""
+
+
 def find_rules(
     search: Search,
     rule_filter: RuleFilter,

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulemine.errors import OptionError
-from rulemine.options import Settings, check_number, option
+from rulemine.options import Settings, check_choice, check_number, option
 from rulemine.rules.settings import ORDERS
 
-MAX_LENGTH = 10
+MAX_LENGTH, MAX_CONDITIONS = 10, 5
+KINDS = ("path", "refined", "value", "dependency")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,19 @@ class SearchSettings(Settings):
     )
     length: Any = option(
         "1-2", "Steps in a rule's body: exactly 2, or a range like 1-3.", metavar="N"
+    )
+    kinds: Any = option(
+        None,
+        f"Kinds of rule, with commas: {', '.join(KINDS)}, or all. Without it, all where the graph "
+        "has values, else path.",
+        metavar="KINDS",
+    )
+    conditions: int = option(2, "The most conditions in a rule.", low=0, high=MAX_CONDITIONS)
+    significance: float = option(
+        0.05,
+        "The risk of listing any rule that chance explains; 1 lists all that pass the thresholds.",
+        low=1e-100,
+        high=1,
     )
     search: str = option(
         "auto",
@@ -39,6 +53,8 @@ class SearchSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "length", _parse_length(self.length))
+        if self.kinds is not None:
+            object.__setattr__(self, "kinds", _parse_kinds(self.kinds))
         if self.rank_by is None:
             usual = "confidence" if self.search == "embedrule" else "score"
             object.__setattr__(self, "rank_by", usual)
@@ -58,6 +74,15 @@ class SearchSettings(Settings):
         if self.max_distance is not None:
             return "--max-distance"
         return "--rank-by distance" if self.rank_by == "distance" else None
+
+
+def _parse_kinds(kinds: Any) -> tuple[str, ...]:
+    """ "value,path", ["value", "path"] or "all", in the order of KINDS."""
+    given = kinds if isinstance(kinds, tuple | list | set) else [kinds]
+    names = [name for part in given for name in re.findall(r"[^\s,]+", str(part).lower())]
+    for name in names or [""]:
+        check_choice("kinds", name, (*KINDS, "all"))
+    return tuple(kind for kind in KINDS if kind in names or "all" in names)
 
 
 def _parse_length(length: Any) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Which rules speak for new facts, and the table in which those are given with their reasons."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Evidence:
     def of(cls, graph: Graph, matcher: Matcher, *rule_sets: RuleSet) -> Self:
         """A rule that is in several sets has the measures of the first."""
         rules = RuleSet.concat(list(rule_sets))
-        rules = RuleSet(rules.literals, rules.measures[list(MEASURES)].astype(MEASURES))
+        rules = replace(rules, measures=rules.measures[list(MEASURES)].astype(MEASURES))
         rules = rules[rules.unique_rows()]
         return cls(graph, matcher, rules[np.lexsort([-rules.column("score"), rules.heads])])
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints, among
 from rulemine.graph.graph import Fact, NamedFact
+from rulemine.graph.typed.values import value_of
 from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.plan import Plan
@@ -19,6 +20,7 @@ from rulemine.rules.measures import holds
 from rulemine.rules.rule import (
     ORDERINGS,
     Atom,
+    Comparison,
     Constant,
     Literal,
     Rule,
@@ -200,7 +202,13 @@ def _why_it_fails(evidence: Evidence, literal: Literal[int], bound: dict[str, in
     def entity(term: Term[int]) -> int | None:
         return term.name if isinstance(term, Constant) else bound.get(term)
 
-    graph, ends = evidence.graph, [entity(term) for term in terms(literal)]
+    graph = evidence.graph
+    if isinstance(literal, Comparison) and literal.bound:
+        left = "?" if (end := entity(literal.left)) is None else graph.entities.labels[end]
+        if end is not None and np.isnan(graph.values[end] - value_of(literal.bound)).all():
+            return f"{left} and {literal.bound} are not both numbers, nor both dates"
+        return f"{left} {literal.operator} {literal.bound} is false"
+    ends = [entity(term) for term in terms(literal)]
     left, right = ("?" if end is None else graph.entities.labels[end] for end in ends)
     if not isinstance(literal, Atom):
         kinds = ~np.isnan(graph.values[[end for end in ends if end is not None]])

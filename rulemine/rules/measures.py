@@ -6,7 +6,7 @@ Support, head coverage, and the standard and PCA confidences are those of AMIE (
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,7 @@ def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet
     constants = rules.head_constants
     has_constant = (constants >= 0).sum(axis=1) == 1
     by_subject = np.where(has_constant, constants[:, 1] >= 0, subjects >= objects)
+    by_subject |= rules.is_dependency
     pca_pairs = np.where(by_subject, counts["subject_pairs"], counts["object_pairs"])
 
     # Lift is over the head's density, or for a constant over the share of entities that have it.
@@ -90,7 +91,7 @@ def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet
         pca_side=pd.Series(np.where(by_subject, "subject", "object"), counts.index, "str"),
         lift=confidence * guesses_per_fact,
     )
-    return RuleSet(rules.literals, measures.reset_index(drop=True))
+    return replace(rules, measures=measures.reset_index(drop=True))
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class RuleFilter:
     max_distance: float | None = None
     rules_per_head: float = np.inf
     """A complete search keeps only that many of a head's rules of one length, by utility."""
+    significance: float = 1
+    """The highest `p_value`. A rule that has none passes."""
 
     @property
     def passes_everything(self) -> bool:
@@ -119,6 +122,10 @@ class RuleFilter:
             near = np.asarray(measures["distance"]) <= self.max_distance
             removed[f"--max-distance {self.max_distance}"] = int((passing & ~near).sum())
             passing &= near
+        if "p_value" in measures:
+            by_chance = np.asarray(measures["p_value"]) > self.significance
+            removed[f"--significance {self.significance}"] = int((passing & by_chance).sum())
+            passing &= ~by_chance
         return passing, removed
 
     def passes(self, measures: Mapping[str, Any] | pd.DataFrame) -> Flags:

@@ -30,6 +30,7 @@ ARROW = re.compile(r"⇒|⟹|→|=>|->|⇐|<=|:-")
 HEAD_FIRST = ("⇐", "<=", ":-")
 OPERATORS = {"!=": "≠", "<>": "≠", "\\=": "≠", "==": "=", "<=": "≤", "=<": "≤", ">=": "≥"}
 OPERATORS |= {operator: operator for operator in "≠=<≤>≥"}
+MIRRORED = dict(zip("<≤>≥", ">≥<≤", strict=True))
 REFLEXIVE = Constant("me_myself_i")
 """AnyBURL writes R(X,X) as R(X,me_myself_i)."""
 
@@ -97,8 +98,6 @@ def parse_rule(text: str, relations: Container[str] = ()) -> Rule[str]:
     for atom in (head, *rule.atoms):
         _check_relation(atom.relation, relations)
     _check_letters(rule)
-    for comparison in rule.comparisons:
-        _check_bound(comparison)
     if variable := rule.unbound_variable():
         raise UnsupportedRule(f"its variable {variable} is in no atom of the body")
     if not rule.atoms:
@@ -133,15 +132,21 @@ def _check_letters(rule: Rule[str]) -> None:
         raise NotARule(f'{name} is a variable that occurs once; write "{name}" for the value, or _')
 
 
-def _check_bound(comparison: Comparison[str]) -> None:
-    for term in terms(comparison) if comparison.operator in ORDERINGS else ():
-        if isinstance(term, Constant) and not re.fullmatch(NUMBER, term.name):
-            try:
-                date.fromisoformat(term.name if re.fullmatch(DATE, term.name) else "")
-            except ValueError:
-                raise NotARule(
-                    f"the bound {term} is neither a number like 2.5 nor a date like 2020-01-31"
-                ) from None
+def _comparison(left: Term[str], spelling: str, right: Term[str]) -> Comparison[str]:
+    """A bound goes on the right."""
+    found = Comparison(left, operator := OPERATORS[spelling], right)
+    if operator in ORDERINGS and isinstance(left, Constant):
+        if isinstance(right, Constant):
+            raise NotARule(f"{found} compares no variable")
+        found = Comparison(right, MIRRORED[operator], left)
+    if found.bound is not None and not re.fullmatch(NUMBER, found.bound):
+        try:
+            date.fromisoformat(found.bound if re.fullmatch(DATE, found.bound) else "")
+        except ValueError:
+            raise NotARule(
+                f"the bound {found.right} is neither a number like 2.5 nor a date like 2020-01-31"
+            ) from None
+    return found
 
 
 def _sides(text: str, relations: Container[str]) -> tuple[list[Literal[str]], list[Literal[str]]]:
@@ -168,7 +173,7 @@ def _literals(text: str, dialect: _Dialect) -> Iterator[tuple[Literal[str], str 
     while text:
         if end := _COMPARISON.match(text):
             left, right = _term(end[1], dialect.variable), _term(end[3], dialect.variable)
-            yield Comparison(left, OPERATORS[end[2]], right), end[4]
+            yield _comparison(left, end[2], right), end[4]
         else:
             atom, end = _first_atom(text, dialect)
             yield atom, end[1]
@@ -216,7 +221,7 @@ def _amie_literals(text: str) -> list[Literal[str]]:
     for first, predicate, last in zip(words[::3], words[1::3], words[2::3], strict=True):
         left, right = _term(first, r"\?\w+|_"), _term(last, r"\?\w+|_")
         if predicate in OPERATORS:
-            literals.append(Comparison(left, OPERATORS[predicate], right))
+            literals.append(_comparison(left, predicate, right))
         else:
             literals.append(Atom(left, predicate, right))
     return literals

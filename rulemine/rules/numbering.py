@@ -11,7 +11,8 @@ import pandas as pd
 from rulemine.errors import did_you_mean
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
-from rulemine.rules.rule import ORDERINGS, Atom, Constant, Rule, terms, translated, variables_of
+from rulemine.graph.typed.values import value_of
+from rulemine.rules.rule import Atom, Rule, translated, variables_of
 from rulemine.rules.ruleset import RuleSet
 
 NAMES_SHOWN = 3
@@ -29,12 +30,12 @@ def number_rules(rules: Sequence[Rule[str]], graph: Graph) -> Numbered:
     numbered = []
     for rule in rules:
         head, *body = (
-            translated(literal, relations.find, entities.find, entities.exact)
+            translated(literal, relations.find, entities.find)
             for literal in (rule.head, *rule.body)
         )
         assert isinstance(head, Atom)
         numbered.append(Rule(head, tuple(body)))
-    added, types = len(entities.added), graph.types
+    added, types = len(entities.absent), graph.types
     graph = replace(
         graph,
         entities=entities.all(),
@@ -57,23 +58,20 @@ def number_rules(rules: Sequence[Rule[str]], graph: Graph) -> Numbered:
 def _idle_bounds(rules: Sequence[Rule[int]], graph: Graph) -> Iterator[str]:
     """Notices for a number as the bound of a relation that has none, and the same for a date."""
     bounds = {
-        (atom.relation, term.name)
+        (atom.relation, comparison.bound)
         for rule in rules
         for comparison in rule.comparisons
-        for term in terms(comparison)
         for atom in rule.atoms
-        if comparison.operator in ORDERINGS
-        and isinstance(term, Constant)
-        and atom.object in variables_of(comparison)
+        if comparison.bound and atom.object in variables_of(comparison)
     }
     for relation, bound in sorted(bounds):
-        kind = int(np.isnan(graph.values[bound, 0]))
+        kind = int(np.isnan(value_of(bound)[0]))
         values = graph.values[graph.facts[graph.facts[:, 1] == relation, 2], kind]
         if len(values) and np.isnan(values).all():
             name = graph.relations.labels[relation]
             yield (
                 f"No value of {name} is a {('number', 'date')[kind]}, so "
-                f"the bound {graph.entities.ids[bound]} is never met. A date is like 2020-01-31."
+                f"the bound {bound} is never met. A date is like 2020-01-31."
             )
 
 
@@ -82,28 +80,22 @@ class _Vocabulary:
 
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.added: dict[str, int] = {}
         self.absent: list[str] = []
         self._found: dict[str, int] = {}
-
-    def exact(self, name: str) -> int:
-        if name in self.names.index:
-            return self.names.number(name)
-        return self.added.setdefault(name, len(self.names) + len(self.added))
 
     def find(self, name: str) -> int:
         """By id or display name. A plain RDF literal may go without its own quotes."""
         if name not in self._found:
             numbers = (self.names.find(spelling) for spelling in (name, f'"{name}"'))
             if (number := next((n for n in numbers if n is not None), None)) is None:
-                number = self.exact(name)
+                number = len(self.names) + len(self.absent)
                 self.absent.append(name)
             self._found[name] = number
         return self._found[name]
 
     def all(self) -> Names:
         ids, labels = (
-            np.append(own, np.array([*self.added], object))
+            np.append(own, np.array(self.absent, object))
             for own in (self.names.ids, self.names.labels)
         )
         return replace(self.names, ids=ids, labels=labels)

@@ -1,13 +1,14 @@
 """A Horn rule: a head atom, body atoms and comparisons; and its text.
 
 Relations and constants are names in a `Rule[str]`, and the graph's numbers in a `Rule[int]`.
+A bound is no entity, so it is text in both.
 """
 
 import json
 from collections.abc import Callable, Iterable, Mapping
 from itertools import combinations, pairwise
 from string import ascii_lowercase
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import networkx as nx
 
@@ -20,7 +21,7 @@ ORDERINGS = ("<", "≤", ">", "≥")
 OPERATORS = ("≠", "=", *ORDERINGS)
 """Equality is of entities. The orderings compare numbers with numbers, and dates with dates.
 An operator is stored as its place here, so a new one goes last."""
-AND, IMPLIES = " ∧ ", " ⇒ "
+AND, IMPLIES, DETERMINES = " ∧ ", " ⇒ ", " → "
 
 
 class Constant(NamedTuple, Generic[Name]):
@@ -46,12 +47,16 @@ class Atom(NamedTuple, Generic[Name]):
 class Comparison(NamedTuple, Generic[Name]):
     left: Term[Name]
     operator: str
-    right: Term[Name]
+    right: Term[Any]
+
+    @property
+    def bound(self) -> str | None:
+        """The number or date that `left` is compared with, if that is what `right` is."""
+        is_bound = self.operator in ORDERINGS and isinstance(self.right, Constant)
+        return cast(Constant[str], self.right).name if is_bound else None
 
     def __str__(self) -> str:
-        is_bound = self.operator in ORDERINGS
-        left, right = (t.name if is_bound and isinstance(t, Constant) else t for t in terms(self))
-        return f"{left} {self.operator} {right}"
+        return f"{self.left} {self.operator} {self.bound or self.right}"
 
 
 Literal = Atom[Name] | Comparison[Name]
@@ -68,7 +73,14 @@ class Rule(NamedTuple, Generic[Name]):
     body: tuple[Literal[Name], ...]
 
     def __str__(self) -> str:
+        if self.is_dependency:
+            left = ", ".join(str(atom.relation) for atom in self.atoms)
+            return f"{left}{DETERMINES}{self.head.relation}"
         return AND.join(map(str, self.body)) + IMPLIES + str(self.head)
+
+    @property
+    def is_dependency(self) -> bool:
+        return self.head.object == ANY
 
     @property
     def atoms(self) -> list[Atom[Name]]:
@@ -126,16 +138,12 @@ def substituted(literal: Literal[Name], by: Mapping[str, Term[Name]]) -> Literal
 
 
 def translated(
-    literal: Literal[Name],
-    relation: Callable[[Name], Other],
-    entity: Callable[[Name], Other],
-    bound: Callable[[Name], Other],
+    literal: Literal[Name], relation: Callable[[Name], Other], entity: Callable[[Name], Other]
 ) -> Literal[Other]:
-    """The literal with other names. `bound` names the constant of an ordering."""
-    constant = (
-        bound if isinstance(literal, Comparison) and literal.operator in ORDERINGS else entity
-    )
-    left, right = (t if isinstance(t, str) else Constant(constant(t.name)) for t in terms(literal))
+    """The literal with other names."""
+    if isinstance(literal, Comparison) and literal.bound:
+        return cast(Comparison[Other], literal)
+    left, right = (t if isinstance(t, str) else Constant(entity(t.name)) for t in terms(literal))
     if isinstance(literal, Atom):
         return Atom(left, relation(literal.relation), right)
     return Comparison(left, literal.operator, right)
@@ -152,6 +160,17 @@ def path_rule(head: Name, steps: Iterable[tuple[Name, bool]]) -> Rule[Name]:
         here, there = variable_name(n), variable_name(n + 1)
         body.append(Atom(there, relation, here) if backwards else Atom(here, relation, there))
     return Rule(Atom("a", head, variable_name(len(body))), tuple(body))
+
+
+def dependency(left: Iterable[Name], right: Name) -> Rule[Name]:
+    """Records that agree on the relations `left` agree on `right`.
+
+    It is no Horn rule, and is told from one by the `_` in its head.
+
+    >>> print(dependency(["flight", "day"], "gate"))
+    flight, day → gate
+    """
+    return Rule(Atom("a", right, ANY), tuple(Atom("a", relation, ANY) for relation in left))
 
 
 def normalised(rule: Rule[Name]) -> Rule[Name]:

@@ -19,6 +19,7 @@ from rulemine.rules.rule import (
     ANY,
     IMPLIES,
     OPERATORS,
+    ORDERINGS,
     Atom,
     Comparison,
     Constant,
@@ -31,7 +32,7 @@ from rulemine.rules.rule import (
     variable_name,
 )
 
-PADDING = -1
+PADDING = ANY_TERM = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +41,23 @@ class RuleSet:
 
     A literal is (term, predicate, term). The predicate is a relation's number, or -2 - n for
     operator n. A term is a variable's number, -1 for `_`, or -2 - e for the constant entity e.
+    In an ordering, a constant is not entity e but `bounds[e]`.
     """
 
     literals: Ints
     measures: pd.DataFrame
     """A row for each rule: its counts and whatever else is known of it."""
+    bounds: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, rules: Iterable[Rule[int]]) -> Self:
         """From normalised rules."""
-        rows = [_encoded(rule) for rule in rules]
+        bounds: dict[str, int] = {}
+        rows = [_encoded(rule, bounds) for rule in rules]
         literals = np.full((len(rows), max(map(len, rows), default=2), 3), PADDING, np.int32)
         for place, row in zip(literals, rows, strict=True):
             place[: len(row)] = row
-        return cls(literals, pd.DataFrame(index=range(len(rows))))
+        return cls(literals, pd.DataFrame(index=range(len(rows))), tuple(bounds))
 
     @classmethod
     def of_paths(cls, paths: Paths, width: int = 0) -> Self:
@@ -75,21 +79,26 @@ class RuleSet:
             )
             for p in parts
         ]
-        return cls(
-            np.concatenate(padded), pd.concat([p.measures for p in parts], ignore_index=True)
-        )
+        bounds = sorted({bound for part in parts for bound in part.bounds})
+        for part, literals in zip(parts, padded, strict=True):
+            if part.bounds:
+                numbers, is_bound = np.searchsorted(bounds, part.bounds), _is_bound(literals)
+                literals[is_bound, 2] = -2 - numbers[-2 - literals[is_bound, 2]]
+        measures = pd.concat([part.measures for part in parts], ignore_index=True)
+        return cls(np.concatenate(padded), measures, tuple(bounds))
 
     def __len__(self) -> int:
         return len(self.literals)
 
     def __getitem__(self, rows: Ints | Flags | slice) -> "RuleSet":
-        return RuleSet(self.literals[rows], self.measures.iloc[rows].reset_index(drop=True))
+        measures = self.measures.iloc[rows].reset_index(drop=True)
+        return RuleSet(self.literals[rows], measures, self.bounds)
 
     def __iter__(self) -> Iterator[Rule[int]]:
         return self._rules(lambda literal: literal)
 
     def rule(self, row: int) -> Rule[int]:
-        head, *body = (_decoded(*codes) for codes in self.literals[row].tolist())
+        head, *body = (self._decoded(*codes) for codes in self.literals[row].tolist())
         assert isinstance(head, Atom)
         return Rule(head, tuple(filter(None, body)))
 
@@ -117,7 +126,7 @@ class RuleSet:
     @property
     def last_constant(self) -> int:
         """The highest entity number that any rule names, or -1."""
-        return int(-2 - self.literals[..., ::2].min(initial=-1))
+        return int(-2 - self.literals[~_is_bound(self.literals)][:, ::2].min(initial=-1))
 
     @cached_property
     def paths(self) -> Paths:
@@ -136,6 +145,16 @@ class RuleSet:
         """Whether that path is the whole body."""
         return self.paths.lengths == (self.literals[:, 1:, 1] != PADDING).sum(axis=1)
 
+    @property
+    def is_dependency(self) -> Flags:
+        return np.asarray(self.literals[:, 0, 2] == ANY_TERM)
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """Each rule's name in KINDS. A shape that is never mined counts as the nearest that is."""
+        tests = [self.is_dependency, (self.head_constants >= 0).any(axis=1), self.is_path]
+        return np.select(tests, ["dependency", "value", "path"], "refined")
+
     def unique_rows(self) -> Ints:
         """The rows that repeat no earlier rule, in order."""
         (keys,) = row_keys(self.literals.reshape(len(self), self.literals.shape[1] * 3))
@@ -152,7 +171,10 @@ class RuleSet:
         head, *body = (texts.take(column) for column in codes.T)
         and_, implies = (pa.scalar(joint, pa.large_string()) for joint in (AND, IMPLIES))
         premises = pc.binary_join_element_wise(*body, and_, null_handling="skip")
-        return pd.Series(pc.binary_join_element_wise(premises, head, implies), dtype="str")
+        joined = pd.Series(pc.binary_join_element_wise(premises, head, implies), dtype="str")
+        if len(rows := np.flatnonzero(self.is_dependency)):
+            joined.iloc[rows] = [str(rule) for rule in self[rows].named(graph, labels=labels)]
+        return joined
 
     def _rules(self, convert: Callable[[Literal[int]], Literal[Name]]) -> Iterator[Rule[Name]]:
         literals, codes = self._distinct_literals
@@ -167,20 +189,38 @@ class RuleSet:
         codes, distinct = pd.factorize(row_keys(flat)[0])
         rows = np.empty((len(distinct), 3), np.int32)
         rows[codes] = flat
-        return [_decoded(*row) for row in rows.tolist()], codes.reshape(self.literals.shape[:2])
+        return [self._decoded(*row) for row in rows.tolist()], codes.reshape(
+            self.literals.shape[:2]
+        )
+
+    def _decoded(self, left: int, predicate: int, right: int) -> Literal[int] | None:
+        if predicate >= 0:
+            return Atom(_term(left), predicate, _term(right))
+        if predicate == PADDING:
+            return None
+        operator = OPERATORS[-2 - predicate]
+        if operator in ORDERINGS and right < 0:
+            return Comparison(_term(left), operator, Constant(self.bounds[-2 - right]))
+        return Comparison(_term(left), operator, _term(right))
 
 
 def _namer(graph: Graph, labels: bool) -> Callable[[Literal[int]], Literal[str]]:
     relations, entities = (n.labels if labels else n.ids for n in (graph.relations, graph.entities))
-    return lambda literal: translated(
-        literal, relations.item, entities.item, graph.entities.ids.item
-    )
+    return lambda literal: translated(literal, relations.item, entities.item)
 
 
-def _encoded(rule: Rule[int]) -> list[tuple[int, int, int]]:
-    numbers = {name: number for number, name in enumerate(rule.variables)} | {ANY: -1}
+def _is_bound(literals: Ints) -> Flags:
+    orderings = [-2 - OPERATORS.index(operator) for operator in ORDERINGS]
+    return np.isin(literals[..., 1], orderings) & (literals[..., 2] < 0)
+
+
+def _encoded(rule: Rule[int], bounds: dict[str, int]) -> list[tuple[int, int, int]]:
+    numbers = {name: number for number, name in enumerate(rule.variables)} | {ANY: ANY_TERM}
     rows = []
     for literal in (rule.head, *rule.body):
+        if isinstance(literal, Comparison) and literal.bound:
+            number = bounds.setdefault(literal.bound, len(bounds))
+            literal = literal._replace(right=Constant(number))
         left, right = (numbers[t] if isinstance(t, str) else -2 - t.name for t in terms(literal))
         if isinstance(literal, Atom):
             rows.append((left, literal.relation, right))
@@ -189,13 +229,5 @@ def _encoded(rule: Rule[int]) -> list[tuple[int, int, int]]:
     return rows
 
 
-def _decoded(left: int, predicate: int, right: int) -> Literal[int] | None:
-    if predicate >= 0:
-        return Atom(_term(left), predicate, _term(right))
-    if predicate == PADDING:
-        return None
-    return Comparison(_term(left), OPERATORS[-2 - predicate], _term(right))
-
-
 def _term(code: int) -> Term[int]:
-    return variable_name(code) if code >= 0 else ANY if code == -1 else Constant(-2 - code)
+    return variable_name(code) if code >= 0 else ANY if code == ANY_TERM else Constant(-2 - code)

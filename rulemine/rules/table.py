@@ -11,9 +11,17 @@ BEFORE_STEPS = [
     *("rank", "rule", "head", "length", "score", "confidence", "support", "body_size", "new_facts"),
     *("head_coverage", "pca_confidence", "pca_side", "distance", "distance_rank", "exact"),
 ]
-AFTER_STEPS = ["heldout_hits", "heldout_precision", "lift", "variant_of"]
+AFTER_STEPS = [
+    "heldout_hits",
+    "heldout_precision",
+    "lift",
+    "variant_of",
+    "kind",
+    "value",
+    "p_value",
+]
 """Those that a rule set has no measure for are empty."""
-TYPES = dict.fromkeys(["rule", "head"], "str")
+TYPES = dict.fromkeys(["rule", "head", "kind", "value"], "str")
 TYPES |= dict.fromkeys(["distance_rank", "heldout_hits", "variant_of"], "Int64")
 
 
@@ -23,8 +31,14 @@ def rule_table(rules: RuleSet, graph: Graph) -> pd.DataFrame:
         absent = column == NO_STEP
         steps[f"body_{n}"] = pd.Series(ids[relation_of(column)], dtype="str").mask(absent)
         steps[f"inverse_{n}"] = pd.Series(is_backwards(column), dtype="boolean").mask(absent)
+    constants = rules.head_constants.max(axis=1)
     table = rules.measures.assign(
-        rule=rules.texts(graph), head=ids[rules.heads], length=rules.paths.lengths, **steps
+        rule=rules.texts(graph),
+        head=ids[rules.heads],
+        length=rules.paths.lengths,
+        kind=rules.kinds,
+        value=pd.Series(graph.entities.ids[constants], dtype="str").mask(constants < 0),
+        **steps,
     )
     table = table.reindex(columns=[*BEFORE_STEPS, *steps, *AFTER_STEPS]).astype(TYPES)
     if graph.relations.has_labels or (graph.entities.has_labels and not rules.is_path.all()):

@@ -1,5 +1,7 @@
 """The numbers and dates that names stand for, so that a rule can put bounds on them."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,6 +33,12 @@ def values_of(names: Texts) -> Floats:
     dates = pc.extract_regex(lexical, f"^(?P<date>{DATE})(?:[T ]|$)").flatten()[0]
     columns = numbers, pc.replace_substring(dates, "-", "")
     return np.column_stack([c.cast(pa.float64()).to_numpy(zero_copy_only=False) for c in columns])
+
+
+def value_of(bound: str) -> tuple[float, float]:
+    """The same for a rule's bound, which is a NUMBER or a DATE."""
+    is_date = re.fullmatch(DATE, bound)
+    return (np.nan, float(bound.replace("-", ""))) if is_date else (float(bound), np.nan)
 
 
 def literal_texts(names: pa.Array) -> pa.Array:
