@@ -1,0 +1,135 @@
+"""The facts that a rule of any kind predicts, each once, with the known facts behind it.
+
+    predict(matcher, rule)                       every fact, known or not
+    predict(matcher, rule, only_new=True)        those that the graph lacks
+    predict(matcher, rule, subjects[:, None])    those about some subjects
+    predict(matcher, rule, facts[:, ::2])        those of some (subject, object) pairs
+
+`.facts` and `.premises` of the result are arrays, and `.spell(graph, row)` puts a row's evidence
+into words. A Horn rule is matched and a dependency is grouped, so that callers needn't ask which.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulemine.graph.arrays import Ints, positions
+from rulemine.graph.graph import Fact, Graph
+from rulemine.matching.groundings import NO_SLOT, UNLIMITED, Work, stream_groundings
+from rulemine.matching.grouping import BLANK, group_records
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.plan import UNBOUND
+from rulemine.rules.rule import Atom, Rule, Term, terms
+
+
+class Predictions(NamedTuple):
+    """A row for each fact, in the order of the seeds."""
+
+    rule: Rule[int]
+    seeds: Ints
+    """The row of its seed."""
+    facts: Ints
+    premises: Ints
+    """(facts, premises, 3): a fact for each body atom. A dependency has one more, at the end: the
+    predicted value in another record of the group."""
+    votes: Ints
+    """For a dependency, rows (agreeing, all) of the group's other records that have a value.
+    For another rule it has no columns."""
+
+    def spell(self, graph: Graph, row: int) -> str:
+        return spell_premises(graph, self.rule, self.premises[row].tolist(), self.votes[row])
+
+
+def predict(
+    matcher: Matcher,
+    rule: Rule[int],
+    seeds: Ints | None = None,
+    *,
+    only_new: bool = False,
+    work: Work | None = None,
+) -> Predictions:
+    """`seeds` has a column of subjects, and may have one of objects. `work` limits matching."""
+    if rule.is_dependency:
+        return _by_grouping(matcher, rule, seeds, only_new)
+    plan = matcher.plan(rule, [rule.head] * only_new)
+    if seeds is None:
+        seeds = matcher.domain(plan, plan.subject)[:, None]
+    slots = [plan.subject, plan.object][: seeds.shape[1]]
+    is_open = plan.object not in slots and plan.constants[plan.object] == UNBOUND
+    blocks = stream_groundings(
+        matcher.adjacency,
+        plan,
+        slots,
+        seeds,
+        per_seed=UNLIMITED if is_open else 1,
+        one_for_each=plan.object if is_open else NO_SLOT,
+        work=work,
+    )
+    rows, bindings, _ = map(np.concatenate, zip(*blocks, strict=True))
+    facts = np.insert(bindings[:, [plan.subject, plan.object]], 1, rule.head.relation, axis=1)
+    return Predictions(rule, rows, facts, plan.facts(bindings), np.empty((len(rows), 0), int))
+
+
+def _by_grouping(
+    matcher: Matcher, rule: Rule[int], seeds: Ints | None, only_new: bool
+) -> Predictions:
+    """A record gets its group's commonest value, if another record has that."""
+    groups = group_records(matcher.index, rule)
+    has_it = (groups.recorded == groups.expected) & (groups.expected != BLANK)
+    votes = np.column_stack([groups.votes - has_it, groups.size - (groups.recorded != BLANK)])
+    is_predicted = (groups.expected != BLANK) & (votes[:, 0] > 0) & ~(has_it & only_new)
+
+    if seeds is None:
+        seeds = groups.subjects[:, None]
+    places = positions(seeds[:, :1], groups.subjects[:, None])
+    rows = np.flatnonzero(places >= 0)
+    rows = rows[is_predicted[places[rows]]]
+    rows = rows[(seeds[rows, 1:] == groups.expected[places[rows], None]).all(axis=1)]
+    own = places[rows]
+
+    # The witness is the group's first record with the value, or for that record its last.
+    holders = np.flatnonzero(has_it)
+    first, last = np.full(len(has_it), len(has_it)), np.zeros(len(has_it), int)
+    np.minimum.at(first, groups.group[holders], holders)
+    np.maximum.at(last, groups.group[holders], holders)
+    group = groups.group[own]
+    witness = np.where(first[group] == own, last[group], first[group])
+
+    premises = np.empty((len(own), len(rule.body) + 1, 3), np.int32)
+    premises[:, :, 0] = groups.subjects[own, None]
+    premises[:, :, 1] = [atom.relation for atom in (*rule.atoms, rule.head)]
+    premises[:, :, 2] = np.column_stack([groups.left[own], groups.expected[own]])
+    facts = premises[:, -1].copy()
+    premises[:, -1, 0] = groups.subjects[witness]
+    return Predictions(rule, rows, facts, premises, votes[own])
+
+
+def spell_premises(graph: Graph, rule: Rule[int], premises: list[Fact], votes: Ints) -> str:
+    """The body with its entities, as far as `premises` go: pclass(p7, 1) ∧ 1 ≤ 2.
+
+    For a dependency: zip(r7, 35233), and 24 of the 25 other records with that zip have city
+    Birmingham, such as r3.
+    """
+    entities, relations = graph.entities.labels, graph.relations.labels
+    if rule.is_dependency:
+        *own, (witness, right, value) = premises
+        (agreeing, size), has = votes, f"{relations[right]} {entities[value]}"
+        alike = "with that " + " and ".join(relations[relation] for _, relation, _ in own)
+        if size == 1:
+            group = f"the only other record {alike}, {entities[witness]}, has {has}"
+        else:
+            share = f"all {size:,}" if agreeing == size else f"{agreeing:,} of the {size:,}"
+            group = f"{share} other records {alike} have {has}, such as {entities[witness]}"
+        return f"{graph.spell(*own)}, and {group}"
+
+    parts, waiting = [], list(premises)
+    bound: dict[Term[int], int] = {}
+    for literal in rule.body:
+        if isinstance(literal, Atom):
+            if not waiting:
+                break
+            bound.update(zip(terms(literal), waiting[0][::2], strict=True))
+            parts.append(graph.spell(waiting.pop(0)))
+        elif literal.bound and literal.left in bound:
+            parts.append(f"{entities[bound[literal.left]]} {literal.operator} {literal.bound}")
+    return " ∧ ".join(parts)
