@@ -49,6 +49,7 @@ class Run(KnowledgeBase):
     metrics: pd.DataFrame
     metrics_by_relation: pd.DataFrame
     metrics_by_category: pd.DataFrame
+    stored_new_facts: pd.DataFrame | None = None
     needs_refit: bool = False
     """An earlier release saved it, so `weights` lack a ranker. One is fitted at first need."""
 
@@ -71,6 +72,13 @@ class Run(KnowledgeBase):
     @cached_property
     def findings(self) -> Findings:
         return Findings.of(self.graph, self.matcher.index, self.rule_set)
+
+    @cached_property
+    def new_facts(self) -> pd.DataFrame:
+        """What `infer()` gives. A run with predictors saves it; any other finds it on first use."""
+        if self.stored_new_facts is not None:
+            return self.stored_new_facts
+        return self.infer(threads=self.about["settings"]["threads"])
 
     def predict(
         self, subject: object = None, relation: object = None, object: object = None, **options: Any
@@ -188,13 +196,11 @@ class Run(KnowledgeBase):
         return replace(super()._exportable(), other_tables=tables, report=report, vectors=vectors)
 
     def _other_tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in folders.TABLES if name != "rules"}
+        left_out = ("rules",) if self.weights else ("rules", "new_facts")
+        return {name: getattr(self, name) for name in folders.TABLES if name not in left_out}
 
     def _report(self) -> str:
-        new_facts, rows = None, listed_rows(self.findings)
-        if self.weights is not None:
-            predictor = self._predictor({"threads": self.about["settings"]["threads"]})
-            new_facts = self._with_reasons(answers.preview(predictor, self._relations(())))
+        new_facts, rows = self.new_facts if self.weights else None, listed_rows(self.findings)
         found = find_examples(self.matcher, self.rule_set[rows])
         return render_report(
             self._contents(), rows, dict(zip(rows.tolist(), found, strict=False)), new_facts

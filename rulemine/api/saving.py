@@ -23,6 +23,8 @@ ABOUT = (
     *("rulemine", "settings", "input", "split", "training", "search", "predictors", "notices"),
     "seconds",
 )
+STORED_TABLES = ("conflicts", "metrics", "metrics_by_relation", "metrics_by_category")
+"""Those that every run has, and that are no view of a rule set."""
 
 
 def save_parts(
@@ -54,7 +56,9 @@ def load_parts(folder: Path) -> dict[str, Any]:
         graph = replace(
             load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source
         )
-        parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in folders.TABLES[2:]}
+        parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in STORED_TABLES}
+        if "new_facts.parquet" in manifest["files"]:
+            parts["stored_new_facts"] = pd.read_parquet(folder / "new_facts.parquet")
         split, variables = (
             _split(pd.read_parquet(folder / "split.parquet")),
             about["settings"]["variables"],

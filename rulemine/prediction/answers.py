@@ -3,7 +3,6 @@
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from rulemine.embedding.scoring import blas_threads
 from rulemine.errors import OptionError
@@ -23,7 +22,7 @@ from rulemine.rules.paths import Paths
 
 QUERIES, MAX_SCORES = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
-PREVIEW_FACTS, RELATIONS_COMPARED = 100, 16
+RELATIONS_COMPARED = 16
 
 Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
@@ -55,7 +54,6 @@ def infer(
     relations: Ints,
     top: int,
     progress: Progress = silent,
-    queries: int = QUERIES,
 ) -> Scored:
     """The best answers to the (subject, relation, ?) that most likely have a missing one."""
     context, threads = predictor.context, predictor.threads
@@ -64,7 +62,7 @@ def infer(
         return _may_gain_value(context, relation_of(step), subjects)
 
     progress("Inferring facts", 0, "choosing queries")
-    count = max(top, int(queries * min(1, MAX_SCORES / QUERIES / context.index.entity_count)))
+    count = max(top, int(min(QUERIES, MAX_SCORES / context.index.entity_count)))
     asked = draw_queries(context, forwards(relations), count, threads, is_eligible=is_eligible)
 
     def answer(rows: slice) -> tuple[Scored, int]:
@@ -81,16 +79,6 @@ def infer(
             kept = [_most_probable(kept, top)]
         progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
     return _most_probable(kept, top)
-
-
-def preview(predictor: Predictor, relations: Ints) -> Scored:
-    """Some of the most probable new facts, from few queries, and no more than ten of a relation."""
-    facts, probabilities = infer(
-        predictor, relations, 4 * PREVIEW_FACTS, queries=10 * PREVIEW_FACTS
-    )
-    place = pd.Series(facts[:, 1]).groupby(facts[:, 1]).cumcount().to_numpy()
-    kept = np.flatnonzero(place < max(10, PREVIEW_FACTS / len(relations)))[:PREVIEW_FACTS]
-    return facts[kept], probabilities[kept]
 
 
 def new_answers(

@@ -36,6 +36,7 @@ TABLES = (
     "metrics",
     "metrics_by_relation",
     "metrics_by_category",
+    "new_facts",
 )
 RULE_SETS = ("rule_set", "candidate_set")
 OWN_NAMES = (
