@@ -78,6 +78,10 @@ def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet
         steps = (forwards(rules.heads) + ~by_subject)[has_constant]
         uses = index.adjacency.neighbour_counts(constants.max(axis=1)[has_constant], inverse(steps))
         guesses_per_fact[has_constant] = ratio(index.source_counts[steps], uses)
+    # For a dependency, it is over the share that have the commonest value.
+    if (is_dependency := rules.is_dependency).any():
+        commonest = index.majority_shares[forwards(rules.heads[is_dependency])]
+        guesses_per_fact[is_dependency] = 1 / np.where(commonest, commonest, np.inf)
 
     measures = counts.assign(
         share=share,
