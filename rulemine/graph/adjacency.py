@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, row_keys, run_starts, spans
+from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, row_keys, spans
+from rulemine.graph.sorting import counting_order
+from rulemine.graph.steps import forwards, is_backwards, relation_of
 from rulemine.primitives import lower_bound
 
 NO_EDGE = -1
+_FAN, _EDGE, _PAST_STEP = range(3)
 
 
 class Adjacency(NamedTuple):
@@ -65,14 +68,21 @@ class Adjacency(NamedTuple):
 
 
 def build_adjacency(facts: Ints, entity_count: int) -> Adjacency:
-    edges = as_set(both_ways(facts))
-    fans = run_starts(*row_keys(edges[:, :2]))
-    return Adjacency(
-        first_fan=np.searchsorted(edges[fans, 0], np.arange(entity_count + 1)).astype(np.int32),
-        step=edges[fans, 1],
-        first_edge=np.append(fans, len(edges)).astype(np.int32),
-        neighbour=edges[:, 2].copy(),
-    )
+    """A counting sort of the edges by entity: one pass finds the sizes, and a second fills in."""
+    facts = np.ascontiguousarray(facts, np.int32)
+    facts = facts if _is_set(facts) else as_set(facts)
+    by_relation = counting_order(facts[:, 1], facts[:, 1].max(initial=0) + 1)
+    cursors = np.zeros((entity_count + 1, 3), np.int32)
+    empty = np.empty(0, np.int32)
+    _place_edges(facts, *by_relation, cursors[1:], Adjacency(empty, empty, empty, empty))
+    cursors = cursors.cumsum(axis=0, dtype=np.int32)
+    cursors[:, _PAST_STEP] = 0
+    fans, edges = cursors[-1, [_FAN, _EDGE]]
+    sized = (np.empty(size, np.int32) for size in (fans, fans + 1, edges))
+    adjacency = Adjacency(cursors[:, _FAN].copy(), *sized)
+    adjacency.first_edge[-1] = edges
+    _place_edges(facts, *by_relation, cursors, adjacency)
+    return adjacency
 
 
 def facts_of_edges(facts: Ints) -> Ints:
@@ -95,6 +105,36 @@ def find_edge(adjacency: Adjacency, entity: int, step: int, neighbour: int) -> i
     first, stop = edge_range(adjacency, entity, step)
     edge = lower_bound(adjacency.neighbour, first, stop, neighbour)
     return edge if edge < stop and adjacency.neighbour[edge] == neighbour else NO_EDGE
+
+
+@kernel
+def _is_set(facts: Ints) -> bool:
+    for i in range(1, len(facts)):
+        before, after = facts[i - 1], facts[i]
+        if (before[0], before[1], before[2]) >= (after[0], after[1], after[2]):
+            return False
+    return True
+
+
+@kernel
+def _place_edges(facts: Ints, order: Ints, starts: Ints, cursors: Ints, into: Adjacency) -> None:
+    """Advance each entity's next fan and edge, and write there unless `into` is empty.
+
+    Edges come step by step, and the facts are sorted, so each entity gets its own in order.
+    """
+    writes = len(into.neighbour) > 0
+    for step in range(forwards(len(starts) - 1)):
+        near = 2 * is_backwards(step)
+        for row in order[starts[relation_of(step)] : starts[relation_of(step) + 1]]:
+            cursor = cursors[facts[row, near]]
+            if cursor[_PAST_STEP] <= step:
+                if writes:
+                    into.step[cursor[_FAN]], into.first_edge[cursor[_FAN]] = step, cursor[_EDGE]
+                cursor[_FAN] += 1
+                cursor[_PAST_STEP] = step + 1
+            if writes:
+                into.neighbour[cursor[_EDGE]] = facts[row, 2 - near]
+            cursor[_EDGE] += 1
 
 
 @kernel

@@ -7,6 +7,8 @@ import numpy as np
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, build_adjacency
 from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.sorting import counting_order
+from rulemine.graph.steps import inverse
 
 FUNCTIONAL = 0.9
 """A step is functional if at least this share of its sources have exactly one neighbour by it."""
@@ -19,33 +21,37 @@ class GraphIndex:
     """
 
     def __init__(self, facts: Ints, entity_count: int = 0, relation_count: int = 0) -> None:
-        self.entity_count = max(entity_count, int(facts[:, ::2].max()) + 1)
-        self.adjacency = adjacency = build_adjacency(facts, self.entity_count)
-        self.relation_sizes = np.bincount(facts[:, 1], minlength=relation_count)
-        self.step_count = 2 * len(self.relation_sizes)
-        self.source_counts = np.bincount(adjacency.step, minlength=self.step_count)
-
-        # Sources that share their busiest neighbour stand together, so a batch visits it once.
-        by_degree = np.argsort(np.argsort(adjacency.degrees(), kind="stable")).astype(np.int32)
-        busiest = np.maximum.reduceat(by_degree[adjacency.neighbour], adjacency.first_edge[:-1])
-        fans = np.argsort(adjacency.step.astype(np.int64) << 32 | busiest, kind="stable")
+        last_entity = max(facts[:, 0].max(), facts[:, 2].max())
+        self.entity_count = max(entity_count, int(last_entity) + 1)
+        self.adjacency = build_adjacency(facts, self.entity_count)
+        self.step_count = 2 * max(relation_count, int(facts[:, 1].max()) + 1)
+        totals = np.zeros((4, self.step_count), np.int64)
+        _total_fans(self.adjacency, totals)
+        self.source_counts, edges, with_one, largest_fan = totals
+        self.relation_sizes = edges[::2].copy()
         self.first_source = np.append(0, np.cumsum(self.source_counts))
-        self.all_sources = adjacency.fan_sources()[fans]
-        self.sources = np.split(self.all_sources, self.first_source[1:-1])
-
-    @cached_property
-    def is_functional(self) -> Flags:
+        self.is_functional: Flags = with_one >= FUNCTIONAL * self.source_counts.clip(1)
         """For each step, whether nearly all of its sources have exactly one value."""
-        adjacency = self.adjacency
-        with_one = np.bincount(adjacency.step, adjacency.fan_sizes() == 1, self.step_count)
-        return with_one >= FUNCTIONAL * self.source_counts.clip(1)
+        commonest = largest_fan[inverse(np.arange(self.step_count))]
+        self.majority_shares: Floats = commonest / self.source_counts.clip(1)
+        """For each step, the share of its sources that have its commonest value."""
 
     @cached_property
-    def majority_shares(self) -> Floats:
-        """For each step, the share of its sources that have its commonest value."""
-        largest_fan = np.zeros(self.step_count, np.int32)
-        np.maximum.at(largest_fan, self.adjacency.step, self.adjacency.fan_sizes())
-        return largest_fan.reshape(-1, 2)[:, ::-1].ravel() / self.source_counts.clip(1)
+    def all_sources(self) -> Ints:
+        """Step by step. Those that share their busiest neighbour stand together, so that a batch
+        of walks visits it once."""
+        degrees = self.adjacency.degrees()
+        ranks = np.empty(self.entity_count, np.int32)
+        ranks[counting_order(degrees, degrees.max() + 1)[0]] = np.arange(self.entity_count)
+        keys = np.empty(len(self.adjacency.step), np.int64)
+        _key_sources(self.adjacency, ranks, self.first_source.copy(), keys)
+        for of_step in np.split(keys, self.first_source[1:-1]):
+            of_step.sort()
+        return keys.astype(np.int32)
+
+    @cached_property
+    def sources(self) -> list[Ints]:
+        return np.split(self.all_sources, self.first_source[1:-1])
 
     def overlap(self, step: int) -> Ints:
         """For every step, how many entities are sources of both it and `step`."""
@@ -56,6 +62,29 @@ class GraphIndex:
         counts = np.zeros(self.step_count, np.int32)
         _count_steps(self.adjacency, np.asarray(entities, np.int32), counts)
         return counts
+
+
+@kernel
+def _total_fans(adjacency: Adjacency, totals: Ints) -> None:
+    """For each step: its fans, its edges, its fans of one edge, and the size of its largest fan."""
+    for fan, step in enumerate(adjacency.step):
+        size = adjacency.first_edge[fan + 1] - adjacency.first_edge[fan]
+        totals[0, step] += 1
+        totals[1, step] += size
+        totals[2, step] += size == 1
+        totals[3, step] = max(totals[3, step], size)
+
+
+@kernel
+def _key_sources(adjacency: Adjacency, ranks: Ints, next_place: Ints, keys: Ints) -> None:
+    """A fan's key is the highest rank among its neighbours, and in the low half its source."""
+    for entity in range(len(ranks)):
+        for fan in range(adjacency.first_fan[entity], adjacency.first_fan[entity + 1]):
+            busiest, step = 0, adjacency.step[fan]
+            for edge in range(adjacency.first_edge[fan], adjacency.first_edge[fan + 1]):
+                busiest = max(busiest, ranks[adjacency.neighbour[edge]])
+            keys[next_place[step]] = busiest << 32 | entity
+            next_place[step] += 1
 
 
 @kernel
