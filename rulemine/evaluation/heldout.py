@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.adjacency import build_adjacency
+from rulemine.graph.adjacency import Adjacency, build_adjacency
 from rulemine.graph.arrays import Flags
 from rulemine.graph.graph import Graph, Split
-from rulemine.graph.steps import relation_of
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import forwards, relation_of
 from rulemine.matching.counting import count_rules
+from rulemine.matching.grouping import group_records
 from rulemine.matching.matcher import Matcher
 from rulemine.rules.measures import RuleFilter, ratio
 from rulemine.rules.paths import Paths
+from rulemine.rules.rule import Rule
 from rulemine.rules.ruleset import RuleSet
 
 
@@ -30,12 +33,19 @@ def with_heldout(
     held_out = np.concatenate([split.valid, split.test])
     # Held-out facts get relations of their own, so one walk of a body is checked against both.
     held_out = held_out[graph.all_seen(held_out)] + np.array([0, shift, 0])
+    if exact.last_constant >= on_train.index.entity_count or shift > len(
+        on_train.index.relation_sizes
+    ):
+        on_train = replace(on_train, index=GraphIndex(split.train, graph.entities.seen, shift))
     truth = build_adjacency(np.concatenate([split.train, held_out]), graph.entities.seen)
-    twice = RuleSet.concat([exact, exact])
+    is_horn = ~exact.is_dependency
+    twice = RuleSet.concat([exact, exact[is_horn]])
     twice.literals[len(exact) :, 0, 1] += shift
     counts = count_rules(replace(on_train, truth=truth), twice)
 
-    known, hits = np.split(counts["support"].to_numpy(), 2)
+    known, hits = counts["support"].to_numpy()[: len(exact)], np.zeros(len(exact), int)
+    hits[is_horn] = counts["support"].to_numpy()[len(exact) :]
+    hits[~is_horn] = [_dependency_hits(on_train.index, r, truth, shift) for r in exact[~is_horn]]
     predicted = counts["body_size"].to_numpy()[: len(exact)] - known
     shares = exact.measures[["confidence", "head_coverage", "pca_confidence"]]
     without_hits = shares.mul(ratio(known, exact.column("support")), axis=0).assign(support=known)
@@ -44,6 +54,11 @@ def with_heldout(
         heldout_hits=pd.Series(hits, rows, "Int64")[checked],
         heldout_precision=pd.Series(hits / np.where(predicted, predicted, np.nan), rows)[checked],
     )
+
+
+def _dependency_hits(train: GraphIndex, rule: Rule[int], truth: Adjacency, shift: int) -> int:
+    groups, step = group_records(train, rule), forwards(rule.head.relation + shift)
+    return int(truth.has_edges(groups.subjects, step, groups.expected).sum())
 
 
 def copies_twins(paths: Paths, graph: Graph) -> Flags:

@@ -7,6 +7,8 @@ The counts are a table with a row for each rule:
     subject_pairs, object_pairs   those whose subject, or object, has some fact of the head
     work                          edges visited
     share                         of the start entities that were walked: 1 if exact
+
+A dependency is counted by record: see `grouping.Groups`.
 """
 
 from collections.abc import Callable
@@ -18,6 +20,8 @@ import pandas as pd
 from rulemine.graph.arrays import Flags, Floats, Ints, chunks, row_keys, runs
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Work, stream_groundings
+from rulemine.matching.grouping import BLANK, group_records
+from rulemine.matching.histograms import count_value_rules, shared_condition, value_batches
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import conditions_along
 from rulemine.matching.tally import Job, tally_rules
@@ -37,15 +41,26 @@ MAX_WORK = 2e9
 
 def count_rules(matcher: Matcher, rules: RuleSet, report: Report = unreported) -> pd.DataFrame:
     """Rules of any shape. One that would take more than MAX_WORK has the `share` 0."""
-    paths, others = np.flatnonzero(rules.is_path), np.flatnonzero(~rules.is_path)
+    paths = np.flatnonzero(rules.is_path)
     part = len(paths) / max(len(rules), 1)
     tables = [count_paths(matcher, rules.paths[paths], lambda done: report(part * done))]
-    jobs = [rules[rows] for rows in chunks(others, RULES_PER_JOB)]
-    for table in matcher.workers.map(_count_each, replace(matcher, workers=Threads()), jobs):
-        tables.append(table)
-        report(part + (1 - part) * (len(tables) - 1) / len(jobs))
+    batched = value_batches(rules)
+    single = ~rules.is_path
+    single[np.concatenate([paths, *batched])] = False
+    done, on_one_thread = [paths], replace(matcher, workers=Threads())
+    bare = replace(rules, measures=rules.measures[[]])
+    for count, parts in [
+        (_count_value_rules, batched),
+        (_count_each, chunks(np.flatnonzero(single & ~rules.is_dependency), RULES_PER_JOB)),
+        (_count_dependencies, chunks(np.flatnonzero(rules.is_dependency), 1)),
+    ]:
+        jobs = [bare[rows] for rows in parts]
+        for n, table in enumerate(matcher.workers.map(count, on_one_thread, jobs) if jobs else ()):
+            tables.append(table)
+            done.append(parts[n])
+            report(part := part + len(table) / len(rules))
     counts = pd.concat(tables, ignore_index=True)
-    return counts.set_axis(np.concatenate([paths, others])).sort_index().reset_index(drop=True)
+    return counts.set_axis(np.concatenate(done)).sort_index().reset_index(drop=True)
 
 
 def count_paths(matcher: Matcher, paths: Paths, report: Report = unreported) -> pd.DataFrame:
@@ -101,6 +116,25 @@ def _count_each(matcher: Matcher, rules: RuleSet, halt: Flags) -> pd.DataFrame:
             counts[row] = tally_rules(matcher.context, job, halt, allowed)[0]
         share[row] = not work.is_exhausted
     return _table(counts, share)
+
+
+def _count_value_rules(matcher: Matcher, rules: RuleSet, halt: Flags) -> pd.DataFrame:
+    """Of one of `value_batches`."""
+    work, condition = Work(MAX_WORK), shared_condition(rules)
+    allowed = _allowed_entities(matcher, {0: condition} if condition.body else {}, 0, work)[0]
+    counts = count_value_rules(matcher.context, rules, allowed, halt)
+    counts[0, -1] += work.spent
+    return _table(counts, np.full(len(rules), float(not work.is_exhausted)))
+
+
+def _count_dependencies(matcher: Matcher, rules: RuleSet, halt: Flags) -> pd.DataFrame:
+    counts = np.zeros((len(rules), len(COUNTS)), np.int64)
+    for row, rule in zip(counts, rules, strict=True):
+        groups = group_records(matcher.index, rule)
+        counted, filled = groups.is_counted, groups.recorded != BLANK
+        row[:-1] = np.sum([groups.agrees, counted, counted & filled, counted], axis=1)
+        row[-1] = len(counted)
+    return _table(counts, np.ones(len(rules)))
 
 
 def count_by_groundings(matcher: Matcher, rule: Rule[int], work: Work) -> Ints:

@@ -4,6 +4,7 @@ BornIn(a, b) & Size(b, "big") & a != b => LivesIn(a, b)    ours, typed or printe
 LivesIn(X,Y) <= BornIn(X,Y), Size(Y,big)                   AnyBURL's, and Datalog's with :-
 ?a  BornIn  ?b  ?b  Size  big   => ?a  LivesIn  ?b         AMIE's
 BornIn(?a,?b) Size(?b,big)  => LivesIn(?a,?b)              AMIE's, with -datalog
+flight, day -> gate                                        a dependency
 """
 
 import json
@@ -22,6 +23,7 @@ from rulemine.rules.rule import (
     Literal,
     Rule,
     Term,
+    dependency,
     normalised,
     terms,
 )
@@ -48,6 +50,9 @@ _STRAY = re.compile(rf"(\d*|.*?[<>=≠≤≥)].*?)(?!,\d){_JOINT}")
 """At the start of a relation's name that the graph lacks, this is a literal that didn't parse."""
 _NEGATION = re.compile(r"(?i:not)\s|[¬!~]|\\\+")
 _ANYBURLS_HEAD = re.compile(r"[^()]+\((X,\S.*?|.+?,Y)\) <=")
+_DETERMINES = re.compile(r"→|->| \? ")
+"""Saved in a Windows code page, → becomes ?."""
+_NOT_A_COLUMN = re.compile(rf"{ARROW.pattern}|[()?∧&]|^$")
 _AMIES_TRIPLES = re.compile(r"(^|\s)\?\w+(\s|$)")
 _AMIES_DATALOG = re.compile(r"[(,]\?\w+[,)].*?  => ")
 
@@ -91,6 +96,8 @@ def parse_rule(text: str, relations: Container[str] = ()) -> Rule[str]:
     >>> print(parse_rule("Adult(X,yes) <= Age(X,N), N >= 18"))
     Age(a, b) ∧ b ≥ 18 ⇒ Adult(a, "yes")
     """
+    if found := _dependency(text, relations):
+        return found
     body, heads = _amie_sides(text) if _is_triples(text) else _sides(text, relations)
     if len(heads) != 1 or not isinstance(head := heads[0], Atom):
         raise NotARule("a rule has one atom as its head")
@@ -103,6 +110,40 @@ def parse_rule(text: str, relations: Container[str] = ()) -> Rule[str]:
     if not rule.atoms:
         raise UnsupportedRule("its body has no atom")
     return normalised(rule)
+
+
+def _dependency(text: str, relations: Container[str]) -> Rule[str] | None:
+    """The reading with the fewest names that the graph lacks, if the text is a dependency."""
+    readings: dict[Rule[str], int] = {}
+    for line in (text, re.split(r"\s#", text)[0]):
+        for arrow in _DETERMINES.finditer(line):
+            right = line[arrow.end() :].strip()
+            for left in _column_lists(line[: arrow.start()], relations):
+                unknown = [name for name in (*left, right) if name not in relations]
+                has_arrow = arrow[0].strip() != "?" or not unknown
+                if has_arrow and not any(_NOT_A_COLUMN.search(n) or " #" in n for n in unknown):
+                    readings[dependency(dict.fromkeys(left), right)] = len(unknown)
+    if not readings:
+        return None
+    rule, *others = (rule for rule, n in readings.items() if n == min(readings.values()))
+    if others and not readings[rule]:
+        raise NotARule(f"the names of the columns allow several readings of {text!r}; rename one")
+    for atom in (rule.head, *rule.atoms):
+        _check_relation(atom.relation, relations)
+    if "," in rule.head.relation and rule.head.relation not in relations:
+        raise NotARule("a dependency has one column after its arrow")
+    if rule.head in rule.body:
+        raise UnsupportedRule(f"{rule.head.relation} is on both of its sides")
+    return rule
+
+
+def _column_lists(text: str, relations: Container[str]) -> Iterator[list[str]]:
+    """The ways to split at commas. Only a name that the graph has may hold one."""
+    for end in re.finditer(r",|\Z", text):
+        first = text[: end.start()].strip()
+        if first in relations or "," not in first:
+            rests = _column_lists(text[end.end() :], relations) if end[0] else [[]]
+            yield from ([first, *rest] for rest in rests)
 
 
 def _is_triples(text: str) -> bool:
