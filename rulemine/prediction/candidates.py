@@ -18,9 +18,9 @@ from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads
-from rulemine.prediction.graph_statistics import affinity
 from rulemine.prediction.rules import PredictorRules, RulesForQuery
-from rulemine.prediction.votes import PLACE_VALUES, add_keys, key_digits
+from rulemine.prediction.scoring.graph_statistics import affinity
+from rulemine.prediction.scoring.votes import PLACE_VALUES, add_keys, key_digits
 
 Result = TypeVar("Result")
 LISTED, FROM_RULES = 100, 50

@@ -12,8 +12,8 @@ from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats, Ints, runs
 from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.graph_statistics import proximity
-from rulemine.prediction.votes import SUMS, VOTES, count_votes, scores_in
+from rulemine.prediction.scoring.graph_statistics import proximity
+from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes, scores_in
 
 Features = dict[str, Floats]
 """Each has the shape (queries, candidates), or (queries, 1) if it describes the query."""

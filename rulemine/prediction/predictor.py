@@ -17,7 +17,7 @@ from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
 from rulemine.prediction.features import describe, stack
 from rulemine.prediction.ranker import ABSENT, Ranker
 from rulemine.prediction.rules import PredictorRules
-from rulemine.prediction.votes import PLACE_VALUES, RULES_PER_KEY, key_digits
+from rulemine.prediction.scoring.votes import PLACE_VALUES, RULES_PER_KEY, key_digits
 
 FILE_NAME = "predictors.safetensors"
 ABOVE_ALL = 2.0**60

@@ -12,8 +12,8 @@ from rulemine.graph.steps import relation_of
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.matching.workers import Threads
 from rulemine.prediction.candidates import PredictionContext
-from rulemine.prediction.graph_statistics import all_affinities
-from rulemine.prediction.votes import toggle_answers
+from rulemine.prediction.scoring.graph_statistics import all_affinities
+from rulemine.prediction.scoring.votes import toggle_answers
 from rulemine.primitives import NONE, ONE, Masks, lowest_bit
 
 MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000

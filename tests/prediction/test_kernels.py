@@ -14,16 +14,16 @@ from rulemine.graph.steps import inverse
 from rulemine.matching.firing import firing_paths
 from rulemine.prediction.candidates import _top_k
 from rulemine.prediction.features import describe, stack
-from rulemine.prediction.graph_statistics import (
+from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
+from rulemine.prediction.rules import RulesForQuery
+from rulemine.prediction.scoring.graph_statistics import (
     ANY,
     ASKED,
     MIN_PROBABILITY,
     RANDOM_WALKS,
     proximity,
 )
-from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
-from rulemine.prediction.rules import RulesForQuery
-from rulemine.prediction.votes import (
+from rulemine.prediction.scoring.votes import (
     KEY_BASE,
     RULES_PER_KEY,
     VOTES,
