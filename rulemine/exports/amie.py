@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from rulemine.exports.rulebase import RuleBase, checked_name, identifier
+from rulemine.exports.rulebase import HORN_ONLY, RuleBase, checked_name, identifier
 from rulemine.rules.rule import (
     ANY,
     Constant,
@@ -22,13 +22,19 @@ HEADER = (
 )
 FORBIDDEN = r"[\s\x00-\x1f]|^\?|=>"
 FUNCTIONAL_VARIABLE = {"subject": -1, "object": -2}
-CAN_EXPRESS = "a variable in the head, no comparisons, and no constants that would need quotes"
+CAN_EXPRESS = (
+    "a variable in the head, no comparisons, and no constants that would need quotes" + HORN_ONLY
+)
 
 
 def can_express(rule: Rule[str]) -> bool:
     misread = rf'{FORBIDDEN}|^_?$|^#|^"[^"]*"$'
     is_spelled = not any(re.search(misread, name) for name in constants_of(rule))
-    return is_spelled and bool(variables_of(rule.head)) and not rule.comparisons
+    return (
+        is_spelled
+        and bool(variables_of(rule.head))
+        and not (rule.comparisons or rule.is_dependency)
+    )
 
 
 def lines(rules: RuleBase) -> Iterator[str]:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from string import ascii_uppercase
 
-from rulemine.exports.rulebase import RuleBase, checked_name
+from rulemine.exports.rulebase import HORN_ONLY, RuleBase, checked_name
 from rulemine.rules.rule import Atom, Constant, Rule, Term, constants_of, terms, variables_of
 
 FORBIDDEN = r"[\s\x00-\x1f(),]|<="
 INNER_VARIABLES = ascii_uppercase[: ascii_uppercase.index("X")]
 CAN_EXPRESS = (
     "a chain of atoms from the head's variable, with no comparison, and no constant of one "
-    "character or with white space, commas or brackets"
+    "character or with white space, commas or brackets" + HORN_ONLY
 )
 
 
@@ -46,7 +46,7 @@ def _text(rule: Rule[str]) -> str:
 def _chain(rule: Rule[str]) -> list[Atom[str]]:
     """The body in order, if it is a chain from the head's first variable to any second one."""
     ends, left, chain = variables_of(rule.head), rule.atoms, []
-    if not ends or rule.comparisons or rule.head.subject == rule.head.object:
+    if not ends or rule.is_dependency or rule.comparisons or rule.head.subject == rule.head.object:
         return []
     visited: list[Term[str]] = [ends[0]]
     while len(onward := [atom for atom in left if visited[-1] in variables_of(atom)]) == 1:

@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 
-from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, identifier
+from rulemine.exports.rulebase import (
+    HORN_ONLY,
+    RuleBase,
+    caption,
+    checked_name,
+    has_bound,
+    identifier,
+)
 from rulemine.exports.sql import EQUALITIES
 from rulemine.rules.rule import ANY, Atom, Constant, Rule, Term
 
 # Neo4j expands \u0060 even between backticks, where it would end the name.
 FORBIDDEN = r"[\x00-\x1f]|\\[uU]"
-CAN_EXPRESS = "no bounds, since a node's name is text"
+CAN_EXPRESS = "no bounds, since a node's name is text" + HORN_ONLY
 
 
 def can_express(rule: Rule[str]) -> bool:
-    return not has_bound(rule)
+    return not (has_bound(rule) or rule.is_dependency)
 
 
 def lines(rules: RuleBase) -> Iterator[str]:

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 
-from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, identifier
+from rulemine.exports.rulebase import (
+    HORN_ONLY,
+    RuleBase,
+    caption,
+    checked_name,
+    has_bound,
+    identifier,
+)
 from rulemine.rules.rule import Atom, Constant, Rule, Term
 
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
-CAN_EXPRESS = "no bounds, since its facts are strings"
+EQUALITIES = {"=": "=", "≠": "!="}
+CAN_EXPRESS = "no bounds, since its facts are strings" + HORN_ONLY
 
 
 def can_express(rule: Rule[str]) -> bool:
-    return not has_bound(rule)
-
-
-EQUALITIES = {"=": "=", "≠": "!="}
+    return not (has_bound(rule) or rule.is_dependency)
 
 
 def lines(rules: RuleBase) -> Iterator[str]:

@@ -92,7 +92,9 @@ def _vectors(source: Exportable, _: ExportSettings, path: Path, guard: Guard) ->
 
 FORMATS = {
     "sql": Format(_language(sql.lines)),
-    "sparql": Format(_language(sparql.lines), option="base"),
+    "sparql": Format(
+        _language(sparql.lines), sparql.can_express, sparql.CAN_EXPRESS, option="base"
+    ),
     "cypher": Format(
         _language(cypher.lines), cypher.can_express, cypher.CAN_EXPRESS, option="node_property"
     ),

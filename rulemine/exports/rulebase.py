@@ -15,6 +15,9 @@ from rulemine.rules.rule import ORDERINGS, Comparison, Constant, Rule, Term, ter
 from rulemine.rules.ruleset import RuleSet
 
 ASCII_ORDERINGS = {"<": "<", "≤": "<=", ">": ">", "≥": ">="}
+HORN_ONLY = "; a dependency needs --format sql"
+"""Ends the sentence on what a format can express."""
+_RDF_LITERAL = re.compile(r'"(?:[^"\\\n\r]|\\.)*"(?:@[\w-]+|\^\^<[^\s<>]*>)?')
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,9 @@ class RuleBase:
 
     @cached_property
     def rdf_literals(self) -> frozenset[str]:
-        return frozenset(self.graph.entities.ids[self.graph.literals])
+        """A table's value is a name like any other, even if it has quotes."""
+        values = self.graph.entities.ids[self.graph.literals & (not self.graph.record_columns)]
+        return frozenset(filter(_RDF_LITERAL.fullmatch, values))
 
 
 def has_bound(rule: Rule[str]) -> bool:
@@ -64,10 +69,10 @@ def identifier(variable: str) -> str:
     return variable.removeprefix("?")
 
 
-def caption(row: Any) -> str:
+def caption(row: Any, unit: str = "pairs") -> str:
     """For a comment. It has no names, since each language has its own ways out of a comment."""
     why = "" if row.exact else ", estimated from a sample"
-    return f"Rule {row.rank} {holds(row.support, row.body_size, row.exact)}{why}."
+    return f"Rule {row.rank} {holds(row.support, row.body_size, row.exact, unit)}{why}."
 
 
 def checked_name(name: str, forbidden: str, language: str) -> str:

@@ -5,11 +5,16 @@ from collections.abc import Iterator
 
 from rulemine.errors import OptionError
 from rulemine.exports.iris import iri, is_iri
-from rulemine.exports.rulebase import RuleBase, caption, identifier, ordering
+from rulemine.exports.rulebase import HORN_ONLY, RuleBase, caption, identifier, ordering
 from rulemine.graph.typed.values import DATE
-from rulemine.rules.rule import ANY, ORDERINGS, Atom, Comparison, Constant, Term
+from rulemine.rules.rule import ANY, ORDERINGS, Atom, Comparison, Constant, Rule, Term
 
 DOUBLE = "<http://www.w3.org/2001/XMLSchema#double>"
+CAN_EXPRESS = "a fact as their head" + HORN_ONLY
+
+
+def can_express(rule: Rule[str]) -> bool:
+    return not rule.is_dependency
 
 
 def lines(rules: RuleBase) -> Iterator[str]:

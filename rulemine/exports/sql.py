@@ -39,10 +39,10 @@ def lines(rules: RuleBase) -> Iterator[str]:
         yield AMOUNTS
     for rule, row in rules:
         head = _string(rule.head.relation)
-        yield f"\n-- {caption(row)}"
+        yield f"\n-- {caption(row, 'records' if rule.is_dependency else 'pairs')}"
         yield "INSERT INTO inferred"
         yield f"SELECT subject, {head}, object, {row.rank}, {row.score!r} FROM ("
-        yield from _pairs(rule, rules.comparisons(rule))
+        yield from _commonest(rule) if rule.is_dependency else _pairs(rule, rules.comparisons(rule))
         yield f"  EXCEPT SELECT subject, object FROM facts WHERE relation = {head}"
         yield ") AS pairs;"
 
@@ -80,6 +80,35 @@ def _pairs(rule: Rule[str], comparisons: list[Comparison[str]]) -> Iterator[str]
     yield f"  SELECT {value(rule.head.subject)} AS subject, {value(rule.head.object)} AS object"
     yield from (f"  {table}" for table in tables)
     yield "  WHERE " + "\n    AND ".join(conditions)
+
+
+def _commonest(dependency: Rule[str]) -> Iterator[str]:
+    """Each record with its group's commonest value, as `grouping.group_records` finds it."""
+    left = [_string(atom.relation) for atom in dependency.atoms]
+    right, names = _string(dependency.head.relation), [f"left{n + 1}" for n in range(len(left))]
+    key = ", ".join(names)
+
+    def cell(relation: str) -> str:
+        return f"CASE WHEN relation = {relation} THEN object END"
+
+    yield "  SELECT subject, object FROM ("
+    yield "    WITH records AS ("
+    yield "      SELECT subject,"
+    yield from (f"        min({cell(r)}) AS {name}," for r, name in zip(left, names, strict=True))
+    yield f"        min({cell(right)}) AS recorded"
+    yield f"      FROM facts WHERE relation IN ({', '.join([*left, right])}) GROUP BY subject"
+    yield f"      HAVING count(DISTINCT {cell(right)}) < 2"
+    yield from (f"        AND count(DISTINCT {cell(relation)}) = 1" for relation in left)
+    yield "    ), votes AS ("
+    yield f"      SELECT {key}, recorded,"
+    yield f"        rank() OVER (PARTITION BY {key} ORDER BY count(*) DESC) AS place"
+    yield f"      FROM records WHERE recorded IS NOT NULL GROUP BY {key}, recorded"
+    yield "    ), winners AS ("
+    yield f"      SELECT {key}, min(recorded) AS object FROM votes"
+    yield f"      WHERE place = 1 GROUP BY {key} HAVING count(*) = 1"
+    yield "    )"
+    yield f"    SELECT subject, object FROM records JOIN winners USING ({key})"
+    yield "  ) AS expected"
 
 
 def _string(name: str) -> str:

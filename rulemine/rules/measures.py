@@ -53,8 +53,8 @@ def best_per_head(heads: Ints, utilities: Floats, count: float) -> Ints:
     return order[places(heads[order]) < count]
 
 
-def holds(support: int, body_size: int, exact: bool) -> str:
-    return f"holds for {'' if exact else 'about '}{support:,} of {body_size:,} pairs"
+def holds(support: int, body_size: int, exact: bool, unit: str = "pairs") -> str:
+    return f"holds for {'' if exact else 'about '}{support:,} of {body_size:,} {unit}"
 
 
 def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet:

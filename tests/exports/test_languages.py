@@ -1,5 +1,6 @@
 """Executed by a real engine, each export derives the pairs that `new_facts` counts."""
 
+import json
 import re
 import sqlite3
 from urllib.parse import quote
@@ -7,6 +8,7 @@ from urllib.parse import quote
 import clingo
 import duckdb
 import ladybug
+import pandas as pd
 import pyoxigraph as rdf
 import pytest
 from hypothesis import given, settings
@@ -16,7 +18,7 @@ import rulemine
 from rulemine.errors import OptionError, OutputError
 from rulemine.graph.steps import NO_STEP
 from rulemine.rules.rule import ORDERINGS
-from tests import horn, slow
+from tests import horn, slow, tables
 from tests.exports.awkward import run_with
 
 RELATIONS = ("=it's; DROP--", 'says "hi" \\ // % #', "住所 {x} ?y")
@@ -160,6 +162,44 @@ def test_a_miners_format_reads_back_or_names_what_it_left_out(
     assert len(again) == written > 0
     for column in ("support", "body_size"):
         assert again[column].tolist() == again[f"given_{column}"].tolist()
+
+
+@pytest.mark.parametrize("engine", [by_sqlite, by_duckdb])
+@settings(max_examples=12)
+@given(tables.table_facts())
+def test_the_sql_of_a_dependency_gives_each_groups_commonest_value(tmp_path, engine, facts):
+    lefts = {"p → s": ["p"], "q, r → s": ["q", "r"]}
+    checked = rulemine.check(list(lefts), facts)
+    checked.export("sql", tmp_path / "rules")
+    expected = [
+        (record, "s", tables.commonest(votes), rank)
+        for rank, rule in enumerate(checked.rules["rule"], start=1)
+        for record, value, votes in tables.grouped(facts, lefts[rule], "s")
+        if tables.commonest(votes) not in (None, value)
+    ]
+    assert sorted(engine((tmp_path / "rules").read_text(), facts)) == sorted(expected)
+
+
+@pytest.mark.parametrize("language", ["sparql", "cypher", "datalog", "amie", "anyburl"])
+def test_other_languages_leave_dependencies_out(language, tmp_path):
+    facts = [(f"r{n}", name, "xx") for n in range(3) for name in "pq"]
+    checked = rulemine.check(["p → q", 'p(a, "xx") => q(a, "xx")'], facts)
+    written, notices = checked.export(language, tmp_path / "rules")
+    assert written == 1
+    assert notices[0].startswith("Left out 1 rule") and "needs --format sql" in notices[0]
+
+
+@pytest.mark.parametrize(("language", "engine"), ENGINES)
+def test_a_tables_values_stay_text_in_every_language(language, engine, tmp_path):
+    kinds = ["New York", '"x" } #', '"quoted"']
+    rows = [(f"R{n}", kinds[n % 3], "yes" if n < 9 else "no") for n in range(12)]
+    pd.DataFrame(rows, columns=["id", "kind", "ok"]).to_csv(tmp_path / "t.csv", index=False)
+    rules = [f'kind(a, {json.dumps(kind)}) => ok(a, "yes")' for kind in kinds]
+    checked = rulemine.check(rules, tmp_path / "t.csv", key="id")
+    checked.export(language, tmp_path / "rules")
+    facts = list(checked.graph.to_frame().itertuples(index=False, name=None))
+    found = engine((tmp_path / "rules").read_text("utf-8"), facts)
+    assert sorted(row[:3] for row in found) == [(r, "ok", "yes") for r in ("R10", "R11", "R9")]
 
 
 def test_bounds_on_rdf_literals_hold_in_sql_and_sparql(tmp_path):
