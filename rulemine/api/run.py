@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
 
@@ -31,7 +31,6 @@ from rulemine.reasoning.questions import answer
 from rulemine.reasoning.settings import ChainSettings, QuerySettings
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
-from rulemine.report.selection import listed_rows
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import rule_table
 from rulemine.storage import folder as folders
@@ -200,14 +199,12 @@ class Run(KnowledgeBase):
         return {name: getattr(self, name) for name in folders.TABLES if name not in left_out}
 
     def _report(self) -> str:
-        new_facts, rows = self.new_facts if self.weights else None, listed_rows(self.findings)
-        found = find_examples(self.matcher, self.rule_set[rows])
-        return render_report(
-            self._contents(), rows, dict(zip(rows.tolist(), found, strict=False)), new_facts
-        )
+        new_facts = self.new_facts if self.weights else None
+        return render_report(self._contents(), new_facts, partial(find_examples, self.matcher))
 
     def _contents(self) -> Contents:
         tables = self.conflicts, self.metrics, self.metrics_by_relation
         history = self.model.history if self.model else None
         rules = self.rule_set, self.findings, self.candidate_set
-        return Contents(self.graph, self.about, *rules, *tables, history)
+        is_functional = self.matcher.index.is_functional
+        return Contents(self.graph, self.about, *rules, *tables, history, is_functional)

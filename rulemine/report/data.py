@@ -1,7 +1,7 @@
 """What the page's scripts work from, as plain values for JSON. Names go by number."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
-from rulemine.graph.steps import NO_STEP
+from rulemine.graph.steps import NO_STEP, forwards
 from rulemine.reasoning.examples import Examples
 from rulemine.report.contents import Contents
 from rulemine.report.names import clipped
-from rulemine.report.sections import pieces
+from rulemine.report.wording import nouns
+from rulemine.rules.rule import Literal, terms
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import rule_table
 
@@ -21,74 +22,101 @@ MAX_CANDIDATES = 6000
 _SPELLED_OUT = re.compile(r"rule|rule_name|head|(body|inverse)_\d+")
 """Columns that the page fills in from a rule's numbers, since they repeat long names."""
 
-Shapes = dict[tuple[tuple[str, str], ...], int]
-"""Numbers the texts of rules without their relations: each atom's joint and its arguments."""
+Literals = dict[tuple[Any, ...], int]
+"""Numbers the literals that rules share. A constant is an entity's number, and a bound its text."""
 
 
 def page_data(
     contents: Contents, rows: Ints, examples: Mapping[int, Examples], short: list[str]
 ) -> dict[str, Any]:
-    graph, history, shapes = contents.graph, contents.history, Shapes()
+    graph, history, literals = contents.graph, contents.history, Literals()
+    rules = _rules(contents, np.sort(rows), examples, literals)
+    candidates = _candidates(contents.candidates, literals)
+    constants = {term for literal in literals for term in literal[::2] if not isinstance(term, str)}
     return {
         "name": graph.source.name,
+        "nouns": nouns(graph),
         "relations": {
             "ids": graph.relations.ids.tolist(),
             "labels": graph.relations.labels.tolist(),
             "short": short,
         },
-        "entities": _entity_names(graph, examples),
-        "rules": _rules(contents, np.sort(rows), examples, shapes),
-        "candidates": _candidates(contents.candidates, graph, shapes),
-        "shapes": list(shapes),
+        "entities": _entity_names(graph, examples.values(), constants),
+        "constants": {e: (graph.entities.ids[e], graph.entities.labels[e]) for e in constants},
+        "literals": list(literals),
+        "rules": rules,
+        "candidates": candidates,
         "history": {} if history is None else _columns(history[["epoch", "loss", "valid_mrr"]]),
         "keptEpoch": (contents.about["training"] or {}).get("best_epoch"),
     }
 
 
+def facts_data(table: pd.DataFrame, ranks: Ints) -> dict[str, Any]:
+    """A list of new facts or of conflicts, with the rank of each row's rule."""
+    return _layout(table) | {"columns": _columns(table.assign(rule_rank=ranks))}
+
+
 def _rules(
-    contents: Contents, rows: Ints, examples: Mapping[int, Examples], shapes: Shapes
+    contents: Contents, rows: Ints, examples: Mapping[int, Examples], literals: Literals
 ) -> dict[str, Any]:
     findings = contents.findings
     table = rule_table(rules := findings.rules[rows], contents.graph)
     cells = table[[name for name in table.columns if not _SPELLED_OUT.fullmatch(name)]]
-    return {
-        "header": list(table.columns),
-        "fractions": list(cells.select_dtypes(float)),
-        "columns": _columns(cells)
-        | _structure(rules, contents.graph, shapes)
+    steps = forwards(rules.heads) + (rules.column("pca_side") == "object")
+    ranks, leaders = findings.rules.column("rank"), findings.leader[rows]
+    order = np.lexsort([rows != leaders, pd.Index(findings.leaders).get_indexer(leaders)])
+    columns = {
+        "place": np.argsort(order),
+        "finding": ranks[leaders],
+        "parent": np.zeros(len(rows), int),
+        "against": findings.against[rows],
+        "folded": findings.folded[rows],
+        "guessRate": (findings.guess_rate * findings.is_like_guessing)[rows].round(4),
+        "isFunctional": (contents.is_functional[steps] | rules.is_dependency).astype(int),
+    }
+    return _layout(table) | {
+        "columns": _columns(cells.assign(**columns))
+        | _structure(rules, literals)
         | {
-            "finding": findings.rules.column("rank")[findings.leader[rows]].tolist(),
-            "against": findings.against[rows].tolist(),
-            "folded": findings.folded[rows].tolist(),
-            "guessRate": (findings.guess_rate * findings.is_like_guessing)[rows].round(4).tolist(),
+            "steps": [[s for s in body if s != NO_STEP] for body in rules.paths.bodies.tolist()],
+            "variables": [rule.variables for rule in rules],
             "examples": [examples.get(row) for row in rows.tolist()],
         },
     }
 
 
-def _candidates(rules: RuleSet, graph: Graph, shapes: Shapes) -> dict[str, list[Any]]:
+def _candidates(rules: RuleSet, literals: Literals) -> dict[str, list[Any]]:
     """As many of each head's nearest, at each length, as there is room for."""
     table = rules.measures.reindex(columns=["distance", "confidence", "exact"]).round(4)
     table = table.assign(head=rules.heads, length=rules.paths.lengths).dropna()
     places = table.groupby(["head", "length"]).cumcount()
     rows = places.sort_values(kind="stable").index[:MAX_CANDIDATES].to_numpy()
-    return _columns(table.loc[rows]) | _structure(rules[rows], graph, shapes)
+    return _columns(table.loc[rows]) | _structure(rules[rows], literals)
 
 
-def _structure(rules: RuleSet, graph: Graph, shapes: Shapes) -> dict[str, list[Any]]:
-    bodies = [[step for step in body if step != NO_STEP] for body in rules.paths.bodies.tolist()]
-    texts = (tuple(piece[::2] for piece in pieces(rule)) for rule in rules.named(graph))
-    numbers = [shapes.setdefault(text, len(shapes)) for text in texts]
-    return {"head": rules.heads.tolist(), "body": bodies, "shape": numbers}
+def _structure(rules: RuleSet, literals: Literals) -> dict[str, list[Any]]:
+    def number(literal: Literal[int]) -> int:
+        left, right = (term if isinstance(term, str) else term.name for term in terms(literal))
+        return literals.setdefault((left, literal[1], right), len(literals))
+
+    numbers = [[*map(number, (rule.head, *rule.body))] for rule in rules]
+    return {"head": rules.heads.tolist(), "literals": numbers}
 
 
-def _entity_names(graph: Graph, examples: Mapping[int, Examples]) -> dict[int, str]:
-    """Only of those that some example names: the rest of the graph stays out of the file."""
-    named: set[int] = set()
-    for found in examples.values():
+def _entity_names(
+    graph: Graph, examples: Iterable[Examples], constants: set[int]
+) -> dict[int, str]:
+    """Only of those that some rule or example names: the rest of the graph stays out of the file."""
+    named = set(constants)
+    for found in examples:
         named.update(*found.holds, *found.contradicted, *found.new)
         named.update(value for value, _ in found.recorded)
     return {entity: clipped(graph.entities.labels[entity]) for entity in named}
+
+
+def _layout(table: pd.DataFrame) -> dict[str, list[str]]:
+    """What a download needs to write the table as the run's CSV file has it."""
+    return {"header": list(table.columns), "fractions": list(table.select_dtypes("floating"))}
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:

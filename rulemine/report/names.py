@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 LONGEST_NAME = 120
 SEGMENTS_KEPT = ((1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (4, 2))
@@ -32,14 +32,6 @@ def _last_segments(name: str, attempt: int) -> str:
         return name
     paths = enumerate(re.split("[/#]", path) for path in name.split("./"))
     return ".".join("/".join(path[-SEGMENTS_KEPT[attempt][place > 0] :]) for place, path in paths)
-
-
-def with_short_names(texts: Iterable[str], short: dict[str, str]) -> list[str]:
-    """Texts made of atoms, with each relation under its short name."""
-    return [
-        re.sub(r"(?<!\S)[^\s(]+(?=\()", lambda found: short.get(found[0], found[0]), text)
-        for text in texts
-    ]
 
 
 def segments(name: str) -> list[str]:

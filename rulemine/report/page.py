@@ -2,37 +2,47 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
 
 import jinja2
+import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Ints
 from rulemine.progress import counted
 from rulemine.reasoning.examples import Examples
 from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
-from rulemine.report.data import page_data
-from rulemine.report.selection import headlines
+from rulemine.report.data import facts_data, page_data
+from rulemine.report.selection import MAX_FACTS, cited_ranks, headlines, listed_rows
+from rulemine.report.tables import layers
+from rulemine.rules.ruleset import RuleSet
 
-STYLES = ("page.css", "rules.css", "charts.css")
-SCRIPTS = ("elements.js", "data.js", "csv.js", "detail.js", "rules.js", "charts.js", "main.js")
+STYLES = ("page.css", "rules.css", "drawing.css", "tables.css", "charts.css")
+SCRIPTS = (
+    *("elements.js", "data.js", "address.js", "csv.js", "lists.js", "drawing.js", "detail.js"),
+    *("rules.js", "facts.js", "charts.js", "tables.js", "main.js"),
+)
 """In this order they make one script, so each sees what those before it define."""
 SUMMARY_ROWS = 5
 
 
 def render_report(
-    contents: Contents, rows: Ints, examples: Mapping[int, Examples], new_facts: pd.DataFrame | None
+    contents: Contents,
+    new_facts: pd.DataFrame | None,
+    find_examples: Callable[[RuleSet], Iterable[Examples]],
 ) -> str:
-    """A page that needs no other file, and whose policy forbids it to load any.
-
-    It lists the rules of `rows`, with the `examples` of those that have any.
-    """
+    """A page that needs no other file, and whose policy forbids it to load any."""
     graph, about, findings = contents.graph, contents.about, contents.findings
     short, first = names.short_names(graph.relations.labels.tolist()), headlines(findings)
+    lists = {"newFacts": new_facts, "conflicts": contents.conflicts}
+    shown = {name: table.head(MAX_FACTS) for name, table in lists.items() if table is not None}
+    cited = {name: cited_ranks(graph, findings.rules, table) for name, table in shown.items()}
+    rows = listed_rows(findings, np.concatenate(list(cited.values())))
+    examples = dict(zip(rows.tolist(), find_examples(findings.rules[rows]), strict=False))
     data = page_data(contents, rows, examples, short)
+    data |= {name: facts_data(table, cited[name]) for name, table in shown.items()}
     style, script = _joined(STYLES), _joined(SCRIPTS)
     return _template("page.html").render(
         contents=contents,
@@ -44,8 +54,9 @@ def render_report(
         instances=[examples[row].holds if row in examples else [] for row in first.tolist()],
         metrics=sections.headline_metrics(contents.metrics),
         relations=sections.by_relation(contents, short),
-        new_facts=sections.new_facts(contents, new_facts, short),
-        conflicts=sections.conflicts(contents, short),
+        new_facts=new_facts,
+        unchecked=[short[graph.relations.number(name)] for name in about.get("unchecked", [])],
+        layers=layers(graph.schema),
         style=style,
         script=script,
         policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
@@ -80,7 +91,6 @@ def _template(name: str) -> jinja2.Template:
         "number": "{:,}".format,
         "counted": counted,
         "percent": wording.percent,
-        "pieces": sections.pieces,
         "segments": names.segments,
         "lengths": wording.lengths_searched,
         "settings": wording.public_settings,

@@ -8,22 +8,10 @@ import pandas as pd
 
 from rulemine.graph.graph import Graph
 from rulemine.report.contents import Contents
-from rulemine.report.names import clipped, with_short_names
-from rulemine.rules.rule import AND, IMPLIES, Rule
 from rulemine.rules.ruleset import RuleSet
 
-MAX_CONFLICTS, MAX_RELATIONS = 50, 300
+MAX_RELATIONS = 300
 Row = dict[Any, Any]
-
-
-def pieces(rule: Rule[str]) -> list[tuple[str, str, str]]:
-    """The rule's text for markup: each atom's joint, its relation and its arguments."""
-    atoms = [*rule.atoms, rule.head]
-    joints = ["", *[AND] * (len(atoms) - 2), IMPLIES]
-    return [
-        (joint, atom.relation, str(atom._replace(relation="")))
-        for joint, atom in zip(joints, atoms, strict=True)
-    ]
 
 
 def named_rules(graph: Graph, rules: RuleSet, short: list[str]) -> list[Row]:
@@ -75,31 +63,3 @@ def _by_relation(contents: Contents, headline: Headline, short: list[str]) -> li
         entry = {"name": name, "id": row["relation"], "facts": row["queries"] // headline.ends}
         found.setdefault(row["relation"], entry)[row["predictor"]] = row[measure]
     return sorted(found.values(), key=lambda entry: -entry["facts"])[:MAX_RELATIONS]
-
-
-def new_facts(contents: Contents, table: pd.DataFrame | None, short: list[str]) -> list[Row]:
-    if table is None:
-        return []
-    shortened = dict(zip(contents.graph.relations.labels, short, strict=True))
-    table = table.assign(reason=with_short_names(table["reason"], shortened))
-    return _labelled(contents.graph, table, short, "subject", "object")
-
-
-def conflicts(contents: Contents, short: list[str]) -> list[Row]:
-    graph, table = contents.graph, contents.conflicts.head(MAX_CONFLICTS)
-    used = contents.rules[np.isin(contents.rules.heads, graph.relations.numbers(table["relation"]))]
-    texts = used.texts(graph)
-    is_named = texts.isin(table["rule"]).to_numpy()
-    named = (row["rule"] for row in named_rules(graph, used[is_named], short))
-    rules = dict(zip(texts[is_named], named, strict=True))
-    rows = _labelled(graph, table, short, "subject", "recorded", "expected")
-    return [row | {"rule": rules.get(row["rule"])} for row in rows]
-
-
-def _labelled(graph: Graph, table: pd.DataFrame, short: list[str], *entities: str) -> list[Row]:
-    return [
-        row
-        | {name: clipped(row.get(f"{name}_name", row[name])) for name in entities}
-        | {"relation": short[graph.relations.number(row["relation"])]}
-        for row in table.to_dict("records")
-    ]

@@ -1,12 +1,15 @@
 """Which of a run's rules a page has room for, and which it puts first."""
 
 import numpy as np
+import pandas as pd
 
 from rulemine.graph.arrays import Ints, places
+from rulemine.graph.graph import Graph
 from rulemine.reasoning.findings import Findings
+from rulemine.rules.ruleset import RuleSet
 
 HEADLINES = 4
-MAX_RULES, MAX_FINDINGS = 6000, 2500
+MAX_RULES, MAX_FINDINGS, MAX_FACTS = 6000, 2500, 1000
 FINDINGS_PER_HEAD, RULES_PER_FINDING = 3, 8
 USUALLY = 0.5
 
@@ -24,13 +27,28 @@ def headlines(findings: Findings) -> Ints:
     return rows[_place_in(findings.rules.heads[rows]) == 0][:HEADLINES]
 
 
-def listed_rows(findings: Findings) -> Ints:
-    """Most wanted first: the headlines, each head's best findings, the best findings of all, a few
-    of the rules folded under each of those, and then whatever comes next by rank.
+def cited_ranks(graph: Graph, rules: RuleSet, facts: pd.DataFrame) -> Ints:
+    """For each new fact or conflict, the rank of the rule that it names; 0 if that isn't listed."""
+    if "rule_rank" in facts:
+        return facts["rule_rank"].to_numpy(int, na_value=0)
+    rules = rules[np.isin(rules.heads, graph.relations.numbers(facts["relation"]))]
+    if "rule" in facts:
+        cited, texts = facts["rule"], rules.texts(graph)
+    else:
+        cited = facts["reason"].str.extract(r"(?s), by the rule (.*), which ")[0]
+        texts = rules.texts(graph, labels=True)
+    ranks = dict(zip(texts[::-1], rules.column("rank")[::-1], strict=True))
+    return cited.map(ranks).fillna(0).to_numpy(int)
+
+
+def listed_rows(findings: Findings, cited: Ints) -> Ints:
+    """Most wanted first: the headlines, the rules of the `cited` ranks, each head's best findings,
+    the best findings of all, a few of the rules folded under each, and then the next by rank.
     """
     leaders, rows = findings.leaders, np.arange(len(findings.rules))
     best_of_heads = leaders[_place_in(findings.rules.heads[leaders]) < FINDINGS_PER_HEAD]
-    chosen = np.concatenate([headlines(findings), best_of_heads, leaders[:MAX_FINDINGS]])
+    named = rows[np.isin(findings.rules.column("rank"), cited)]
+    chosen = np.concatenate([headlines(findings), named, best_of_heads, leaders[:MAX_FINDINGS]])
     folded = rows[
         np.isin(findings.leader, chosen) & (_place_in(findings.leader) < RULES_PER_FINDING)
     ]

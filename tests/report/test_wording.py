@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.report.names import short_names, with_short_names
+from rulemine.report.names import short_names
 from rulemine.report.wording import percent, public_settings
 
 
@@ -19,12 +19,6 @@ def test_paths_and_iris_are_cut_only_as_far_as_they_still_differ():
 @given(st.lists(st.text("/.ab#", min_size=1, max_size=8), unique=True, max_size=12))
 def test_different_names_stay_different(names):
     assert len(set(short_names(names))) == len(names)
-
-
-def test_a_reason_gets_short_relations_and_keeps_its_entities():
-    reason = "/a/born(/a/born, Oslo) ∧ /a/in(Oslo, Norway)"
-    short = {"/a/born": "born", "/a/in": "in"}
-    assert with_short_names([reason], short) == ["born(/a/born, Oslo) ∧ in(Oslo, Norway)"]
 
 
 def test_a_percentage_never_rounds_to_always_or_never():

@@ -100,7 +100,7 @@ function keepDrawn(chart, draw) {
 function startNearness(figure) {
   const candidates = rowsOf(data.candidates);
   const draw = () => drawNearness(figure, candidates);
-  fill(find("select", figure), { input: draw }, headOptions(candidates));
+  fill(find("select", figure), { input: draw }, relationOptions(candidates.map((rule) => rule.head)));
   keepDrawn(find("svg", figure), draw);
 }
 

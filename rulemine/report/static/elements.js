@@ -19,7 +19,8 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const number = (value) => value.toLocaleString("en-US");
 const rounded = (value) => (value === null ? "–" : number(Number(value.toPrecision(3))));
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const plural = (noun) => `${noun.replace(/y$/, "ie")}s`;
+const counted = (count, noun) => `${number(count)} ${count === 1 ? noun : plural(noun)}`;
 
 /** Never 100% for what sometimes fails, nor 0% for what sometimes holds. */
 function percent(share) {

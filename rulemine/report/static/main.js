@@ -2,8 +2,12 @@
 
 for (const [selector, start] of [
   ["#rules", startRules],
+  ["#new-facts:has(.items)", startNewFacts],
+  ["#conflicts:has(.items)", startConflicts],
+  [".diagram", startTables],
   ["#nearness", startNearness],
   ["#training", startTraining],
 ]) {
   if (find(selector)) start(find(selector));
 }
+startAddress();

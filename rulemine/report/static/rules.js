@@ -1,7 +1,5 @@
 // The list of rules: filtered, sorted, folded, and drawn a page at a time.
 
-const PAGE = 20;
-
 const COLUMNS = [
   { key: "rank", title: "Rank", rising: true, cell: (rule) => number(rule.rank) },
   {
@@ -20,70 +18,58 @@ const COLUMNS = [
   { key: "distance", title: "Distance", rising: true, cell: (rule) => rounded(rule.distance) },
 ].filter(({ key }) => rules.some((rule) => rule[key] !== null));
 
-const view = { reversed: false, pages: 1, opened: new Set(), unfolded: new Set() };
-const control = (name) => find("#filters").elements.namedItem(name);
+const FINDINGS = { key: "place", rising: true };
+const KINDS = { path: "Path", refined: "Refined path", value: "Value", dependency: "Dependency" };
 
-function matching() {
-  const words = control("text").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const [head, length] = [control("head").value, control("steps").value];
-  const least = {
-    confidence: control("confidence").value / 100,
-    support: Number(control("support").value),
-    head_coverage: control("coverage").value / 100,
-    lift: Number(control("lift").value),
-  };
-  const textOf = (rule) =>
-    (rule.text ??= [ids, labels, short]
-      .map((names) => spelled(rule, names))
-      .join(" ")
-      .toLowerCase());
+function matchingRules() {
+  const isFound = searchFor("text");
+  const least = Object.entries({
+    confidence: typedShare(chosen("confidence")),
+    support: Number(chosen("support")),
+    head_coverage: typedShare(chosen("coverage")),
+    lift: Number(chosen("lift")),
+  });
+  const exactly = ["head", "kind", "length"].filter(chosen).map((key) => [key, chosen(key)]);
   return rules.filter(
     (rule) =>
-      (head === "" || rule.head === Number(head)) &&
-      (length === "" || rule.length === Number(length)) &&
-      Object.entries(least).every(([key, value]) => rule[key] >= value) &&
-      words.every((word) => textOf(rule).includes(word)),
+      exactly.every(([key, value]) => String(rule[key]) === value) &&
+      least.every(([key, value]) => rule[key] >= value) &&
+      isFound(() => (rule.text ??= spelled(rule, SHOWN))),
   );
 }
 
-const sortColumn = () => COLUMNS.find(({ key }) => key === control("order").value);
-const isRising = () => Boolean(sortColumn().rising) !== view.reversed;
+const sortColumn = () => COLUMNS.find(({ key }) => key === chosen("order")) ?? FINDINGS;
+const isRising = () => Boolean(sortColumn().rising) !== Boolean(chosen("reversed"));
+const isFolding = () => chosen("fold") !== "no";
 
 /** The matching rules in order, as groups whose first rule stands for the rest. */
 function groups() {
   const [{ key }, sign] = [sortColumn(), isRising() ? 1 : -1];
-  const sorted = matching().sort(
+  const sorted = matchingRules().sort(
     (a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]),
   );
-  const [found, fold] = [new Map(), control("fold").checked];
+  const found = new Map();
   for (const rule of sorted) {
-    const group = fold ? rule.finding : rule.rank;
+    const group = isFolding() ? rule.finding : rule.rank;
     if (!found.has(group)) found.set(group, []);
     found.get(group).push(rule);
   }
   return [...found.values()];
 }
 
-const shownOf = (group) => (view.unfolded.has(group[0].finding) ? group : group.slice(0, 1));
-
-function toggle(id, set, key, attributes, ...content) {
-  function click() {
-    if (!set.delete(key)) set.add(key);
-    drawRules();
-    find(`#${id}`).focus({ preventScroll: true });
-  }
-  return html(
-    "button",
-    { type: "button", id, "aria-expanded": set.has(key), click, ...attributes },
-    content,
-  );
+/** A button that adds a number to the choice `name`, or takes it out. */
+function toggle(id, name, key, kind, content) {
+  const keys = chosenNumbers(name);
+  const isOn = keys.delete(key);
+  const click = () => go(name === "open" && !isOn ? id : "rules", { [name]: isOn ? [...keys] : [...keys, key] });
+  return html("button", { type: "button", id, class: kind, "aria-expanded": isOn, click }, content);
 }
 
 function ruleRows(rule, place, group) {
   const [rank, ...numbers] = COLUMNS.map(({ key, title, cell }) =>
     html("td", { class: key, "data-title": title }, cell(rule)),
   );
-  const listed = group.length - 1;
+  const [listed, parent] = [group.length - 1, ruleOfRank.get(rule.parent)];
   const similar =
     listed < rule.folded
       ? `${number(listed)} of ${number(rule.folded)} similar`
@@ -91,94 +77,94 @@ function ruleRows(rule, place, group) {
   const name = html(
     "td",
     { class: "name" },
-    toggle(`rule-${rule.rank}`, view.opened, rule.rank, { class: "opener" }, formula(rule)),
-    place === 0 &&
-      listed > 0 &&
-      toggle(`fold-${rule.finding}`, view.unfolded, rule.finding, { class: "tag" }, similar),
+    toggle(`rule-${rule.rank}`, "open", rule.rank, "opener", formula(rule)),
+    place === 0 && listed > 0 && toggle(`fold-${rule.finding}`, "unfolded", rule.finding, "tag", similar),
+    parent && html("span", { class: "tag parent" }, "narrows ", ruleLink(parent.rank), `, ${percent(parent.confidence)}`),
     place === 0 &&
       rule.guessRate > 0 &&
       html("span", { class: "tag caution" }, `guessing gets ${percent(rule.guessRate)}`),
   );
   const row = html("tr", { class: place ? "rule variant" : "rule" }, rank, name, numbers);
-  if (!view.opened.has(rule.rank)) return [row];
+  if (!chosenNumbers("open").has(rule.rank)) return [row];
   return [
     row,
     html("tr", { class: "opened" }, html("td", { colspan: COLUMNS.length + 1 }, detail(rule))),
   ];
 }
 
-function drawRules() {
-  const all = groups();
-  const page = all.slice(0, view.pages * PAGE);
-  const rows = page.flatMap((group) =>
-    shownOf(group).flatMap((rule, place) => ruleRows(rule, place, group)),
-  );
-  find("#rule-table tbody").replaceChildren(...rows);
-  const total = counted(all.flat().length, "rule");
-  const tally = control("fold").checked ? `${counted(all.length, "finding")} from ${total}` : total;
-  find("#tally").textContent = all.length ? tally : "No rule matches.";
-  find("#download").textContent = `Download CSV (${counted(all.flatMap(shownOf).length, "row")})`;
-  find("#more").hidden = page.length === all.length;
-  for (const heading of document.querySelectorAll("#rule-table th[data-key]")) {
-    const direction = isRising() ? "ascending" : "descending";
-    heading.setAttribute(
-      "aria-sort",
-      heading.dataset.key === sortColumn().key ? direction : "none",
-    );
-  }
+function groupRows(group) {
+  const shown = chosenNumbers("unfolded").has(group[0].finding) ? group : group.slice(0, 1);
+  return shown.flatMap((rule, place) => ruleRows(rule, place, group));
 }
 
-function sortBy(key) {
-  view.reversed = key === sortColumn().key && !view.reversed;
-  control("order").value = key;
-  drawRules();
-}
-
-function reveal(rank) {
-  find("#filters").reset();
-  view.reversed = false;
-  const place = () => groups().findIndex(([first]) => first.rank === rank);
+/** The choices that open a rule. The filters stay as they are if the rule passes them. */
+function choicesShowing(rank) {
+  const [rule, before] = [ruleOfRank.get(rank), choices];
+  if (!rule) return {};
+  const placeWith = (changes) => {
+    choices = new URLSearchParams(before);
+    choose(changes);
+    const all = groups();
+    choices = before;
+    const place = all.findIndex((group) => group.includes(rule));
+    return { changes, page: 1 + Math.floor(place / PAGE), isFirst: all[place]?.[0] === rule };
+  };
+  const cleared = Object.fromEntries([...find("#rules form").elements].map(({ name }) => [name, ""]));
+  const pages = Number(chosen("rules.pages")) || 1;
   // Far down the list, a rule is easier to reach among those of its head.
-  if (place() >= PAGE) control("head").value = rules.find((rule) => rule.rank === rank).head;
-  view.pages = 1 + Math.floor(place() / PAGE);
-  view.opened.add(rank);
-  drawRules();
-  find(`#rule-${rank}`).closest("tr").scrollIntoView();
-  find(`#rule-${rank}`).focus({ preventScroll: true });
+  const { changes, page, isFirst } =
+    [{}, cleared].map(placeWith).find(({ page }) => page > 0 && page <= pages) ??
+    placeWith({ ...cleared, head: rule.head });
+  return {
+    ...changes,
+    "rules.pages": Math.max(page, pages) > 1 ? Math.max(page, pages) : "",
+    open: [...chosenNumbers("open").add(rank)],
+    ...(isFirst ? {} : { unfolded: [...chosenNumbers("unfolded").add(rule.finding)] }),
+  };
 }
 
-function startRules() {
-  const option = (value, text) => html("option", { value }, text);
-  const lengths = [...new Set(rules.map((rule) => rule.length))].sort((a, b) => a - b);
-  control("head").append(...headOptions(rules));
-  control("steps").append(...lengths.map((length) => option(length, counted(length, "step"))));
-  control("order").append(...COLUMNS.map(({ key, title }) => option(key, title)));
-  const [rank, ...numbers] = COLUMNS.map(({ key, title }) =>
-    html(
-      "th",
-      { "data-key": key },
-      html("button", { type: "button", click: () => sortBy(key) }, title),
-    ),
-  );
-  find("#rule-table thead tr").append(rank, html("th", { class: "name" }, "Rule"), ...numbers);
-
-  find("#filters").addEventListener("submit", (event) => event.preventDefault());
-  find("#rules").addEventListener("input", (event) => {
-    view.reversed &&= event.target !== control("order");
-    view.pages = 1;
-    drawRules();
-  });
-  find("#more").addEventListener("click", () => {
-    const next = groups()[view.pages++ * PAGE][0];
-    drawRules();
-    find(`#rule-${next.rank}`).focus({ preventScroll: true });
-  });
-  find("#download").addEventListener("click", () => download(groups().flatMap(shownOf)));
-  for (const link of document.querySelectorAll("a[data-rank]")) {
-    link.addEventListener("click", (event) => {
-      event.preventDefault();
-      reveal(Number(link.dataset.rank));
-    });
+/** A cell of rules.csv. Step 2r walks relation r forwards, and 2r + 1 backwards. */
+function ruleCell(rule, column) {
+  const [, part, place] = column.match(/^(body|inverse)_(\d+)$/) ?? [];
+  if (part) {
+    const step = rule.steps[place - 1];
+    if (step === undefined) return null;
+    return part === "body" ? ids[step >> 1] : Boolean(step & 1);
   }
-  drawRules();
+  if (column === "rule") return spelled(rule, IDS);
+  if (column === "rule_name") return spelled(rule, LABELS);
+  return column === "head" ? ids[rule.head] : rule[column];
+}
+
+function drawHeadings() {
+  const [rank, ...numbers] = COLUMNS.map(({ key, title }) => {
+    const isSorted = key === sortColumn().key;
+    const click = () => go("rules", { order: key, reversed: isSorted && !chosen("reversed") ? "yes" : "" });
+    return html(
+      "th",
+      { "aria-sort": isSorted ? (isRising() ? "ascending" : "descending") : "none" },
+      html("button", { type: "button", id: `sort-${key}`, click }, title),
+    );
+  });
+  find("#rule-table thead tr").replaceChildren(rank, html("th", { class: "name" }, "Rule"), ...numbers);
+}
+
+function startRules(section) {
+  const offer = (name, options) => find(`[name=${name}]`, section).append(...options);
+  const lengths = [...new Set(rules.map((rule) => rule.length))].sort((a, b) => a - b);
+  const kinds = Object.entries(KINDS).filter(([kind]) => rules.some((rule) => rule.kind === kind));
+  offer("head", relationOptions(rules.map((rule) => rule.head)));
+  offer("kind", kinds.map(([kind, title]) => option(kind, title)));
+  offer("length", lengths.map((length) => option(length, length ? counted(length, "step") : "No path")));
+  offer("order", COLUMNS.map(({ key, title }) => option(key, title)));
+  lists.push(drawHeadings);
+  startList(section, {
+    table: data.rules,
+    page: PAGE,
+    items: groups,
+    draw: (all) => all.flatMap(groupRows),
+    tally: (all) =>
+      (isFolding() ? `${counted(all.length, "finding")} from ` : "") + counted(all.flat().length, "rule"),
+    cell: ruleCell,
+  });
 }
