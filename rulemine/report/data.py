@@ -106,7 +106,7 @@ def _structure(rules: RuleSet, literals: Literals) -> dict[str, list[Any]]:
 def _entity_names(
     graph: Graph, examples: Iterable[Examples], constants: set[int]
 ) -> dict[int, str]:
-    """Only of those that some rule or example names: the rest of the graph stays out of the file."""
+    """Only those that a rule or example names: the rest of the graph stays out of the file."""
     named = set(constants)
     for found in examples:
         named.update(*found.holds, *found.contradicted, *found.new)

@@ -39,7 +39,8 @@ def text_of(page):
 
 KINDS = {
     "Customer(a, b) ∧ Country(b, c) ⇒ ShippedTo(a, c)": "path",
-    'Customer(a, b) ∧ Country(b, c) ∧ Segment(b, "Retail") ∧ Total(a, d) ∧ d > 20 ⇒ ShippedTo(a, c)': "refined",
+    'Customer(a, b) ∧ Country(b, c) ∧ Segment(b, "Retail") ∧ Total(a, d) ∧ d > 20 '
+    "⇒ ShippedTo(a, c)": "refined",
     "BilledTo(a, b) ∧ PaidFrom(a, b) ⇒ ShippedTo(a, b)": "refined",
     'Total(a, b) ∧ b ≤ 20 ∧ BilledTo(a, _) ⇒ Postage(a, "=5 \\"flat\\"")': "value",
     'Customer(a, b) ∧ Segment(b, "Retail") ⇒ Postage(a, "free")': "value",

@@ -78,14 +78,12 @@ def test_where_several_values_are_normal_a_suggestion_is_no_contradiction(show, 
     assert beside and facts >= {*beside} and facts.isdisjoint(shown_facts(page, ".new .predicted"))
 
 
-@pytest.mark.parametrize("half", ["0.5", "50", "50%", " 50 %", "0,5", ".5"])
-def test_a_half_can_be_typed_in_any_way(show, run, half):
-    page = show(page_of(run))
-    page.fill("[name=confidence]", half)
-    kept = sum(run.rules["confidence"] >= 0.5)
-    expect(page.locator("#rules .tally")).to_contain_text(
-        f"from {kept} rules. The confidence is at least 50%."
-    )
+def test_a_half_can_be_typed_in_any_way(show, run):
+    page, kept = show(page_of(run)), sum(run.rules["confidence"] >= 0.5)
+    for half in ("0.5", "50", "50%", " 50 %", "0,5", ".5"):
+        page.fill("[name=confidence]", half)
+        tally = page.locator("#rules .tally").text_content()
+        assert tally.endswith(f"from {kept} rules. The confidence is at least 50%.")
 
 
 def test_the_download_has_the_folded_rules_that_match(show, run):
