@@ -52,7 +52,10 @@ def read_graph(source: Any = None, **options: Any) -> Graph:
     if settings.names is not None:
         graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
-        graph = with_mirrors(graph, [graph.relations.number(name) for name in settings.undirected])
+        mirrored = [graph.relations.number(name) for name in settings.undirected]
+        undirected = (*graph.schema.undirected, *graph.relations.ids[mirrored])
+        schema = replace(graph.schema, undirected=undirected)
+        graph = replace(with_mirrors(graph, mirrored), schema=schema)
     return graph
 
 

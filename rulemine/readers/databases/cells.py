@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import MONEY
+from sqlalchemy.dialects.postgresql import BYTEA, MONEY
 from sqlalchemy.types import TypeEngine
 
-from rulemine.graph.typed.schema import Kind
+from rulemine.graph.typed.schema import Kind, SqlType
 
 _BYTES = (bytes, bytearray, memoryview)
 _TEXT = r"^[^\x00-\x08\x0e-\x1f\x{fffd}]*$"
@@ -46,6 +46,10 @@ def as_text(values: Sequence[Any], is_identifier: bool) -> tuple[pa.Array, int]:
     return pc.replace_with_mask(texts, is_bytes, read), read.null_count
 
 
+def has_bytes(values: Sequence[Any]) -> bool:
+    return not {*map(type, values)}.isdisjoint(_BYTES)
+
+
 def _is_instance(values: Sequence[Any], types: Any) -> Any:
     return np.fromiter(map(isinstance, values, repeat(types)), bool, len(values))
 
@@ -70,3 +74,12 @@ def declared_kind(texts: pa.ChunkedArray, type_: TypeEngine[Any]) -> Kind | None
     if isinstance(type_, sa.Date | sa.DateTime):
         return "date"
     return "date" if pc.all(pc.match_substring_regex(texts, _ISO_DATE)).as_py() else "text"
+
+
+def sql_type(type_: TypeEngine[Any], is_hexadecimal: bool) -> SqlType | None:
+    if is_hexadecimal:
+        return "bytea" if isinstance(type_, BYTEA) else "blob"
+    if isinstance(type_, sa.DateTime) and type_.timezone:
+        return "timestamptz"
+    named: dict[type, SqlType] = {sa.Boolean: "boolean", sa.Time: "time", MONEY: "money"}
+    return next((name for class_, name in named.items() if isinstance(type_, class_)), None)

@@ -38,6 +38,10 @@ class Dialect:
     def forbidden_columns(self, table: TableName) -> Sequence[str]:
         return ()
 
+    def is_inherited(self, table: TableName) -> bool:
+        """Whether a plain SELECT would add the rows of tables that are read on their own."""
+        return False
+
     def select(self, table: TableName, columns: dict[str, TypeEngine[Any]]) -> sa.Select[Any]:
         """The columns have no type here, so that SQLAlchemy converts none of their values."""
         source = sa.table(table.name, *map(sa.column, columns), schema=table.schema)
@@ -150,6 +154,10 @@ class PostgreSQL(Dialect):
         """
         return [name for (name,) in self.rows(query, **table._asdict())]
 
+    def is_inherited(self, table: TableName) -> bool:
+        query = f"SELECT relkind = 'r' AND relhassubclass FROM pg_class JOIN {self.ONE_TABLE}"
+        return bool(self.rows(query, **table._asdict())[0][0])
+
     def select(self, table: TableName, columns: dict[str, TypeEngine[Any]]) -> sa.Select[Any]:
         def as_text(column: sa.ColumnElement[Any], type_: TypeEngine[Any]) -> Any:
             if isinstance(type_, postgresql.MONEY):
@@ -158,10 +166,8 @@ class PostgreSQL(Dialect):
 
         plain = super().select(table, columns)
         query = sa.select(*map(as_text, plain.selected_columns, columns.values()))
-        is_partitioned = f"SELECT 1 FROM pg_class JOIN {self.ONE_TABLE} WHERE relkind = 'p'"
-        if self.rows(is_partitioned, **table._asdict()):
+        if not self.is_inherited(table):
             return query
-        # A table that inherits from this one is read on its own.
         return query.with_hint(plain.get_final_froms()[0], "ONLY", "postgresql")
 
     def lock(self, queries: Sequence[sa.Select[Any]]) -> None:

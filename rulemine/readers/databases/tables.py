@@ -9,8 +9,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from rulemine.errors import InputError
+from rulemine.graph.typed.schema import Location
 from rulemine.progress import counted
-from rulemine.readers.databases.cells import as_text, declared_kind, spelled
+from rulemine.readers.databases.cells import as_text, declared_kind, has_bytes, spelled, sql_type
 from rulemine.readers.databases.dialects import DIALECTS, Dialect
 from rulemine.readers.databases.reflection import DeclaredTable, reflect
 from rulemine.readers.frames import read_frame
@@ -40,11 +41,14 @@ def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> 
         dialect = DIALECTS.get(engine.dialect.name, Dialect)(connection)
         dialect.begin_snapshot()
         declared, left_out = reflect(dialect, exclude)
-        queries = [
-            (t, dialect.select(name, t.fetched)) for name, t in declared.items() if t.fetched
-        ]
-        dialect.lock([query for _, query in queries])
-        fetched = [_records(dialect.batches(query), table, origin) for table, query in queries]
+        queries = {name: dialect.select(name, t.fetched) for name, t in declared.items() if t.fetched}
+        dialect.lock([*queries.values()])
+        fetched = []
+        for name, query in queries.items():
+            records = _records(dialect.batches(query), declared[name], origin)
+            columns = tuple(records.cells.column_names)
+            location = Location(name.name, columns, name.schema, True, dialect.is_inherited(name))
+            fetched.append(replace(records, locations=(location,)))
 
     tables = {table.name: table for table in fetched if len(table.cells)}
     empty = {table.name for table in fetched if table.cells.num_columns}
@@ -63,13 +67,15 @@ def _records(
 ) -> RecordTable:
     batches: dict[str, list[pa.Array]] = {column: [] for column in table.fetched}
     binary: Counter[str] = Counter()
-    row_count = 0
+    row_count, hexadecimal = 0, set()
     for rows in row_batches:
         row_count += len(rows)
         for column, values in zip(batches, zip(*rows, strict=True), strict=True):
             texts, blobs = as_text(values, table.is_in_a_key(column))
             batches[column].append(texts)
             binary[column] += blobs
+            if table.is_in_a_key(column) and has_bytes(values):
+                hexadecimal.add(column)
     batches |= {column: [pa.nulls(row_count, pa.large_string())] for column in table.excluded}
 
     cells, kinds, left_out, notices = {}, {}, [*table.left_out], [*table.notices]
@@ -93,6 +99,11 @@ def _records(
         kinds,
         tuple(left_out),
         tuple(notices),
+        sql_types={
+            column: found
+            for column, type_ in table.columns.items()
+            if (found := sql_type(type_, column in hexadecimal))
+        },
     )
 
 

@@ -35,6 +35,7 @@ class EncodedColumn:
     """For each row, its text's number, or BLANK."""
     kind: Kind = "text"
     caveat: Caveat | None = None
+    is_localised: bool = False
 
     @cached_property
     def counts(self) -> Ints:

@@ -8,22 +8,22 @@ import numpy as np
 import pyarrow as pa
 
 from rulemine.graph.build import COLUMNS
-from rulemine.graph.typed.schema import Column, Schema, TableSchema
+from rulemine.graph.typed.schema import Schema
 from rulemine.progress import counted
 from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.records.columns import (
     BLANK,
     EncodedColumn,
-    EncodedTable,
     joined,
     value_notices,
 )
 from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.fields import Field, find_fields
-from rulemine.readers.records.keys import Key, Keys, find_keys, key_notices
-from rulemine.readers.records.links import Links, find_links, link_notices
+from rulemine.readers.records.keys import Keys, find_keys, key_notices
+from rulemine.readers.records.links import find_links, link_notices
 from rulemine.readers.records.naming import RecordNames, label_column
 from rulemine.readers.records.parsing import parse_tables
+from rulemine.readers.records.schema import table_schema
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
 
@@ -62,12 +62,16 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
         *value_notices([(field.relation, field.column) for field in values]),
     )
     schema = Schema(
-        tuple(_schema(t, keys[t], fields[t], links, labels[t], t in pairs) for t in tables),
+        tuple(
+            table_schema(t, keys, fields[t], links, labels[t], t in pairs, names.prefix(t))
+            for t in tables
+        ),
         (
             *(item for source in sources for item in source.left_out),
             *(f"{source.name} (no rows)" for source in sources if not len(source.cells)),
             *(f"{field.table.qualified(field.column)} (excluded)" for field in excluded),
         ),
+        missing=settings.missing,
     )
     return NamedFacts(
         _origin(sources),
@@ -121,28 +125,6 @@ def _fact_table(columns: Sequence[tuple[EncodedColumn, str, EncodedColumn]]) -> 
     codes = map(np.concatenate, zip(*blocks, strict=True))
     names = entities.dictionary, relations.dictionary, entities.dictionary
     return pa.table([*map(pa.DictionaryArray.from_arrays, codes, names)], COLUMNS)
-
-
-def _schema(
-    table: EncodedTable,
-    key: Key,
-    fields: Sequence[Field],
-    links: Links,
-    label: EncodedColumn | None,
-    is_relation: bool,
-) -> TableSchema:
-    columns = []
-    for field in fields:
-        column = Column(field.column.name, field.relation, table.rows - field.column.filled)
-        if link := field.link:
-            target = links.extended.get(link.target, link.target)
-            columns.append(replace(column, target=target.name, basis=link.basis))
-        else:
-            columns.append(replace(column, kind=field.column.kind, is_label=field.column is label))
-    extends = links.extended[table].name if table in links.extended else ""
-    return TableSchema(
-        table.name, table.rows, key.names, key.basis, tuple(columns), is_relation, extends
-    )
 
 
 def _place(source: RecordTable) -> str:

@@ -65,6 +65,8 @@ class Link:
     target_column: EncodedColumn
     """Unique in the target, and usually its key."""
     basis: Basis
+    target_parts: tuple[EncodedColumn, ...] = ()
+    """What `target_column` is made of, where that is several columns and not the key."""
 
     @cached_property
     def column(self) -> EncodedColumn:
@@ -183,7 +185,7 @@ def _declared(keys: Keys) -> Iterator[Link]:
                 in_order = tuple(columns[theirs.index(column)] for column in key.columns)
                 yield Link(table, in_order, target, key.column, "declared")
             else:
-                yield Link(table, columns, target, combined(theirs), "declared")
+                yield Link(table, columns, target, combined(theirs), "declared", theirs)
 
 
 def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:

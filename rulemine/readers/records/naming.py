@@ -52,7 +52,10 @@ class RecordNames:
         }
 
     def _named(self, table: EncodedTable, keys: pa.Array) -> pa.Array:
-        return _prefixed(self._prefixes[self._owners[table]], keys)
+        return _prefixed(self.prefix(table), keys)
+
+    def prefix(self, table: EncodedTable) -> str:
+        return self._prefixes[self._owners[table]]
 
     def types(self) -> pa.Table:
         names = joined([self._named(table, keys) for table, keys in self._keys.items()])

@@ -14,6 +14,7 @@ from rulemine.readers.records.values import (
     Convention,
     Values,
     has_dotted_codes,
+    is_localised,
     parse_values,
 )
 from rulemine.readers.records.words import is_id, is_own_id
@@ -81,8 +82,9 @@ def _conventions(own: Iterable[Values], every: Iterable[Values]) -> set[Conventi
 
 
 def _respelled(typed: EncodedColumn, values: Values) -> EncodedColumn:
-    texts, codes = typed.texts, typed.codes
+    texts, codes, localised = typed.texts, typed.codes, False
     if not values.texts.equals(texts):
+        localised = is_localised(texts, values)
         merged = encode_column(typed.name, values.texts)
         texts, codes = merged.texts, np.append(merged.codes, np.int32(BLANK))[codes]
-    return EncodedColumn(typed.name, texts, codes, values.kind, values.caveat)
+    return EncodedColumn(typed.name, texts, codes, values.kind, values.caveat, localised)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from rulemine.graph.typed.schema import Kind
+from rulemine.graph.typed.schema import Kind, Location, SqlType
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ class RecordTable:
     notices: tuple[str, ...] = ()
     locate: Callable[[int], str] | None = None
     """Where a row is, if not simply at its number."""
+    locations: tuple[Location, ...] = ()
+    """Empty for a single file or sheet, which goes by the table's name."""
+    sql_types: Mapping[str, SqlType] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         return self.locate(row) if self.locate else f"{self.origin}, row {row + 1}"

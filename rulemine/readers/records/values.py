@@ -81,6 +81,17 @@ def has_dotted_codes(texts: pa.Array, is_identifier: bool) -> bool:
     return bool(2 * len(parts) > pc.max(parts.cast(pa.int32())).as_py())
 
 
+def is_localised(texts: pa.Array, values: Values) -> bool:
+    """Whether SQL would read any of the texts as something else than its number or date."""
+    is_respelled = pc.not_equal(texts, values.texts)
+    typed, spelled = texts.filter(is_respelled), values.texts.filter(is_respelled)
+    if values.kind == "date":
+        return not matches(typed, r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d[-+:.\dZ]*)?$").all()
+    if not matches(typed, r"^[-+]?\d*\.?\d*([eE][-+]\d+)?$").all():
+        return True
+    return not typed.cast(pa.float64()).equals(spelled.cast(pa.float64()))  # 1.234 may be 1234
+
+
 def matches(texts: pa.Array, pattern: str) -> Flags:
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import InputError
+from rulemine.graph.typed.schema import Location
 from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.words import is_id, is_named_for, is_own_id, series_name
@@ -175,21 +176,26 @@ def _stacked(parts: Sequence[RecordTable]) -> RecordTable:
     first, starts = parts[0], np.cumsum([0, *(len(part.cells) for part in parts)])
 
     def in_order(cells: pa.Table) -> pa.Table:
-        """With the first part's columns, in its order and spelling."""
+        """With the first part's columns, in its order."""
         ours, theirs = ([*map(name_key, t.column_names)] for t in (cells, first.cells))
         order = np.argsort(ours, kind="stable")[np.argsort(theirs, kind="stable").argsort()]
-        return cells.select(order.tolist()).rename_columns(first.cells.column_names)
+        return cells.select(order.tolist())
 
     def locate(row: int) -> str:
         part = int(starts.searchsorted(row, "right")) - 1
         return parts[part].place(row - starts[part])
 
+    ordered = [in_order(part.cells) for part in parts]
     return RecordTable(
         series_name(first.name),
         f"{first.origin} and {len(parts) - 1:,} more like it",
-        pa.concat_tables([in_order(part.cells) for part in parts]),
+        pa.concat_tables([cells.rename_columns(first.cells.column_names) for cells in ordered]),
         kinds={c: k for c, k in first.kinds.items() if all(p.kinds.get(c) == k for p in parts)},
         left_out=first.left_out,
         notices=tuple(notice for part in parts for notice in part.notices),
         locate=locate,
+        locations=tuple(
+            Location(part.name, tuple(cells.column_names))
+            for part, cells in zip(parts, ordered, strict=True)
+        ),
     )

@@ -1,0 +1,1 @@
+"""Rules as queries over the user's own tables, in SQL that SQLite and PostgreSQL both run."""
