@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -15,6 +16,7 @@ from rulemine.exports.formats import Exportable
 from rulemine.graph.graph import Source
 from rulemine.graph.storage import load_graph, save_graph
 from rulemine.progress import Log
+from rulemine.reasoning.worklists.violations import TooManyViolations
 from rulemine.rules.storage import load_rules, save_rules
 from rulemine.storage.folder import check_hashes, check_version
 from rulemine.storage.guard import Guard
@@ -29,7 +31,8 @@ from rulemine.storage.manifests import (
 STORED = RULES, SKIPPED, FACTS, NAMES = tuple(
     f"check-{part}.parquet" for part in ("rules", "skipped", "facts", "names")
 )
-FILES = ("rules.csv", "skipped.csv", *STORED, CHECK_MANIFEST)
+VIOLATIONS = "violations.csv"
+FILES = ("rules.csv", "skipped.csv", VIOLATIONS, *STORED, CHECK_MANIFEST)
 ABOUT = ("rulemine", "input", "variables", "counted_on", "notices")
 CHECK_AGAIN = "Run `rulemine check` again, with this folder as RULES."
 
@@ -61,6 +64,14 @@ class Checked(KnowledgeBase):
     def __repr__(self) -> str:
         return f"<Check of {len(self.rule_set):,} rules; {len(self.skipped):,} skipped>"
 
+    @cached_property
+    def listed_violations(self) -> pd.DataFrame | None:
+        """The table of violations.csv; None where they are too many to list."""
+        try:
+            return self.violations()
+        except TooManyViolations:
+            return None
+
     def predict(self, *question: object, **options: Any) -> NoReturn:
         raise OptionError(
             "A check has rules but no predictor. Use explain or infer, or mine a run."
@@ -71,14 +82,20 @@ class Checked(KnowledgeBase):
     def save(self, folder: str | PathLike[str], *, force: bool = False, quiet: bool = True) -> None:
         guard = replace(self._guard({"force": force}), say=Log(quiet).say)
         check_destination(Path(folder), guard)
-        with guard.replacing_all(Path(folder), FILES) as drafts:
+        violations = self.listed_violations
+        names = [name for name in FILES if name != VIOLATIONS or violations is not None]
+        if violations is None:  # an earlier check's list must not pass for this one's
+            guard.remove(Path(folder) / VIOLATIONS)
+        with guard.replacing_all(Path(folder), names) as drafts:
+            if violations is not None:
+                write_csv(violations, drafts[VIOLATIONS])
             write_csv(self._rule_table, drafts["rules.csv"])
             write_csv(self.skipped, drafts["skipped.csv"])
             save_rules(self.rule_set, drafts[RULES])
             self.skipped.to_parquet(drafts[SKIPPED], index=False)
             save_graph(self.graph, drafts[FACTS], drafts[NAMES])
             manifest = {"format": CHECK_FORMAT, "format_version": CHECK_VERSION, **self.about}
-            manifest["files"] = {name: sha256(drafts[name]) for name in FILES[:-1]}
+            manifest["files"] = {name: sha256(drafts[name]) for name in names[:-1]}
             drafts[CHECK_MANIFEST].write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
 
     def _exportable(self) -> Exportable:

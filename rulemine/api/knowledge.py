@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rulemine.api.settings import WorkSettings
-from rulemine.exports.facts import check_facts_path, write_facts
+from rulemine.exports.facts import check_facts_path, write_facts, write_work_list
 from rulemine.exports.formats import Exportable, Exported, write_export
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Ints
@@ -27,7 +27,8 @@ from rulemine.progress import Log
 from rulemine.reasoning.chaining import Chain, chained_facts
 from rulemine.reasoning.evidence import Evidence
 from rulemine.reasoning.explanation import Explanation, explain
-from rulemine.reasoning.settings import ChainSettings, ExplainSettings
+from rulemine.reasoning.settings import ChainSettings, ExplainSettings, ViolationSettings
+from rulemine.reasoning.worklists.violations import find_violations, of_rank
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import rule_table
 from rulemine.storage.guard import Guard, OutputSettings
@@ -65,14 +66,27 @@ class KnowledgeBase:
         With `depth`, they are what chaining the rules of at least `min_confidence` gives.
         """
         refuse_unknown(options, InferSettings, ChainSettings, OutputSettings, WorkSettings)
-        log = Log(WorkSettings.pick(options).quiet)
-        guard = replace(self._guard(options), say=log.say)
-        if out is not None:
-            check_facts_path(Path(out), guard)
+        log, guard = self._prepare_output(out, options)
         with log.stage("infer", "Inferring facts"):
             table = self._new_facts(options, log)
         if out is not None:
             write_facts(table, Path(out), guard)
+        return table
+
+    def violations(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
+        """The facts that rules predict and the graph lacks, written to `out` if given.
+
+        Option: `rule`, a rank. Without it, a run's findings that nearly always hold, or all of a
+        check's rules.
+        """
+        refuse_unknown(options, ViolationSettings, OutputSettings, WorkSettings)
+        rank = ViolationSettings.pick(options).rule
+        log, guard = self._prepare_output(out, options)
+        with log.stage("violations", "Finding violations"):
+            rules = self._rules_to_check() if rank is None else of_rank(self.rule_set, rank)
+            table = find_violations(self.graph, self.matcher, rules, log.progress)
+        if out is not None:
+            write_work_list(table, Path(out), guard)
         return table
 
     def explain(
@@ -96,9 +110,10 @@ class KnowledgeBase:
         """Write the rules for another system, the tables, the report or the model's vectors."""
         refuse_unknown(options, ExportSettings, Selection, OutputSettings)
         settings = ExportSettings.pick(options | {"format": format, "out": out})
-        return write_export(
-            self._exportable(), settings, Selection.pick(options), self._guard(options)
-        )
+        source = self._exportable()
+        if options.keys() & {"min_confidence", "min_pca_confidence"}:  # in place of "nearly always"
+            source = replace(source, to_check=lambda: self.rule_set)
+        return write_export(source, settings, Selection.pick(options), self._guard(options))
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -148,7 +163,27 @@ class KnowledgeBase:
         return Chain.towards(relations, self.signatures, self.matcher, self.rule_set, settings)
 
     def _exportable(self) -> Exportable:
-        return Exportable(self.rule_set, self.graph, self.variables, other_tables=dict)
+        return Exportable(
+            self.rule_set,
+            self.graph,
+            self.variables,
+            index=lambda: self.matcher.index,
+            to_check=self._rules_to_check,
+            other_tables=dict,
+        )
+
+    def _rules_to_check(self) -> RuleSet:
+        return self.rule_set
+
+    def _prepare_output(
+        self, out: str | PathLike[str] | None, options: dict[str, Any]
+    ) -> tuple[Log, Guard]:
+        """Refuses, before long work, a file of facts that can't be written."""
+        log = Log(WorkSettings.pick(options).quiet)
+        guard = replace(self._guard(options), say=log.say)
+        if out is not None:
+            check_facts_path(Path(out), guard)
+        return log, guard
 
     def _guard(self, options: dict[str, Any]) -> Guard:
         hashes = self.graph.source.hashes.values()

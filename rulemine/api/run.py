@@ -29,6 +29,7 @@ from rulemine.reasoning.examples import find_examples
 from rulemine.reasoning.findings import Findings
 from rulemine.reasoning.questions import answer
 from rulemine.reasoning.settings import ChainSettings, QuerySettings
+from rulemine.reasoning.worklists.violations import reliable
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
 from rulemine.rules.ruleset import RuleSet
@@ -188,6 +189,9 @@ class Run(KnowledgeBase):
             log.say(answers.identifying_notice(self.graph, relation))
         if not self._predictor(options).weights.ranker.calibrations:
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
+
+    def _rules_to_check(self) -> RuleSet:
+        return reliable(self.findings.rules[self.findings.leaders], self.matcher.index)
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None

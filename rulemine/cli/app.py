@@ -16,7 +16,7 @@ from rulemine.version import __version__
 
 COMMANDS = [
     *(mining.describe, mining.mine, mining.train),
-    *(asking.predict, asking.infer, asking.explain, asking.query),
+    *(asking.predict, asking.infer, asking.explain, asking.query, asking.violations),
     *(sharing.export, sharing.check, sharing.compress, sharing.expand),
 ]
 MISTAKE, INTERRUPTED = 2, 130

@@ -9,9 +9,15 @@ from rulemine.api.settings import WorkSettings
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import RunArgument, with_options
 from rulemine.cli.printing import say, show_answers, show_facts
+from rulemine.cli.worklists import show_violations
 from rulemine.prediction.settings import InferSettings, PredictSettings
 from rulemine.progress import counted
-from rulemine.reasoning.settings import ChainSettings, ExplainSettings, QuerySettings
+from rulemine.reasoning.settings import (
+    ChainSettings,
+    ExplainSettings,
+    QuerySettings,
+    ViolationSettings,
+)
 from rulemine.storage.guard import OutputSettings
 
 FactsFile = Annotated[
@@ -52,3 +58,15 @@ def explain(run: RunArgument, subject: str, relation: str, object: str, **option
 def query(run: RunArgument, entity: str, steps: Steps, **options: Any) -> None:
     """Follow several relations from an entity, crossing missing facts with predicted ones."""
     show_answers(rulemine.load(run).query(entity, *steps, **options))
+
+
+@with_options(rules=ViolationSettings, output=OutputSettings, work=WorkSettings)
+def violations(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: Any) -> None:
+    """List the records that break a rule: contradictions first, then blanks."""
+    found = rulemine.load(run).violations(out=out, **options)
+    if found.attrs["rules"]:
+        show_violations(found, show)
+    else:
+        say("No rule nearly always holds, so nothing was checked. --rule RANK takes any rule.")
+    if out or len(found):
+        say(f"\nThe list is in {out}" if out else "\n--out FILE writes them all.")

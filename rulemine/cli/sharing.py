@@ -10,6 +10,7 @@ from rulemine.cli.asking import FactsFile
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import GraphArgument, RunArgument, source_of, with_options
 from rulemine.cli.printing import say, show_rules
+from rulemine.cli.worklists import show_violations
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
@@ -49,6 +50,11 @@ def check(
     how = f"on {checked.about['counted_on']}, with --variables {checked.about['variables']}"
     say(f"{counted(len(checked.rules), 'rule')} counted {how}.", style="bold")
     show_rules(checked.rules, show)
+    say()
+    if checked.listed_violations is None:
+        say("The violations are too many to list. `rulemine violations DIR --rule RANK` takes one.")
+    else:
+        show_violations(checked.listed_violations, show)
     if len(checked.skipped):
         first = checked.skipped.iloc[0]
         say(

@@ -35,6 +35,16 @@ def write_facts(frame: pd.DataFrame, path: Path, guard: Guard) -> None:
             raise OutputError(f"Can't write {path}: {unfit}. Use .parquet instead.") from None
 
 
+def write_work_list(frame: pd.DataFrame, path: Path, guard: Guard) -> None:
+    """Write a report whose facts have their object in `expected`. As RDF it is those facts."""
+    write = _writer(path, guard)
+    if write is _write_ntriples:
+        facts = frame[["subject", "relation", "expected"]].drop_duplicates()
+        return write_facts(facts, path, guard)
+    with guard.replacing(path) as draft:
+        (_write_tsv_table if write is _write_tsv else write)(frame, draft)
+
+
 def check_facts_path(path: Path, guard: Guard) -> None:
     """Refuse, before long work, an extension or a place that `write_facts` would refuse."""
     _writer(path, guard)
@@ -57,12 +67,16 @@ def _write_exact_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def _write_tsv(frame: pd.DataFrame, path: Path) -> None:
     _refuse_matches(frame, BREAK, "has a tab or a line end")
-    write_table(frame, path, _tsv_cells, separator="\t", encoding="utf-8")
+    _write_tsv_table(frame, path)
     _read_back(frame, path)
 
 
+def _write_tsv_table(frame: pd.DataFrame, path: Path) -> None:
+    write_table(frame, path, _tsv_cells, separator="\t", encoding="utf-8")
+
+
 def _tsv_cells(column: pd.Series) -> pa.Array:
-    text = pc.replace_substring_regex(as_text(column), BREAK, " ")  # only later columns have them
+    text = pc.replace_substring_regex(as_text(column), BREAK, " ")  # a fact's names have none
     return quoted(text, '^"')
 
 

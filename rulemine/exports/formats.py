@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +12,13 @@ import pandas as pd
 from rulemine.embedding.vectors.folder import Vectors, write_vectors
 from rulemine.errors import OptionError
 from rulemine.exports import amie, anyburl, cypher, datalog, sparql, sql
+from rulemine.exports.checks import queries
 from rulemine.exports.rulebase import RuleBase
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.exports.xlsx import workbook
 from rulemine.graph.graph import Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import forwards
 from rulemine.options import flag
 from rulemine.progress import counted
 from rulemine.rules.measures import RuleFilter
@@ -29,11 +33,14 @@ RANKS_SHOWN = 10
 
 @dataclass(frozen=True, eq=False)
 class Exportable:
-    """The other tables, the report and the vectors are made only if a format asks for them."""
+    """What is given as a function is made only if a format asks for it."""
 
     rules: RuleSet
     graph: Graph
     variables: str
+    index: Callable[[], GraphIndex]
+    to_check: Callable[[], RuleSet]
+    """The rules that `checks` chooses from."""
     other_tables: Callable[[], Mapping[str, pd.DataFrame]]
     report: Callable[[], str] | None = None
     vectors: Callable[[], Vectors] | None = None
@@ -71,6 +78,14 @@ def _language(lines: Callable[[RuleBase], Iterator[str]]) -> Writer:
     return write
 
 
+def _checks(source: Exportable, settings: ExportSettings, path: Path, guard: Guard) -> None:
+    relations = source.graph.relations
+    one_valued = {*relations.ids[source.index().is_functional[forwards(np.arange(len(relations)))]]}
+    _language(partial(queries.lines, one_valued=one_valued))(source, settings, path, guard)
+    for notice in queries.notices(source.graph.schema, source.rules.named(source.graph)):
+        guard.say(notice)
+
+
 def _xlsx(source: Exportable, _: ExportSettings, path: Path, guard: Guard) -> None:
     tables = {"rules": rule_table(source.rules, source.graph), **source.other_tables()}
     with guard.replacing(path) as draft:
@@ -91,6 +106,7 @@ def _vectors(source: Exportable, _: ExportSettings, path: Path, guard: Guard) ->
 
 
 FORMATS = {
+    "checks": Format(_checks, limits=queries.CAN_EXPRESS),
     "sql": Format(_language(sql.lines)),
     "sparql": Format(
         _language(sparql.lines), sparql.can_express, sparql.CAN_EXPRESS, option="base"
@@ -115,8 +131,13 @@ def write_export(
     """The rules keep their ranks."""
     chosen, mode = FORMATS[str(settings.format)], source.variables
     _refuse_idle_options(chosen, settings, selection)
+    if chosen.write is _checks:
+        queries.refuse_without_tables(source.graph)
+        source = replace(source, rules=source.to_check())
+        chosen = chosen._replace(can_express=partial(queries.can_express, source.graph.schema))
     passing = RuleFilter(Thresholds.pick(asdict(selection))).passes(source.rules.measures)
-    rules, notices = _expressible(source.rules[passing][: selection.top], source.graph, settings)
+    selected = source.rules[passing][: selection.top]
+    rules, notices = _expressible(selected, source.graph, chosen, settings)
     guard = replace(guard, say=notices.append)
     chosen.write(replace(source, rules=rules), settings, Path(str(settings.out)), guard)
     if chosen.variables not in ("", mode):
@@ -143,10 +164,9 @@ def _refuse_idle_options(chosen: Format, settings: ExportSettings, selection: Se
 
 
 def _expressible(
-    rules: RuleSet, graph: Graph, settings: ExportSettings
+    rules: RuleSet, graph: Graph, chosen: Format, settings: ExportSettings
 ) -> tuple[RuleSet, list[str]]:
     """The rules that the format can express, and a notice of the others."""
-    chosen = FORMATS[str(settings.format)]
     if chosen.can_express is None:
         return rules, []
     kept = np.array([chosen.can_express(rule) for rule in rules.named(graph)], bool)

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from rulemine.errors import OptionError
 from rulemine.options import Settings, option
 
-FORMAT_NAMES = ("sql", "sparql", "cypher", "datalog", "amie", "anyburl", "xlsx", "html", "vectors")
+FORMAT_NAMES = (
+    *("checks", "sql", "sparql", "cypher", "datalog", "amie", "anyburl"),
+    *("xlsx", "html", "vectors"),
+)
 """Those of `formats.FORMATS`, which `--help` must not wait to import."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection(Settings):
-    """Unless they are given, every rule of the run is exported."""
+    """Unless they are given, every rule is exported; as checks, those that nearly always hold."""
 
     top: int | None = option(None, "Export only the first N rules that pass.", low=1)
     min_support: int = option(0, "Export rules that hold for at least this many pairs.", low=0)

@@ -47,3 +47,10 @@ class ExplainSettings(ChainSettings):
 @dataclass(frozen=True, kw_only=True)
 class QuerySettings(Settings):
     top: int = option(20, "How many answers to give.", low=1, high=10**7)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViolationSettings(Settings):
+    rule: int | None = option(
+        None, "Only this rule, and not all that nearly always hold.", low=1, metavar="RANK"
+    )

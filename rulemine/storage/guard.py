@@ -88,6 +88,16 @@ class Guard:
         with ExitStack() as drafts:
             yield {n: drafts.enter_context(self.replacing(folder / n)) for n in reversed([*names])}
 
+    def remove(self, path: Path) -> None:
+        """Take away an earlier output. An edited one is kept, under another name."""
+        self.check(path)
+        target = path.expanduser()
+        with as_output_error(path):
+            if notice := keep_if_edited(target):
+                self.say(notice)
+            target.unlink(missing_ok=True)
+            _record_path(target).unlink(missing_ok=True)
+
     def _objection(self, target: Path) -> str:
         if self.input_hashes and sha256(target) in self.input_hashes:
             return "holds the facts that were read"

@@ -13,6 +13,7 @@ from rulemine.graph.typed.schema import SqlType, StoredColumn
 PADDING = "_padding (characters) AS (VALUES (' \t\r\xa0\n'))"
 """Written out, since the databases have different names for `chr`."""
 DIGITS = "0123456789"
+BACKSLASH = r"substr('\\', 1, 1)"
 CONVERSIONS: dict[SqlType | None, str] = {
     "timestamptz": "{0} AT TIME ZONE 'UTC'",
     "money": "CAST({0} AS NUMERIC)",
@@ -26,13 +27,15 @@ def quoted(name: str) -> str:
 
 
 def string(text: str) -> str:
-    r"""In pieces where a shell would drop a carriage return, or dbt would see a template.
+    """In pieces where a shell would drop a carriage return, dbt would see a template, or an old
+    PostgreSQL setting would see an escape.
 
     >>> print(string("it's {{ 100% }}"))
     ('it''s {' || '{ 100% }}')
     """
     escaped = checked_name(text, "\0", "An SQL script").replace("'", "''")
     pieces = re.sub(r"(?<=\r)(?=\n)|(?<=\{)(?=[{%#])", "' || '", escaped)
+    pieces = pieces.replace("\\", f"' || {BACKSLASH} || '")
     return f"'{escaped}'" if pieces == escaped else f"('{pieces}')"
 
 
@@ -83,7 +86,8 @@ def combined(texts: Sequence[str]) -> str:
     """The parts of a key, joined by +."""
     if len(texts) == 1:
         return texts[0]
-    return " || '+' || ".join(rf"replace(replace({t}, '\', '\\'), '+', '\+')" for t in texts)
+    escapes = (f"replace({text}, {BACKSLASH}, {BACKSLASH} || {BACKSLASH})" for text in texts)
+    return " || '+' || ".join(f"replace({text}, '+', {BACKSLASH} || '+')" for text in escapes)
 
 
 def number_of(value: str) -> str:

@@ -41,7 +41,9 @@ def _read_snapshot(engine: sa.Engine, origin: str, exclude: Collection[str]) -> 
         dialect = DIALECTS.get(engine.dialect.name, Dialect)(connection)
         dialect.begin_snapshot()
         declared, left_out = reflect(dialect, exclude)
-        queries = {name: dialect.select(name, t.fetched) for name, t in declared.items() if t.fetched}
+        queries = {
+            name: dialect.select(name, t.fetched) for name, t in declared.items() if t.fetched
+        }
         dialect.lock([*queries.values()])
         fetched = []
         for name, query in queries.items():
