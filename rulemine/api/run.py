@@ -191,7 +191,7 @@ class Run(KnowledgeBase):
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 
     def _rules_to_check(self) -> RuleSet:
-        return reliable(self.findings.rules[self.findings.leaders], self.matcher.index)
+        return reliable(self.findings.rules[self.findings.leaders], self.graph, self.matcher.index)
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None

@@ -20,7 +20,7 @@ RunArgument = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="A folder that `mine` wrote; for explain, infer, violations and export, also one of `check`.",
+        help="A folder that `mine` wrote. All but predict and query also take one of `check`.",
     ),
 ]
 

@@ -91,7 +91,8 @@ def _lacking(known: str, is_one_valued: bool) -> str:
     same_object = "" if is_one_valued else " AND known.object = p.object"
     return (
         "SELECT p.subject, p.object AS expected, min(known.object) AS recorded\n"
-        f"FROM _predicted AS p LEFT JOIN {known} AS known ON known.subject = p.subject{same_object}\n"
+        f"FROM _predicted AS p LEFT JOIN {known} AS known\n"
+        f"  ON known.subject = p.subject{same_object}\n"
         "GROUP BY p.subject, p.object\n"
         "HAVING count(CASE WHEN known.object = p.object THEN 1 END) = 0"
     )

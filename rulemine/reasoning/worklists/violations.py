@@ -31,10 +31,13 @@ class TooManyViolations(OptionError):
         )
 
 
-def reliable(rules: RuleSet, index: GraphIndex) -> RuleSet:
+def reliable(rules: RuleSet, graph: Graph, index: GraphIndex) -> RuleSet:
     """Those that nearly always hold where there is a value, with under half the errors of guessing.
 
     To guess is to give everyone the head's constant, or else its commonest value.
+
+    A cell isn't checked against the many records that refer to its own: where orders disagree with
+    their customer, it is the orders that are listed.
     """
     is_by_object = rules.column("pca_side") == "object"
     constant_share = rules.column("confidence") / rules.column("lift").clip(1e-9)
@@ -44,7 +47,9 @@ def reliable(rules: RuleSet, index: GraphIndex) -> RuleSet:
         index.majority_shares[forwards(rules.heads) + is_by_object],
     )
     right = rules.column("pca_confidence")
-    return rules[(right >= NEARLY_ALWAYS) & (2 * (1 - right) < 1 - guess_rate)]
+    fans_out = (rules.paths.lengths > 0) & ~index.is_functional[rules.paths.bodies[:, 0]]
+    fans_out &= np.isin(rules.heads, [*graph.record_columns])
+    return rules[(right >= NEARLY_ALWAYS) & (2 * (1 - right) < 1 - guess_rate) & ~fans_out]
 
 
 def of_rank(rules: RuleSet, rank: int) -> RuleSet:

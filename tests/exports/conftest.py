@@ -1,0 +1,1 @@
+from tests.readers.databases.conftest import postgres, server, sqlite  # noqa: F401
