@@ -128,7 +128,7 @@ def test_public_tables(shared, database, tmp_path, name):
         run.export("checks", tmp_path / "mined.sql", top=25)
         lines = (tmp_path / "mined.sql").read_text("utf-8").split("\n")
         ranks = [int(line.split()[2]) for line in lines if line.startswith("-- Rule ")]
-        expected = rows_of(run.violations().query("rule_rank in @ranks"))
+        expected = rows_of(run.violations().query(f"rule_rank in {ranks}"))
         assert executed(tmp_path / "mined.sql", url) == expected
 
 

@@ -31,7 +31,15 @@ def shop(tmp_path):
 
 def test_contradictions_come_before_blanks_and_name_their_cells(shop):
     found = rulemine.check(RULE, shop).violations().fillna("")
-    assert [*found][:7] == "rule_rank subject relation expected recorded reason status".split()
+    assert [*found][:7] == [
+        "rule_rank",
+        "subject",
+        "relation",
+        "expected",
+        "recorded",
+        "reason",
+        "status",
+    ]
     shown = ["table", "key", "column", "expected", "recorded", "recorded_name", "status"]
     assert found[shown].to_numpy().tolist() == [
         ["orders", "13", "shipped_to", "Rome", "=Pisa", "=Pisa", "contradicted"],

@@ -38,6 +38,6 @@ def with_cells(graph: Graph, facts: pd.DataFrame) -> pd.DataFrame:
     types = graph.types[graph.entities.numbers(facts["subject"])]
     prefixes = {t.name: t.prefix for t in graph.schema.tables}
     named = zip(facts["subject"].tolist(), types.tolist(), strict=True)
-    keys = [name.removeprefix(prefixes.get(type_, "")) for name, type_ in named]
+    keys = [name.removeprefix(prefixes.get(str(type_), "")) for name, type_ in named]
     key = pd.Series(keys, facts.index).where(table.notna())
     return facts.join(pd.DataFrame({"table": table, "key": key, "column": column}, dtype="str"))

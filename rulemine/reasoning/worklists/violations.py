@@ -1,5 +1,7 @@
 """The facts that rules predict and the graph lacks: contradictions first, then blanks."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -91,7 +93,9 @@ def _table(
 ) -> pd.DataFrame:
     facts = np.concatenate([graph.facts[:0], *(predictions.facts for predictions in found)])
     ranks = rules.column("rank").repeat([len(predictions.facts) for predictions in found])
-    abouts = rules.measures.assign(rule=rules.texts(graph, labels=True)).to_dict("records")
+    abouts: list[Any] = rules.measures.assign(rule=rules.texts(graph, labels=True)).to_dict(
+        "records"
+    )
     reasons = [
         reason(predictions.spell(graph, row), about)
         for predictions, about in zip(found, abouts, strict=True)
