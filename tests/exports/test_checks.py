@@ -72,7 +72,7 @@ def assert_same(rules, url, folder, each_is_broken=True):
 
 def checked(rules, source, **options):
     result = rulemine.check(rules, source, **options)
-    assert len(result.rules) == len(rules)
+    assert len(result.rules) == len(rules), result.skipped
     return result
 
 
@@ -87,7 +87,7 @@ PUBLIC_RULES = {
     "northwind.sqlite": [
         "CustomerID(a, b) & Customers.City(b, c) => ShipCity(a, c)",
         "CustomerID(a, b) & Customers.PostalCode(b, c) => ShipPostalCode(a, c)",
-        "Order Details.ProductID(a, b) & Products.UnitPrice(b, c) => Order Details.UnitPrice(a, c)",
+        "ProductID(a, b) & Products.UnitPrice(b, c) => Order Details.UnitPrice(a, c)",
         'OrderDate(a, b) & b >= 2018-04-01 & Freight(a, c) & c < 9.5 => ShipVia(a, "Shippers:1")',
         "RequiredDate(a, b) & ShippedDate(a, c) & c > b => ShippedDate(a, b)",
         "ReportsTo(a, b) & EmployeeTerritories(b, c) => EmployeeTerritories(a, c)",
@@ -100,8 +100,8 @@ PUBLIC_RULES = {
     ],
     "titanic.csv": [
         'sex(a, "female") & pclass(a, b) & b <= 2 => survived(a, "1")',
-        'cabin(a, _) & age(a, b) & b > 40.5 => pclass(a, "1")',
-        "ticket -> fare",
+        'cabin(a, _) & age(a, b) & b > 20.5 => pclass(a, "1")',
+        "ticket -> cabin",
         "pclass, fare -> age",
     ],
     "hospital/dirty.csv": ["zip -> city", "city -> zip", 'zip(a, b) & b < 36000 => state(a, "al")'],
@@ -255,7 +255,7 @@ def test_postgres_schemas_heirs_and_types(postgres, tmp_path):
         CREATE TABLE t (id UUID PRIMARY KEY, note JSONB);
         INSERT INTO "Sales 1".t VALUES ('\\xff00', 1200.5, 1200.50, '2020-01-31 00:00Z', '2020-01-31'),
             ('\\xab', 3, 4, '2020-01-31 09:00+02', '2020-01-31');
-        INSERT INTO heir VALUES ('\\x01', 1, 2, '2020-01-01', '2021-01-01');
+        INSERT INTO heir (paid, due) VALUES (1, 2), (1, 3);
         INSERT INTO t VALUES (gen_random_uuid(), '{}');
         ALTER ROLE {reader} SET TimeZone = 'Asia/Tokyo';
     """)  # noqa: E501
