@@ -61,12 +61,12 @@ def rows_of(violations):
     return sorted(cells.where(cells.notna(), None).itertuples(index=False, name=None), key=str)
 
 
-def assert_same(rules, url, folder, each_is_broken=True):
+def assert_same(rules, url, folder):
     exported = rules.export("checks", folder / "checks.sql")
     violations = rules.violations()
     assert exported.rules == violations.attrs["rules"] == len([*queries(folder / "checks.sql")])
     assert executed(folder / "checks.sql", url) == rows_of(violations)
-    assert violations["rule_rank"].nunique() >= (exported.rules if each_is_broken else 1)
+    assert violations["rule_rank"].nunique() == exported.rules
     return violations
 
 
@@ -88,7 +88,7 @@ PUBLIC_RULES = {
         "CustomerID(a, b) & Customers.City(b, c) => ShipCity(a, c)",
         "CustomerID(a, b) & Customers.PostalCode(b, c) => ShipPostalCode(a, c)",
         "ProductID(a, b) & Products.UnitPrice(b, c) => Order Details.UnitPrice(a, c)",
-        'OrderDate(a, b) & b >= 2018-04-01 & Freight(a, c) & c < 9.5 => ShipVia(a, "Shippers:1")',
+        'OrderDate(a, b) & b >= 1998-04-01 & Freight(a, c) & c < 9.5 => ShipVia(a, "Shippers:1")',
         "RequiredDate(a, b) & ShippedDate(a, c) & c > b => ShippedDate(a, b)",
         "ReportsTo(a, b) & EmployeeTerritories(b, c) => EmployeeTerritories(a, c)",
         "ShipCity -> ShipPostalCode",
@@ -255,7 +255,7 @@ def test_postgres_schemas_heirs_and_types(postgres, tmp_path):
         CREATE TABLE t (id UUID PRIMARY KEY, note JSONB);
         INSERT INTO "Sales 1".t VALUES ('\\xff00', 1200.5, 1200.50, '2020-01-31 00:00Z', '2020-01-31'),
             ('\\xab', 3, 4, '2020-01-31 09:00+02', '2020-01-31');
-        INSERT INTO heir (paid, due) VALUES (1, 2), (1, 3);
+        INSERT INTO heir VALUES ('a', 1, 2), ('b', 1, 3);
         INSERT INTO t VALUES (gen_random_uuid(), '{}');
         ALTER ROLE {reader} SET TimeZone = 'Asia/Tokyo';
     """)  # noqa: E501

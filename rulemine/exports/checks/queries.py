@@ -59,7 +59,8 @@ def lines(rules: RuleBase, one_valued: Collection[str]) -> Iterator[str]:
             steps = [f"_predicted AS (\n{indented(_by_joining(rule, rules, relations))}\n)"]
         lacking = _lacking(relations.facts(head), head in one_valued)
         expressions = ",\n".join([*relations.expressions(), *steps])
-        yield f"\n-- {caption(row)}\n-- {_comment(str(rule))}"
+        unit = "records" if rule.is_dependency else "pairs"
+        yield f"\n-- {caption(row, unit)}\n-- {_comment(str(rule))}"
         yield _result(row.rank, head, relations)
         yield "FROM (\n" + indented(f"WITH {expressions}\n{lacking}") + "\n) AS violations;"
 

@@ -1,7 +1,5 @@
 """The facts that rules predict and the graph lacks: contradictions first, then blanks."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -13,7 +11,7 @@ from rulemine.graph.typed.records import with_cells
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import Predictions, predict
 from rulemine.progress import Progress
-from rulemine.reasoning.evidence import reason
+from rulemine.reasoning.evidence import Evidence, reason
 from rulemine.rules.ruleset import RuleSet
 
 MAX_ROWS = 1_000_000
@@ -93,9 +91,7 @@ def _table(
 ) -> pd.DataFrame:
     facts = np.concatenate([graph.facts[:0], *(predictions.facts for predictions in found)])
     ranks = rules.column("rank").repeat([len(predictions.facts) for predictions in found])
-    abouts: list[Any] = rules.measures.assign(rule=rules.texts(graph, labels=True)).to_dict(
-        "records"
-    )
+    abouts = Evidence(graph, matcher, rules).rows(rules)
     reasons = [
         reason(predictions.spell(graph, row), about)
         for predictions, about in zip(found, abouts, strict=True)
