@@ -123,9 +123,10 @@ def _about(
         "split": {part: len(facts) for part, facts in vars(split).items()},
         "training": model.about if model else None,
         "search": {
-            "complete": all(searched.complete for searched in mined.coverage),
+            "complete": all(searched.complete for searched in (*mined.coverage, *mined.kinds)),
             "counted_on": "train" if graph.parts else "all facts",
             "lengths": [asdict(searched) for searched in mined.coverage],
+            "kinds": [asdict(searched) for searched in mined.kinds],
         },
         "predictors": weights.about if weights else None,
         "notices": request.log.notices,

@@ -1,7 +1,7 @@
 """The checked input of `mine` and `train`. Whatever is quick to refuse is refused here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads, Workers
+from rulemine.mining.kinds import default_kinds
 from rulemine.mining.settings import SearchSettings
 from rulemine.options import flag
 from rulemine.progress import Log
@@ -64,6 +65,7 @@ class Request:
                     raise OptionError("Options for reading need a GRAPH. Name it, or drop them.")
             graph = read_graph(source, **vars(reading))
         give_account(graph, log)
+        searching = replace(searching, kinds=searching.kinds or default_kinds(graph))
         if reused:
             _check_same_facts(reused.graph, graph)
             training = _stored_training(reused, training, typed)

@@ -23,8 +23,8 @@ from rulemine.graph.typed.labels import guessable
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Workers
-from rulemine.mining.distance import RelationSpace
 from rulemine.mining.exhaustive import FirstPass
+from rulemine.mining.kinds import KindCoverage, find_all_kinds
 from rulemine.mining.search import Coverage, Search, find_rules, nearest_candidates, no_rules
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.fitting import fit_predictor
@@ -40,6 +40,7 @@ class Mined(NamedTuple):
     rules: RuleSet
     candidates: RuleSet
     coverage: list[Coverage]
+    kinds: list[KindCoverage]
     matcher: Matcher
     """On the facts that both sets were counted on."""
     for_predictors: dict[int, FirstPass]
@@ -49,7 +50,7 @@ class Mined(NamedTuple):
     def nothing(cls, request: Request) -> "Mined":
         matcher = request.matcher(request.graph.given.train)
         none = ranked(no_rules(matcher, length=2), request.graph, "score")
-        return cls(none, none, [], matcher, {})
+        return cls(none, none, [], [], matcher, {})
 
 
 def plan_search(request: Request, workers: Workers) -> Search:
@@ -110,7 +111,7 @@ def obtain_model(request: Request, split: Split) -> Embedding | None:
 
 def with_distances(request: Request, search: Search, model: Embedding | None) -> Search:
     if model and model.composition:
-        return search.with_distances(RelationSpace(model.composition))
+        return search.with_distances(model)
     if model:
         name = model.about["model"]
         if request.searching.use_of_distance():
@@ -123,16 +124,19 @@ def mine_rules(request: Request, search: Search, split: Split) -> Mined:
     def in_order(rules: RuleSet, by: str) -> RuleSet:
         if search.nearest is None:
             return ranked(rules.assign(distance=np.nan), request.graph, by)
-        ranks = search.nearest.ranks(rules.paths)
+        ranks = np.full(len(rules), np.nan)
+        ranks[rules.is_path] = search.nearest.ranks(rules.paths[rules.is_path])
         return ranked(rules.assign(distance_rank=ranks), request.graph, by)
 
     with request.log.stage("mine", "Counting rules"):
         is_shared = _is_all_train(request, split) and not request.running.no_metrics
-        found = find_rules(search, _rule_filter(request), second_filter=WEAK if is_shared else None)
+        found = find_all_kinds(
+            search, request.graph, _rule_filter(request), WEAK if is_shared else None
+        )
         rules = in_order(found.rules, str(request.searching.rank_by))
-        candidates = in_order(nearest_candidates(search, found.coverage), "distance")
-    request.log.notice(found.notices())
-    return Mined(rules, candidates, found.coverage, search.matcher, found.first_passes)
+        candidates = in_order(nearest_candidates(search, found.lengths), "distance")
+    request.log.notice(found.notices)
+    return Mined(rules, candidates, found.lengths, found.kinds, search.matcher, found.first_passes)
 
 
 def fit_predictors(
@@ -144,8 +148,7 @@ def fit_predictors(
     log, title = request.log, "Mining for the predictors"
     with log.stage("evaluate", title):
         if not _is_all_train(request, split):
-            space = search.nearest.space if search.nearest else None
-            search = _search(request, split.train, search.matcher.workers).with_distances(space)
+            search = _search(request, split.train, search.matcher.workers).with_distances(model)
         search = replace(
             search,
             settings=replace(request.searching, search="auto", max_distance=None),
@@ -206,11 +209,15 @@ def _search(request: Request, facts: Facts, workers: Workers) -> Search:
         seed=request.running.seed,
         threads=request.threads,
         progress=request.log.progress,
+        has_named_heads=request.heads is not None,
     )
 
 
 def _rule_filter(request: Request) -> RuleFilter:
-    return RuleFilter(request.thresholds, request.searching.max_distance)
+    searching = request.searching
+    return RuleFilter(
+        request.thresholds, searching.max_distance, significance=searching.significance
+    )
 
 
 def _is_all_train(request: Request, split: Split) -> bool:

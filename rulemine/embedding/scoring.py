@@ -33,11 +33,12 @@ class Weights:
         """(queries, entities): how well each entity answers each query. Higher is better."""
         if len(entities) == 0:
             return self.entities.T[:0]
+        return self.model.score_all(self.queries(entities, steps), self.entities)
+
+    def queries(self, entities: Ints, steps: Ints) -> Array:
+        """Each entity combined with its step: the vector that answers are compared with."""
         used, which = np.unique(steps, return_inverse=True)
-        queries = self.model.query_each(
-            take(self.entities, entities), take(self.steps, used), which
-        )
-        return self.model.score_all(queries, self.entities)
+        return self.model.query_each(take(self.entities, entities), take(self.steps, used), which)
 
     def score_relations(self, subjects: Ints, objects: Ints) -> Array:
         """(pairs, relations): the mean of each fact's score forwards and backwards."""

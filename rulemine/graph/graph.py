@@ -92,6 +92,14 @@ class Graph:
         """For each entity, the number and the date that its name stands for, or NaN."""
         return values_of(self.entities.ids)
 
+    @cached_property
+    def has_values(self) -> bool:
+        """Whether it holds records or literals. Labels alone don't count."""
+        if self.schema.tables or not self.literals.any():
+            return bool(self.schema.tables)
+        relations = self.facts[self.literals[self.facts[:, 2]], 1]
+        return not np.isin(relations, self.label_relations).all()
+
     def all_seen(self, facts: Ints) -> Flags:
         """Which facts have only names that occur in train."""
         seen = [self.entities.seen, self.relations.seen, self.entities.seen]

@@ -15,9 +15,10 @@ from rulemine.matching.matcher import MatchContext
 from rulemine.matching.reach import BATCH, UNFILTERED, Walk, new_walk, reach, start_walk
 from rulemine.primitives import NONE, ONE, Masks, popcount
 
-SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK = range(5)
+SUPPORT, BODY_SIZE, FROM_KNOWN, TO_KNOWN, WORK, END_USES, ANSWERED = range(7)
 """Columns of `tally_rules`. FROM_KNOWN counts the pairs whose start has some fact of the head,
-TO_KNOWN those whose end has."""
+TO_KNOWN those whose end has. END_USES adds up those facts of each pair's end, and ANSWERED counts
+the starts that reach any."""
 
 
 class Job(NamedTuple):
@@ -63,9 +64,15 @@ def tally_bodies(context: MatchContext, job: Job, halt: Flags) -> tuple[Ints, In
 
 def tally_rules(context: MatchContext, job: Job, halt: Flags, allowed: Flags = UNFILTERED) -> Ints:
     """Count given rules, one row each, through the entities that are `allowed` at each level."""
+    return tally_in_full(context, job, halt, allowed)[:, : WORK + 1]
+
+
+def tally_in_full(
+    context: MatchContext, job: Job, halt: Flags, allowed: Flags = UNFILTERED
+) -> Ints:
     heads, column = np.unique(job.heads, return_inverse=True)
     edges = np.empty((len(heads), BATCH, 2), np.int64)
-    counts = np.zeros((len(job.bodies), 5), np.int64)
+    counts = np.zeros((len(job.bodies), ANSWERED + 1), np.int64)
     walk = new_walk(context.adjacency, job.bodies.shape[1], context.distinct, allowed)
     _tally_rules(walk, context, job, column, np.empty(len(heads), bool), edges, counts, halt)
     return counts
@@ -165,8 +172,8 @@ def _tally_rule(
     walk: Walk, level: int, truth: Adjacency, head: int, own: Ints, counts: Ints
 ) -> None:
     """`own` holds, for each start, where its edges by the head start and stop."""
-    mask, with_head = walk.mask[level], NONE
-    support = size = from_known = to_known = 0
+    mask, with_head, answered = walk.mask[level], NONE, NONE
+    support = size = from_known = to_known = end_uses = 0
     for i in range(len(own)):
         bit = ONE << np.uint64(i)
         for end in truth.neighbour[own[i, 0] : own[i, 1]]:
@@ -177,9 +184,14 @@ def _tally_rule(
         pairs = popcount(mask[end])
         size += pairs
         from_known += popcount(mask[end] & with_head)
-        to_known += pairs * (edge_range(truth, end, inverse(head))[1] > 0)
+        first, stop = edge_range(truth, end, inverse(head))
+        to_known += pairs * (stop > 0)
+        end_uses += pairs * (stop - first)
+        answered |= mask[end]
     walk.work[0] += 8 * walk.size[level]
     counts[SUPPORT] += support
     counts[BODY_SIZE] += size
     counts[FROM_KNOWN] += from_known
     counts[TO_KNOWN] += to_known
+    counts[END_USES] += end_uses
+    counts[ANSWERED] += popcount(answered)

@@ -20,6 +20,13 @@ class Workers(Protocol):
         """The result of each job, in order."""
 
 
+class InPlace:
+    """For jobs within a job."""
+
+    def map(self, task: Task[Result], shared: Any, jobs: Sequence[Any]) -> Iterator[Result]:
+        return (task(shared, job, np.zeros(1, bool)) for job in jobs)
+
+
 @dataclass(frozen=True)
 class Threads:
     count: int = 1

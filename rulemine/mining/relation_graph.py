@@ -69,6 +69,16 @@ class RelationGraph:
             counts = np.array([counts[self.neighbours[inverse(step)]].sum() for step in steps])
         return counts
 
+    def candidate_count(self, heads: Ints, length: int) -> float:
+        """How many `candidates` there are, or for a path of three steps or more at most are."""
+        if length > 2:
+            return float(
+                self.path_counts(length)[
+                    np.concatenate([self.neighbours[forwards(h)] for h in heads])
+                ].sum()
+            )
+        return sum(map(len, self.candidates(heads, length)))
+
     def candidates(self, heads: Ints, length: int) -> Iterator[Paths]:
         """Head by head, every rule whose body can close it."""
         for head in heads:

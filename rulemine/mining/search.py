@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from rulemine.embedding.embedding import Embedding
 from rulemine.errors import LimitError
 from rulemine.graph.arrays import Ints
 from rulemine.matching.counting import count_paths
@@ -20,7 +21,7 @@ from rulemine.mining.exhaustive import Cost, Exhaustive, FirstPass
 from rulemine.mining.guided import MAX_PROPOSALS, GuidedSearch, interleave
 from rulemine.mining.nearest import Nearest, embedrule
 from rulemine.mining.relation_graph import RelationGraph
-from rulemine.mining.settings import SearchSettings
+from rulemine.mining.settings import KINDS, SearchSettings
 from rulemine.progress import Progress, Report, silent
 from rulemine.rules.measures import RuleFilter, measured
 from rulemine.rules.paths import Paths
@@ -46,6 +47,8 @@ class Search:
     seed: int = 0
     threads: int = 1
     progress: Progress = silent
+    has_named_heads: bool = False
+    model: Embedding | None = None
     nearest: Nearest | None = None
     """Where a model gives distances."""
     planned: Mapping[int, Exhaustive] = field(default_factory=dict)
@@ -61,15 +64,24 @@ class Search:
     def within_limits(self, rule_filter: RuleFilter) -> Self:
         """Refuses a `--search all` that memory can't hold, before anything long has begun."""
         length = self.settings.lengths[-1]
-        plan = self.settings.search == "all" and _complete_plan(self, rule_filter, length, np.inf)
+        is_demanded = self.settings.search == "all" and "path" in (self.settings.kinds or KINDS)
+        plan = is_demanded and _complete_plan(self, rule_filter, length, np.inf)
         return replace(self, planned={length: plan}) if plan else self
 
-    def with_distances(self, space: RelationSpace | None) -> Self:
+    def with_distances(self, model: Embedding | None) -> Self:
+        if model is None or model.composition is None:
+            return self
         listing = self.relation_graph, self.heads, self.settings, self.threads
-        return replace(self, nearest=Nearest(space, *listing) if space else None)
+        nearest = Nearest(RelationSpace(model.composition), *listing)
+        return replace(self, nearest=nearest, model=model)
 
-    def reporter(self, stage: str, length: int, low: float = 0, high: float = 1) -> Report:
-        note = f"length {length}"
+    def within(self, work: float) -> Self:
+        """With a budget of only so much work."""
+        budget = max(work / work_in(1, self.matcher), 0.01)
+        return replace(self, settings=replace(self.settings, budget=budget))
+
+    def reporter(self, stage: str, part: int | str, low: float = 0, high: float = 1) -> Report:
+        note = part if isinstance(part, str) else f"length {part}"
         return lambda done: self.progress(stage, low + (high - low) * min(done, 1), note)
 
 
@@ -108,17 +120,7 @@ class SearchResult(NamedTuple):
     """How many rules each threshold removed."""
     first_passes: dict[int, FirstPass]
     """For the second filter, at each length that was searched completely."""
-
-    def notices(self) -> list[str]:
-        """What the search left out, and why it found no rule, if it didn't."""
-        notices = [searched.notice() for searched in self.coverage if not searched.complete]
-        if len(self.rules):
-            return notices
-        ((option, count),) = self.removed.most_common(1)
-        if count:
-            return [*notices, f"No rule passed. {option} removed the most: {count:,}."]
-        cause = "no path that was searched joins the two ends of a fact"
-        return [*notices, f"No rule passed {option}: {cause}. Try another --length."]
+    work: float
 
 
 class KindResult(NamedTuple):
@@ -148,6 +150,7 @@ def find_rules(
     lengths, work = search.settings.lengths, work_in(search.settings.budget, search.matcher)
     found, coverage, removed = [], [], Counter[str]()
     for_second: dict[int, FirstPass] = {}
+    total = 0.0
     for length in lengths:
         first = (first_passes or {}).get(length)
         if first is None and (plan := _complete_plan(search, rule_filter, length, work)):
@@ -164,8 +167,8 @@ def find_rules(
         removed.update(failed)
         found.append(rules := rules[passing])
         coverage.append(replace(searched, estimated=int((~rules.column("exact")).sum())))
-        work = max(work - spent, work / 10)
-    return SearchResult(RuleSet.concat(found), coverage, removed, for_second)
+        work, total = max(work - spent, work / 10), total + spent
+    return SearchResult(RuleSet.concat(found), coverage, removed, for_second, total)
 
 
 def nearest_candidates(search: Search, coverage: list[Coverage]) -> RuleSet:

@@ -24,3 +24,18 @@ def p_values(log_p: Any, tried: Any, layers: int = 1) -> Floats:
     [0.004, 1.0]
     """
     return np.exp(np.minimum(np.asarray(log_p) + log_correction(tried, layers), 0))
+
+
+def log_binomial_tail(hits: Any, trials: Any, rate: Any, weight: Any) -> Floats:
+    """Of so many hits or more, where a trial counts as `weight` of an independent one.
+
+    Trials of unequal rates have a lighter tail than those of their mean rate (Hoeffding 1956).
+    """
+    from scipy.special import betainc, rel_entr
+
+    tail = betainc(np.maximum(hits, 1), trials - hits + 1, np.minimum(rate, 1))
+    # Where the tail is too small for a float, Chernoff's bound takes over.
+    share = hits / np.maximum(trials, 1)
+    chernoff = -trials * (rel_entr(share, rate) + rel_entr(1 - share, 1 - np.minimum(rate, 1)))
+    log_tail = np.where(tail > 1e-300, np.log(np.maximum(tail, 1e-300)), chernoff)
+    return np.where(hits > 0, log_tail * weight, 0.0)

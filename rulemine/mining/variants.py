@@ -22,15 +22,15 @@ LEADERS_PER_HEAD, LEADING_STEPS = 2048, 16384
 
 def with_variants(rules: RuleSet, matcher: Matcher) -> RuleSet:
     """Give ranked rules `variant_of`: the best rule that is like this one and no variant itself."""
-    best, leader = rules[:MAX_RULES], np.full(len(rules), -1)
+    rows = np.flatnonzero(rules.is_path)[:MAX_RULES]
+    best, leader = rules[rows], np.full(len(rows), -1)
     sizes, leaders = best.column("body_size").copy(), np.empty((2, LEADERS_PER_HEAD), np.int64)
     sketches = _sketch_best_first(matcher, best.paths.bodies, sizes)
     order = np.argsort(best.heads[: len(sketches)], kind="stable")
     for run in runs(best.heads[order]):
         _follow_leaders(order[run], sketches, sizes, leaders, leader)
-    return rules.assign(
-        variant_of=pd.Series(rules.column("rank")[leader], dtype="Int64").mask(leader < 0)
-    )
+    ranks = pd.Series(best.column("rank")[leader], rows, "Int64")
+    return rules.assign(variant_of=ranks.mask(leader < 0))
 
 
 def synonyms(graph: Graph, relations: Ints) -> Ints:

@@ -52,6 +52,7 @@ class PredictorRules:
     @classmethod
     def of(cls, rules: RuleSet, index: GraphIndex) -> Self:
         """Each head's rules of the highest utility, up to a limit on their cost."""
+        rules = rules[rules.is_path]
         paths, counts = rules.paths, rules.measures[COUNTS].astype(float)
         ends = paths.bodies[:, 0], reversed_bodies(paths.bodies)[:, 0]
         batches = np.minimum(*(index.source_counts[steps] for steps in ends)) // BATCH + 1

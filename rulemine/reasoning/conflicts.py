@@ -26,7 +26,7 @@ MIN_SCORE = 0.4
 
 def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> pd.DataFrame:
     """Strongest first."""
-    is_number = graph.literals.copy()
+    rules, is_number = rules[rules.is_path], graph.literals.copy()
     if is_number.any():
         is_number &= ~np.isnan(graph.values).all(axis=1)
     votes = _votes(matcher, rules, graph.literals, is_number)

@@ -114,6 +114,13 @@ class RuleFilter:
         """Even a candidate with no support."""
         return not any(vars(self.thresholds).values())
 
+    def least_support(self, head_sizes: Ints) -> Floats:
+        """What a rule needs to pass on support and head coverage; at least 1."""
+        least, sizes = self.thresholds, np.maximum(head_sizes, 1)
+        covering = np.ceil(least.min_head_coverage * sizes)
+        covering -= (covering - 1) / sizes >= least.min_head_coverage
+        return np.asarray(np.maximum(covering, max(least.min_support, 1)))
+
     def apply(self, measures: Mapping[str, Any] | pd.DataFrame) -> tuple[Flags, Counter[str]]:
         """Which rules pass on the measures that are given, and how many each option removed."""
         passing, removed = np.ones(len(measures["support"]), bool), Counter[str]()

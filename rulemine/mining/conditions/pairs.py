@@ -1,0 +1,80 @@
+"""The pairs that a path joins, as rows for the search over itemsets."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rulemine.graph.adjacency import Adjacency
+from rulemine.graph.arrays import Ints, row_keys, run_starts, spans
+from rulemine.graph.steps import NO_STEP, inverse, is_backwards, relation_of
+from rulemine.matching.groundings import Work, first_groundings
+from rulemine.matching.matcher import Matcher
+from rulemine.rules.rule import path_rule
+
+WORK_PER_GROUNDING = 30
+
+
+class Pairs(NamedTuple):
+    ends: Ints
+    """(pairs, 2)."""
+    bindings: Ints
+    """(groundings, variables of the path)."""
+    owners: Ints
+    """Each grounding's pair."""
+    is_complete: bool
+    """Or else they are the pairs of a random sample of subjects."""
+    work: int
+
+
+def pairs_of(matcher: Matcher, body: Ints, most: int, seed: int) -> Pairs:
+    """From at most so many groundings."""
+    steps = body[body != NO_STEP].tolist()
+    plan = matcher.plan(path_rule(0, [(relation_of(step), is_backwards(step)) for step in steps]))
+    subjects = np.sort(matcher.index.sources[steps[0]])
+    if len(subjects) > most:
+        subjects = subjects[np.random.default_rng(seed).choice(len(subjects), most + 1, False)]
+    else:
+        subjects = np.random.default_rng(seed).permutation(subjects)
+    work = Work(WORK_PER_GROUNDING * most)
+    found = first_groundings(matcher.adjacency, plan, [0], subjects[:, None], most + 1, work=work)
+    is_cut = work.is_exhausted or len(found.seeds) > most
+    bindings = found.bindings[found.seeds < found.seeds[-1:].sum()] if is_cut else found.bindings
+    _, first, owners = np.unique(row_keys(bindings[:, [0, -1]])[0], True, True)
+    is_complete = not is_cut and len(subjects) == matcher.index.source_counts[steps[0]]
+    return Pairs(bindings[first][:, [0, -1]], bindings, owners, is_complete, work.spent)
+
+
+class PairIndex(NamedTuple):
+    """The facts by the two entities that they join."""
+
+    keys: Ints
+    first: Ints
+    steps: Ints
+    entity_count: int
+    step_count: int
+
+    @classmethod
+    def of(cls, adjacency: Adjacency, step_count: int) -> "PairIndex":
+        sizes, count = adjacency.fan_sizes(), adjacency.entity_count
+        steps, subjects = adjacency.step.repeat(sizes), adjacency.fan_sources().repeat(sizes)
+        ahead = ~is_backwards(steps)
+        keys = subjects[ahead].astype(np.int64) * count + adjacency.neighbour[ahead]
+        order = np.argsort(keys, kind="stable")
+        first = run_starts(keys := keys[order])
+        return cls(keys[first], np.append(first, len(keys)), steps[ahead][order], count, step_count)
+
+    def links(self, ends: Ints) -> Any:
+        """(pairs, steps), compressed by column: which steps lead from one end to the other."""
+        parts = []
+        for turned, (start, end) in enumerate([ends.T, ends.T[::-1]]):
+            wanted = start.astype(np.int64) * self.entity_count + end
+            places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
+            rows = np.flatnonzero(self.keys[places] == wanted)
+            owners, facts = spans(self.first[places[rows]], self.first[places[rows] + 1])
+            parts.append(
+                (rows[owners], inverse(self.steps[facts]) if turned else self.steps[facts])
+            )
+        rows, steps = (np.concatenate(part).astype(np.int32) for part in zip(*parts, strict=True))
+        entries = np.ones(len(rows), np.int32), (rows, steps)
+        return sparse.csc_array(entries, (len(ends), self.step_count))
