@@ -27,11 +27,17 @@ class Column(NamedTuple):
 
     def paired(self, other: "Column") -> "Column":
         """A code for each combination of two values."""
-        is_filled = (self.codes >= 0) & (other.codes >= 0)
         if (size := self.size * other.size) <= len(self.codes):
+            is_filled = np.minimum(self.codes, other.codes) >= 0
             return Column(np.where(is_filled, self.codes * other.size + other.codes, BLANK), size)
-        keys = self.codes.astype(np.int64) * other.size + other.codes
-        return encoded(np.where(is_filled, keys, BLANK))
+        few, many = sorted([self, other], key=lambda column: column.size)
+        codes, latest = np.full_like(self.codes, BLANK), np.full(many.size, BLANK, np.int32)
+        return Column(codes, _number_pairs(*few.grouped(), many.codes, latest, codes))
+
+    def grouped(self) -> tuple[Ints, Ints]:
+        """The records in the order of their codes, and where each code's start, then the end."""
+        order, starts = counting_order(self.codes.clip(BLANK) + 1, self.size + 1)
+        return order, starts[1:]
 
 
 class Table(NamedTuple):
@@ -52,7 +58,7 @@ class Table(NamedTuple):
         order = np.random.default_rng(seed).permutation(len(records))
         codes, counts = np.empty((len(relations), len(records)), np.int32), []
         for row, relation in zip(codes, relations, strict=True):
-            column = encoded(single_values(index.adjacency, records, relation))
+            column = _encoded(single_values(index.adjacency, records, relation))
             row[:] = column.codes[order]
             counts.append(column.counts())
         return cls(relations, codes, np.cumsum([0, *map(len, counts)]), np.concatenate(counts))
@@ -62,7 +68,7 @@ class Table(NamedTuple):
         return Column(self.codes[number], int(size))
 
 
-def encoded(values: Ints) -> Column:
+def _encoded(values: Ints) -> Column:
     """Negative values stay as they are."""
     codes, is_filled = values.astype(np.int32), values >= 0
     codes[is_filled], distinct = pd.factorize(values[is_filled])
@@ -71,7 +77,8 @@ def encoded(values: Ints) -> Column:
 
 def table_relations(index: GraphIndex) -> list[Ints]:
     """The one-valued relations, in sets that share no subject with each other."""
-    tables, last_relation = UnionFind(), np.full(index.entity_count, -1, np.int32)
+    tables: UnionFind[int] = UnionFind()
+    last_relation = np.full(index.entity_count, -1, np.int32)
     for relation in np.flatnonzero(index.is_functional[::2]).tolist():
         subjects = index.sources[forwards(relation)]
         others = pd.unique(last_relation[subjects])
@@ -82,12 +89,28 @@ def table_relations(index: GraphIndex) -> list[Ints]:
 
 def count_dependencies(table: Table, left: Column, rights: Ints) -> Ints:
     """For each right column: `support`, `body_size` and `subject_pairs`."""
-    order, starts = counting_order(left.codes.clip(BLANK) + 1, left.size + 1)
+    order, starts = left.grouped()
     counts = np.zeros((len(rights), 3), np.int64)
     for row, number in zip(counts, rights, strict=True):
         right = table.column(number)
-        row[:] = _count_groups(right.codes.take(order), starts[1:], np.zeros(right.size, np.int32))
+        row[:] = _count_groups(right.codes.take(order), starts, np.zeros(right.size, np.int32))
     return counts
+
+
+@kernel
+def _number_pairs(order: Ints, starts: Ints, values: Ints, latest: Ints, codes: Ints) -> int:
+    """Give a code to each value in each group. `latest` is each value's latest code."""
+    size = 0
+    for group in range(len(starts) - 1):
+        first_code = size
+        for row in order[starts[group] : starts[group + 1]]:
+            value = values[row]
+            if value >= 0:
+                if latest[value] < first_code:
+                    latest[value] = size
+                    size += 1
+                codes[row] = latest[value]
+    return size
 
 
 @kernel

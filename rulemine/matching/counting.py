@@ -47,7 +47,8 @@ def count_rules(matcher: Matcher, rules: RuleSet, report: Report = unreported) -
     batched = value_batches(rules)
     single = ~rules.is_path
     single[np.concatenate([paths, *batched])] = False
-    done, on_one_thread = [paths], replace(matcher, workers=Threads())
+    done: list[Ints] = [paths]
+    on_one_thread = replace(matcher, workers=Threads())
     bare = replace(rules, measures=rules.measures[[]])
     for count, parts in [
         (_count_value_rules, batched),

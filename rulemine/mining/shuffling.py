@@ -72,7 +72,7 @@ def guess(strata: Column | None, groups: Column, right: Column, seed: int) -> Gu
     """What shuffling the right column gives, within the strata if there are any."""
     rows = np.flatnonzero((groups.codes >= 0) & (right.codes >= 0))
     rows = rows[counting_order(groups.codes[rows], groups.size)[0]]
-    bounds = np.array([0, len(rows)], np.int32)
+    bounds: Ints = np.array([0, len(rows)], np.int32)
     if strata is not None:
         order, bounds = counting_order(strata.codes[rows], strata.size)
         rows = rows[order]

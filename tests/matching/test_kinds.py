@@ -99,3 +99,21 @@ def test_an_ambiguous_or_circular_dependency_is_refused():
         parse_rule("x, y → z", ["x", "y", "x, y", "z"])
     with pytest.raises(UnsupportedRule, match="both of its sides"):
         parse_rule("zip → zip", COLUMNS)
+
+
+def test_rules_of_every_kind_go_through_their_own_table_unchanged(tmp_path):
+    columns = {"Name, first": 3, "-zip (a, b)": 6, "age": 5}
+    facts = [(f"r{n}", name, str(n % size)) for n in range(30) for name, size in columns.items()]
+    texts = [
+        "-zip (a, b) → Name, first",
+        "Name, first, age → -zip (a, b)",
+        'age(a, b) ∧ b ≤ 2 ∧ Name, first(a, "1") ⇒ age(a, "2")',
+        'Name, first(a, b) ∧ age(a, "0") ⇒ age(a, b)',
+        "Name, first(a, b) ⇒ age(a, b)",
+    ]
+    first = check(texts, graph_of(facts), out=tmp_path / "first", quiet=True).rules
+    again = check(tmp_path / "first/rules.csv", graph_of(facts), quiet=True).rules
+    assert sorted(again["rule"]) == sorted(texts)
+    for column in ("support", "body_size"):
+        assert again[column].tolist() == again[f"given_{column}"].tolist() == first[column].tolist()
+    assert again["support"].min() > 0
