@@ -103,10 +103,10 @@ def test_an_ambiguous_or_circular_dependency_is_refused():
 
 def test_rules_of_every_kind_go_through_their_own_table_unchanged(tmp_path):
     columns = {"Name, first": 3, "-zip (a, b)": 6, "age": 5}
-    facts = [(f"r{n}", name, str(n % size)) for n in range(30) for name, size in columns.items()]
+    facts = [(f"r{n}", name, str(n % size)) for n in range(60) for name, size in columns.items()]
     texts = [
         "-zip (a, b) → Name, first",
-        "Name, first, age → -zip (a, b)",
+        "age, -zip (a, b) → Name, first",
         'age(a, b) ∧ b ≤ 2 ∧ Name, first(a, "1") ⇒ age(a, "2")',
         'Name, first(a, b) ∧ age(a, "0") ⇒ age(a, b)',
         "Name, first(a, b) ⇒ age(a, b)",
