@@ -9,17 +9,18 @@
 into words. A Horn rule is matched and a dependency is grouped, so that callers needn't ask which.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rulemine.graph.arrays import Ints, positions
 from rulemine.graph.graph import Fact, Graph
-from rulemine.matching.groundings import NO_SLOT, UNLIMITED, Work, stream_groundings
+from rulemine.matching.groundings import BLOCK, NO_SLOT, UNLIMITED, Work, stream_groundings
 from rulemine.matching.grouping import BLANK, group_records
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import UNBOUND
-from rulemine.rules.rule import Atom, Rule, Term, terms
+from rulemine.rules.rule import AND, Atom, Rule, Term, terms
 
 
 class Predictions(NamedTuple):
@@ -64,6 +65,7 @@ def predict(
         per_seed=UNLIMITED if is_open else 1,
         one_for_each=plan.object if is_open else NO_SLOT,
         work=work,
+        block=BLOCK if is_open else len(seeds) + 1,
     )
     rows, bindings, _ = map(np.concatenate, zip(*blocks, strict=True))
     facts = np.insert(bindings[:, [plan.subject, plan.object]], 1, rule.head.relation, axis=1)
@@ -104,32 +106,40 @@ def _by_grouping(
     return Predictions(rule, rows, facts, premises, votes[own])
 
 
-def spell_premises(graph: Graph, rule: Rule[int], premises: list[Fact], votes: Ints) -> str:
+def spell_premises(
+    graph: Graph,
+    rule: Rule[int],
+    premises: list[Fact],
+    votes: Iterable[int] = (),
+    marks: Sequence[str] = (),
+) -> str:
     """The body with its entities, as far as `premises` go: pclass(p7, 1) ∧ 1 ≤ 2.
 
     For a dependency: zip(r7, 35233), and 24 of the 25 other records with that zip have city
-    Birmingham, such as r3.
+    Birmingham, such as r3. Each premise is followed by its text in `marks`, if it has one.
     """
     entities, relations = graph.entities.labels, graph.relations.labels
+    marked = list(zip(premises, marks or [""] * len(premises), strict=True))
     if rule.is_dependency:
-        *own, (witness, right, value) = premises
+        *own, ((witness, right, value), mark) = marked
         (agreeing, size), has = votes, f"{relations[right]} {entities[value]}"
-        alike = "with that " + " and ".join(relations[relation] for _, relation, _ in own)
+        alike = "with that " + " and ".join(relations[atom.relation] for atom in rule.atoms)
         if size == 1:
             group = f"the only other record {alike}, {entities[witness]}, has {has}"
         else:
             share = f"all {size:,}" if agreeing == size else f"{agreeing:,} of the {size:,}"
             group = f"{share} other records {alike} have {has}, such as {entities[witness]}"
-        return f"{graph.spell(*own)}, and {group}"
+        return f"{AND.join(graph.spell(fact) + text for fact, text in own)}, and {group}{mark}"
 
-    parts, waiting = [], list(premises)
+    parts = []
     bound: dict[Term[int], int] = {}
     for literal in rule.body:
         if isinstance(literal, Atom):
-            if not waiting:
+            if not marked:
                 break
-            bound.update(zip(terms(literal), waiting[0][::2], strict=True))
-            parts.append(graph.spell(waiting.pop(0)))
+            fact, mark = marked.pop(0)
+            bound.update(zip(terms(literal), fact[::2], strict=True))
+            parts.append(graph.spell(fact) + mark)
         elif literal.bound and literal.left in bound:
             parts.append(f"{entities[bound[literal.left]]} {literal.operator} {literal.bound}")
-    return " ∧ ".join(parts)
+    return AND.join(parts)

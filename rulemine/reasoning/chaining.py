@@ -2,24 +2,29 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Flags, Ints, as_set
 from rulemine.graph.graph import Graph
+from rulemine.graph.steps import backwards, forwards
+from rulemine.graph.typed.blanks import Blanks
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
+from rulemine.matching.predictions import spell_premises
 from rulemine.progress import Log, counted
 from rulemine.reasoning.closure import NO_ENTITY, Closure, Program
-from rulemine.reasoning.evidence import facts_table, reason
+from rulemine.reasoning.evidence import blanks, described, facts_table, reason
 from rulemine.reasoning.settings import ChainSettings
+from rulemine.rules.measures import ratio, score
 from rulemine.rules.ruleset import RuleSet
 
 MAX_WORK = 1e9
+LEAD_OVER_GUESSING = 1.645
+"""In standard deviations of the support that guessing gets: a one-sided test at 5%."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +44,8 @@ class Chain:
         settings: ChainSettings,
     ) -> Self:
         """Ready for its first round, with the rules that can lead to facts of some relations."""
-        # A typed rule whose head has no facts can't be borne out: it defines its head.
-        is_typed = rules.measures.reindex(columns=["given_confidence"]).isna().to_numpy()[:, 0]
-        defines = is_typed & (matcher.index.relation_sizes[rules.heads] == 0)
-        beliefs = {m: np.where(defines, 1.0, rules.column(m)) for m in ("confidence", "score")}
-        rules = rules.assign(**beliefs, is_definition=defines)
+        graph, rules = signatures.graph, _with_beliefs(signatures.graph, matcher, rules)
+        gaps = Blanks(matcher.index)
         best = rules.measures["confidence"][np.isin(rules.heads, relations)].max()
         rules = rules[rules.column("confidence") >= settings.min_confidence]
         rules = rules[np.isin(rules.heads, _needed_relations(relations, rules))]
@@ -53,10 +55,9 @@ class Chain:
             matcher.distinct,
             strengths=rules.column("score"),
             functional=frozenset(np.flatnonzero(matcher.index.is_functional[::2]).tolist()),
-            forbids=lambda facts: ~signatures.allows(facts),
+            forbids=lambda facts: ~signatures.allows(facts) | gaps.do_not_apply(facts),
             values=matcher.values,
         )
-        graph = signatures.graph
         return cls(graph, Closure(graph.facts, program, settings.max_facts, MAX_WORK), float(best))
 
     @property
@@ -64,9 +65,20 @@ class Chain:
         """Those that take part."""
         return self.closure.program.rules
 
-    def rule_of(self, number: int) -> dict[str, Any]:
-        """The `rule`, as people read it, that derived a fact; with its measures."""
-        return self._rule_rows[self.closure.derived["rule"][number - self.closure.given]]
+    def rules_of(self, numbers: Ints) -> list[dict[str, Any]]:
+        """For derived facts, the `rule` that gave each, as people read it, with its measures."""
+        derived = self.closure.derived["rule"][numbers - self.closure.given]
+        used, places = np.unique(derived, return_inverse=True)
+        rows = described(self.graph, self.rules[used])
+        return [rows[place] for place in places]
+
+    def premises_text(self, number: int) -> str:
+        """What a derived fact follows from."""
+        closure = self.closure
+        derived, premises = closure.derived[number - closure.given], closure.premises(number)
+        marks = [" [inferred]" * (premise >= closure.given) for premise in premises]
+        rule, facts = self.rules.rule(derived["rule"]), closure.facts[premises].tolist()
+        return spell_premises(self.graph, rule, facts, derived["votes"], marks)
 
     def runner_up(self, number: int) -> str | None:
         """The name of the other value that was proved in a derived fact's place, if any."""
@@ -88,10 +100,41 @@ class Chain:
             f"{self.closure.limit_met}, so more may follow. A higher --min-confidence gives fewer."
         )
 
-    @cached_property
-    def _rule_rows(self) -> list[dict]:
-        rows = self.rules.measures[["rank", "support", "body_size", "exact", "is_definition"]]
-        return rows.assign(rule=self.rules.texts(self.graph, labels=True)).to_dict("records")
+
+def _with_beliefs(graph: Graph, matcher: Matcher, rules: RuleSet) -> RuleSet:
+    """With the `confidence` and `score` that chaining goes by.
+
+    Where a head has one value, a blank is no evidence against a rule, and a rule that is no better
+    than guessing has none for it. Only the paths of a graph without values are taken untested.
+    """
+    support, size = rules.column("support"), rules.column("body_size")
+    blank = blanks(matcher, rules)
+    is_guessing = ~_beats_guessing(matcher, rules, size - blank)
+    is_guessing &= matcher.index.is_functional[forwards(rules.heads)]
+    is_useless = is_guessing & (graph.literals.any() | ~rules.is_path)
+    blank[is_guessing] = 0
+    share = rules.measures.reindex(columns=["share"]).fillna(1).to_numpy()[:, 0]
+    beliefs = {
+        "confidence": np.where(blank > 0, ratio(support, size - blank), rules.column("confidence")),
+        "score": np.where(blank > 0, score(support, size - blank, share), rules.column("score")),
+    }
+    # A typed rule whose head has no facts can't be borne out: it defines its head.
+    is_typed = rules.measures.reindex(columns=["given_confidence"]).isna().to_numpy()[:, 0]
+    defines = is_typed & (matcher.index.relation_sizes[rules.heads] == 0)
+    beliefs = {name: np.where(defines, 1.0, belief.clip(max=1)) for name, belief in beliefs.items()}
+    return rules.assign(**beliefs, is_definition=defines, blanks=blank)[~is_useless]
+
+
+def _beats_guessing(matcher: Matcher, rules: RuleSet, trials: Ints) -> Flags:
+    """Guessing names the rule's own constant, or else the head's commonest value."""
+    index, steps, constants = matcher.index, forwards(rules.heads), rules.head_constants[:, 1]
+    holders = index.adjacency.neighbour_counts(constants.clip(0), backwards(rules.heads))
+    rate = np.where(
+        constants >= 0, ratio(holders, index.source_counts[steps]), index.majority_shares[steps]
+    )
+    rate[rules.head_constants[:, 0] >= 0] = 0
+    lead = rules.column("support") - trials * rate
+    return np.asarray(lead > LEAD_OVER_GUESSING * np.sqrt(trials * rate * (1 - rate)))
 
 
 def chained_facts(
@@ -121,7 +164,8 @@ def chained_facts(
         log.notice([chain.limit_notice()])
 
     proofs = closure.derived[rows[:top]]
-    reasons = [_reason(chain, closure.given + row) for row in rows[:top].tolist()]
+    numbers = closure.given + rows[:top]
+    reasons = [_reason(chain, *x) for x in zip(numbers, chain.rules_of(numbers), strict=True)]
     table = facts_table(
         chain.graph, proofs["fact"], proofs["certainty"], reasons, depth=proofs["depth"]
     )
@@ -129,15 +173,10 @@ def chained_facts(
     return table
 
 
-def _reason(chain: Chain, number: int) -> str:
-    closure, other = chain.closure, chain.runner_up(number)
-    premises = (
-        chain.graph.spell(closure.facts[premise].tolist())
-        + " [inferred]" * (premise >= closure.given)
-        for premise in closure.premises(number)
-    )
+def _reason(chain: Chain, number: int, rule: dict[str, Any]) -> str:
+    other = chain.runner_up(number)
     objection = "" if other is None else f" A weaker proof gives {other} instead."
-    return reason(" ∧ ".join(premises), chain.rule_of(number)) + objection
+    return reason(chain.premises_text(number), rule) + objection
 
 
 def _needed_relations(relations: Ints, rules: RuleSet) -> list[int]:
@@ -145,6 +184,6 @@ def _needed_relations(relations: Ints, rules: RuleSet) -> list[int]:
     predicates = rules.body_relations
     rows, places = np.nonzero(predicates >= 0)
     needs: nx.DiGraph[int] = nx.DiGraph()
-    needs.add_edges_from(np.column_stack([rules.heads[rows], predicates[rows, places]]))
+    needs.add_edges_from(as_set(np.column_stack([rules.heads[rows], predicates[rows, places]])))
     needs.add_nodes_from(relations)
     return [relation for layer in nx.bfs_layers(needs, list(relations)) for relation in layer]

@@ -3,6 +3,9 @@ only for groundings that have a fact of the round before.
 
 A fact keeps the most certain proof of the first round that reaches it. Its premises are from
 earlier rounds, so no proof has a cycle.
+
+Rules that are more than a path may be very many. They are screened against the entities that can
+still gain a fact, and each offers one proof of a fact.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,11 +13,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulemine.graph.adjacency import build_adjacency, facts_of_edges
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, as_set, row_keys, runs
+from rulemine.graph.adjacency import facts_of_edges
+from rulemine.graph.arrays import (
+    NO_FACTS,
+    Flags,
+    Floats,
+    Ints,
+    among,
+    as_set,
+    chunks,
+    row_keys,
+    runs,
+)
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import backwards, forwards, inverse
 from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.groundings import Work, stream_groundings
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import Plan, plan_rule
+from rulemine.matching.predictions import Predictions, predict
+from rulemine.matching.screening import OBJECT, SEEDS_PER_SCREEN, SUBJECT, Screen
+from rulemine.rules.measures import SMOOTHING
 from rulemine.rules.rule import ANY, Rule
 from rulemine.rules.ruleset import RuleSet
 
@@ -51,6 +70,7 @@ class Closure:
     ) -> None:
         self.program, self.max_facts = program, max_facts
         self.facts, self.given = facts, len(facts)
+        rules = program.rules
         self.derived = np.empty(
             0,
             [
@@ -59,7 +79,12 @@ class Closure:
                 ("rule", np.int32),
                 ("depth", np.int32),
                 ("runner_up", np.int32),
-                ("premises", np.int32, program.rules.body_relations.shape[1:]),
+                (
+                    "premises",
+                    np.int32,
+                    (rules.body_relations.shape[1] + rules.is_dependency.any(),),
+                ),
+                ("votes", np.int32, 2),
             ],
         )
         self.tied: Ints = NO_FACTS
@@ -68,7 +93,9 @@ class Closure:
         self.limit_met = ""
         """The limit that cut the last round short, in words."""
         self._work, self._certainty = Work(max_work), np.ones(len(facts))
-        self._rules = [(rule, program.plan(rule)) for rule in program.rules]
+        self._strengths = np.broadcast_to(program.strengths, len(rules))
+        paths = np.flatnonzero(rules.is_path)
+        self._paths = [(n, r, program.plan(r)) for n, r in zip(paths, rules[paths], strict=True)]
 
     def rounds(self, most: float = np.inf) -> Iterator[Ints]:
         """Chain the rules, and give the new facts of each round."""
@@ -104,37 +131,107 @@ class Closure:
         return best[: int(min(room, len(best)))]
 
     def _proofs(self) -> Iterator[np.ndarray]:
-        """Every way in which a rule and a fact of the last round give a fact that is lacking."""
-        rules = self.program.rules
-        used = np.flatnonzero(
-            np.isin(self.facts[:, 1], np.append(rules.heads, rules.body_relations))
-        )
+        """The ways in which a rule and a fact of the last round give a fact that is lacking."""
+        rules, latest = self.program.rules, self._latest_pairs()
+        is_awake = np.isin(rules.body_relations, list(latest)).any(axis=1)
+        if not is_awake.any():
+            return
+        relations = np.unique(np.append(rules.heads[is_awake], rules.body_relations[is_awake]))
+        used = np.flatnonzero(np.isin(self.facts[:, 1], relations))
         last_entity = max(self.facts[:, ::2].max(), rules.last_constant)
-        adjacency = build_adjacency(self.facts[used], last_entity + 1)
-        fact_of_edge, latest = used[facts_of_edges(self.facts[used])], self._latest_pairs()
-        strengths = np.broadcast_to(self.program.strengths, len(rules))
+        index = GraphIndex(self.facts[used], last_entity + 1, relations[-1] + 1)
+        matcher = Matcher(index, self.program.distinct, values=self.program.values)
         self._work.spent += WORK_PER_ROUND + len(used)
+        if (is_awake & rules.is_path).any():
+            yield from self._by_paths(matcher, used[facts_of_edges(self.facts[used])], latest)
+        if len(others := np.flatnonzero(is_awake & ~rules.is_path)):
+            yield from self._by_other_rules(matcher, others)
 
-        for number, (rule, plan) in enumerate(self._rules):
+    def _by_paths(
+        self, matcher: Matcher, fact_of_edge: Ints, latest: dict[int, Ints]
+    ) -> Iterator[np.ndarray]:
+        for number, rule, plan in self._paths:
             # In the first round every fact is new, so one atom seeds all groundings.
             for atom, link in zip(
                 rule.atoms[: None if self.depth else 1], plan.links, strict=False
             ):
                 if atom.relation not in latest:
                     continue
+                slots, seeds = link[::2].tolist(), latest[atom.relation]
                 for _, bindings, edges in stream_groundings(
-                    adjacency, plan, link[::2].tolist(), latest[atom.relation], work=self._work
+                    matcher.adjacency, plan, slots, seeds, work=self._work
                 ):
-                    proofs, premises = (
-                        np.full(len(edges), -1, self.derived.dtype),
-                        fact_of_edge[edges],
-                    )
-                    proofs["fact"][:, ::2] = bindings[:, [plan.subject, plan.object]]
-                    proofs["fact"][:, 1], proofs["rule"] = rule.head.relation, number
-                    proofs["premises"][:, : edges.shape[1]] = premises
-                    proofs["certainty"] = strengths[number] * self._certainty[premises].min(axis=1)
-                    proofs["depth"] = self.depth + 1
-                    yield proofs
+                    pairs = bindings[:, [plan.subject, plan.object]]
+                    yield self._new_proofs(number, pairs, fact_of_edge[edges])
+
+    def _by_other_rules(self, matcher: Matcher, numbers: Ints) -> Iterator[np.ndarray]:
+        shape = matcher.index.entity_count, self.facts[:, 1].max() + 1, matcher.index.entity_count
+        keys = np.ravel_multi_index(tuple(self.facts.T), shape)
+        order = np.argsort(keys, kind="stable")
+        for number, found in self._predictions(matcher, numbers):
+            wanted = np.ravel_multi_index(tuple(np.moveaxis(found.premises, 2, 0)), shape)
+            premises = order[np.searchsorted(keys, wanted, sorter=order)]
+            proofs = self._new_proofs(number, found.facts[:, ::2], premises)
+            if found.rule.is_dependency:
+                # It is less certain in a group that agrees less than groups do on the whole.
+                agreeing, size = found.votes.T
+                share = (agreeing / max(self._strengths[number], 1e-12) + SMOOTHING) / (
+                    size + SMOOTHING
+                )
+                proofs["votes"], proofs["certainty"] = (
+                    found.votes,
+                    proofs["certainty"] * share.clip(max=1),
+                )
+            if (relation := found.rule.head.relation) in self.program.functional:
+                values = matcher.adjacency.neighbour_counts(found.facts[:, 0], forwards(relation))
+                proofs = proofs[values == 0]
+            yield proofs
+
+    def _predictions(self, matcher: Matcher, numbers: Ints) -> Iterator[tuple[int, Predictions]]:
+        """Of rules that conclude the same constant, only the strongest that fires gives a fact."""
+        rules = self.program.rules
+        constants, heads = rules.head_constants[numbers], rules.heads[numbers]
+        # The step that leads from the end that is screened: the subject, unless it is a constant.
+        steps = np.where(constants[:, SUBJECT] < 0, forwards(heads), backwards(heads))
+        targets = np.where(constants[:, SUBJECT] < 0, constants[:, OBJECT], constants[:, SUBJECT])
+        order = np.lexsort([-self._strengths[numbers], targets, steps])
+        for rows in (order[run] for run in runs(steps[order])):
+            step, own = int(steps[rows[0]]), rules[numbers[rows]]
+            end = SUBJECT if step == forwards(own.heads[0]) else OBJECT
+            for entities in chunks(self._may_gain(matcher.index, own, step), SEEDS_PER_SCREEN):
+                screen = Screen.of(matcher, own, {end: entities})
+                for run in runs(targets[rows]):
+                    target, is_open = targets[rows[run.start]], np.ones(len(entities), bool)
+                    if target >= 0:
+                        holders = matcher.adjacency.neighbours(target, inverse(step))
+                        is_open = ~np.isin(entities, holders)
+                    for row, places in screen.candidates(np.arange(run.start, run.stop), is_open):
+                        seeds = np.column_stack([np.full(len(places), target), entities[places]])
+                        seeds = seeds[:, 1:] if end == SUBJECT else seeds
+                        found = predict(
+                            matcher, own.rule(row), seeds, only_new=True, work=self._work
+                        )
+                        is_open[places[found.seeds]] = target < 0
+                        yield int(numbers[rows[row]]), found
+
+    def _may_gain(self, index: GraphIndex, rules: RuleSet, step: int) -> Ints:
+        """The entities that some rules could give a new edge by a step."""
+        is_named = np.zeros(index.entity_count, bool)
+        for relation in np.setdiff1d(rules.body_relations, -1).tolist():
+            for way in (forwards, backwards):
+                is_named[index.sources[way(relation)]] = True
+        is_named[np.setdiff1d(rules.head_constants, -1)] = True
+        if step in map(forwards, self.program.functional):
+            is_named[index.sources[step]] = False
+        return np.flatnonzero(is_named)
+
+    def _new_proofs(self, rule: int, pairs: Ints, premises: Ints) -> np.ndarray:
+        proofs = np.full(len(pairs), -1, self.derived.dtype)
+        proofs["fact"][:, ::2], proofs["fact"][:, 1] = pairs, self.program.rules.heads[rule]
+        proofs["premises"][:, : premises.shape[1]] = premises
+        proofs["certainty"] = self._strengths[rule] * self._certainty[premises].min(axis=1)
+        proofs["rule"], proofs["depth"] = rule, self.depth + 1
+        return proofs
 
     def _latest_pairs(self) -> dict[int, Ints]:
         """By relation, the facts of the last round, or at first the given ones."""

@@ -12,8 +12,9 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.steps import forwards
 from rulemine.graph.typed.records import with_cells
 from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
-from rulemine.matching.groundings import Work, first_groundings
+from rulemine.matching.groundings import Work
 from rulemine.matching.matcher import Matcher
+from rulemine.matching.predictions import predict
 from rulemine.rules.measures import holds
 from rulemine.rules.ruleset import RuleSet
 
@@ -23,6 +24,7 @@ MEASURES: dict[str, Any] = {
     "support": int,
     "body_size": int,
     "score": float,
+    "blanks": int,
 }
 
 
@@ -37,16 +39,17 @@ class Evidence:
     def of(cls, graph: Graph, matcher: Matcher, *rule_sets: RuleSet) -> Self:
         """A rule that is in several sets has the measures of the first."""
         rules = RuleSet.concat(list(rule_sets))
-        rules = replace(rules, measures=rules.measures[list(MEASURES)].astype(MEASURES))
-        rules = rules[rules.unique_rows()]
-        return cls(graph, matcher, rules[np.lexsort([-rules.column("score"), rules.heads])])
+        measures = rules.measures.assign(blanks=blanks(matcher, rules) * graph.literals.any())
+        rules = replace(rules, measures=measures[list(MEASURES)].astype(MEASURES))
+        rows = rules.unique_rows()
+        order = np.lexsort([-rules.column("score")[rows], rules.heads[rows]])
+        return cls(graph, matcher, rules[rows[order]])
 
     def rules_for(self, relation: int) -> RuleSet:
         return self.rules[slice(*np.searchsorted(self.rules.heads, [relation, relation + 1]))]
 
     def rows(self, rules: RuleSet) -> list[dict[Any, Any]]:
-        """Each rule's measures, and as `rule` its text as people read it."""
-        return rules.measures.assign(rule=rules.texts(self.graph, labels=True)).to_dict("records")
+        return described(self.graph, rules)
 
     def reasons(self, facts: Ints, otherwise: Sequence[str]) -> list[str]:
         """For each new fact, its best rule and the facts that fire it; else that of `otherwise`."""
@@ -56,16 +59,13 @@ class Evidence:
             rules, pairs = self.rules_for(facts[rows[0], 1]), facts[rows][:, ::2]
             best = firing_rules(self.matcher, rules, pairs, 1)[:, 0]
             used = np.unique(best[best != NO_RULE])
-            for number, rule, about in zip(used, rules[used], self.rows(rules[used]), strict=True):
-                own, plan = np.flatnonzero(best == number), self.matcher.plan(rule)
-                ends, work = (plan.subject, plan.object), Work(WORK_PER_PAIR * len(own))
-                found = first_groundings(
-                    self.matcher.adjacency, plan, ends, pairs[own], len(own), per_seed=1, work=work
-                )
-                premises = dict(zip(found.seeds, plan.facts(found.bindings).tolist(), strict=True))
+            shown = rules[used]
+            for number, rule, about in zip(used, shown, self.rows(shown), strict=True):
+                own = np.flatnonzero(best == number)
+                found = predict(self.matcher, rule, pairs[own], work=Work(WORK_PER_PAIR * len(own)))
+                premises = {seed: found.spell(self.graph, n) for n, seed in enumerate(found.seeds)}
                 for seed, row in enumerate(rows[own]):
-                    spelled = self.graph.spell(*premises.get(seed, ())) or "Known facts"
-                    reasons[row] = reason(spelled, about)
+                    reasons[row] = reason(premises.get(seed, "Known facts"), about)
         return [" ".join(r).strip() for r in zip(reasons, self.contradictions(facts), strict=True)]
 
     def contradictions(self, facts: Ints) -> list[str]:
@@ -80,11 +80,29 @@ class Evidence:
         ]
 
 
+def blanks(matcher: Matcher, rules: RuleSet) -> Ints:
+    """For a rule whose head has one value: its predictions for subjects that have none."""
+    counts = rules.measures.reindex(columns=["body_size", "subject_pairs"])
+    has_one_value = matcher.index.is_functional[forwards(rules.heads)]
+    missing = (counts["body_size"] - counts["subject_pairs"]).fillna(0).to_numpy(int)
+    return np.where(has_one_value, missing, 0)
+
+
+def described(graph: Graph, rules: RuleSet) -> list[dict[Any, Any]]:
+    """Each rule's measures; as `rule` its text, and as `counts` how often it holds, in words."""
+    rows = rules.measures.assign(rule=rules.texts(graph, labels=True)).to_dict("records")
+    units = {"dependency": "records", "value": "records" if graph.schema.tables else "entities"}
+    for row, kind in zip(rows, rules.kinds, strict=True):
+        blank = row.pop("blanks", 0)
+        unit = units.get(kind, "pairs") + " with a value" * (blank > 0)
+        row["counts"] = holds(row["support"], row["body_size"] - blank, row["exact"], unit)
+    return rows
+
+
 def reason(premises: str, rule: Mapping[str, Any]) -> str:
     if rule.get("is_definition"):
         return f"{premises}, by the definition {rule['rule']}."
-    counts = holds(rule["support"], rule["body_size"], rule["exact"])
-    return f"{premises}, by the rule {rule['rule']}, which {counts}."
+    return f"{premises}, by the rule {rule['rule']}, which {rule['counts']}."
 
 
 def facts_table(

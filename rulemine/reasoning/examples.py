@@ -6,11 +6,14 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from rulemine.graph.arrays import Flags, Ints, chunks
+from rulemine.graph.arrays import Flags, Ints, chunks, row_keys
 from rulemine.graph.steps import forwards
 from rulemine.matching.groundings import Work, first_groundings
+from rulemine.matching.grouping import BLANK, single_values
 from rulemine.matching.matcher import Matcher
+from rulemine.matching.predictions import predict
 from rulemine.mining.sketch import entity_keys
 from rulemine.rules.rule import ANY, Atom, Rule
 from rulemine.rules.ruleset import RuleSet
@@ -18,9 +21,12 @@ from rulemine.rules.ruleset import RuleSet
 EXAMPLES_PER_KIND, RULES_PER_JOB = 3, 200
 TOTAL_WORK, WORK_PER_KIND = 2e8, 200_000
 """About two seconds for all rules together."""
+WORK_PER_RECORD = 20
+"""What grouping one record costs, in edges tried."""
 
 Binding = list[int]
-"""The entities that a rule's variables stand for, in order."""
+"""The entities that a rule's variables stand for, in order. For a dependency: the record, its left
+values, and the right value that it predicts."""
 
 
 class Examples(NamedTuple):
@@ -47,13 +53,40 @@ def find_examples(matcher: Matcher, rules: RuleSet) -> Iterator[Examples]:
 
     def search(_: None, some: RuleSet, halt: Flags) -> list[tuple[Examples, int]]:
         sides = some.column("pca_side").tolist()
-        return [_examples(matcher, *rule, shuffled) for rule in zip(some, sides, strict=True)]
+        found, spent = [], 0
+        for rule, side in zip(some, sides, strict=True):
+            if rule.is_dependency:
+                found.append(_dependency_examples(matcher, rule, keys))
+            else:
+                found.append(_examples(matcher, rule, side, shuffled))
+            if (spent := spent + found[-1][1]) > TOTAL_WORK:
+                break
+        return found
 
     jobs, spent = [rules[rows] for rows in chunks(np.arange(len(rules)), RULES_PER_JOB)], 0
     for examples, work in chain.from_iterable(matcher.workers.map(search, None, jobs)):
         yield examples
         if (spent := spent + work) > TOTAL_WORK:
             return
+
+
+def _dependency_examples(matcher: Matcher, rule: Rule[int], keys: Ints) -> tuple[Examples, int]:
+    """The examples of one kind are from different groups, as far as there are any."""
+    found, step = predict(matcher, rule), forwards(rule.head.relation)
+    records = found.facts[:, 0]
+    bindings = np.column_stack([records, found.premises[:, :, 2]])
+    recorded = single_values(matcher.adjacency, records, rule.head.relation)
+    is_right, is_blank = recorded == found.facts[:, 2], recorded == BLANK
+    kinds = []
+    for is_of_kind in (is_right, ~is_right & ~is_blank, is_blank):
+        rows = np.flatnonzero(is_of_kind)
+        rows = rows[np.argsort(keys[records[rows]])]
+        is_repeat = pd.Series(row_keys(bindings[rows, 1:])[0]).duplicated().to_numpy()
+        kinds.append(rows[np.argsort(is_repeat, kind="stable")[:EXAMPLES_PER_KIND]])
+    holds, contradicted, new = (bindings[rows].tolist() for rows in kinds)
+    values = [[value, 1] for value in recorded[kinds[1]].tolist()]
+    work = WORK_PER_RECORD * int(matcher.index.source_counts[step])
+    return Examples(holds, contradicted, new, values, is_complete=True), work
 
 
 def _examples(

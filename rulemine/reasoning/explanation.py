@@ -8,15 +8,17 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints, among
 from rulemine.graph.graph import Fact, NamedFact
+from rulemine.graph.steps import forwards, inverse
 from rulemine.graph.typed.values import value_of
 from rulemine.matching.firing import NO_RULE, WORK_PER_PAIR, firing_rules
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.plan import Plan
+from rulemine.matching.predictions import predict, spell_premises
+from rulemine.matching.screening import OBJECT, SUBJECT, Screen
 from rulemine.reasoning.chaining import Chain
 from rulemine.reasoning.evidence import Evidence
 from rulemine.reasoning.proofs import Proof, prove
 from rulemine.reasoning.settings import ExplainSettings
-from rulemine.rules.measures import holds
 from rulemine.rules.rule import (
     ORDERINGS,
     Atom,
@@ -28,9 +30,14 @@ from rulemine.rules.rule import (
     terms,
     variables_of,
 )
+from rulemine.rules.ruleset import RuleSet
 
 NEAR_MISSES = WEAK_RULES = 3
+MISSES_COMPARED = 12
 GROUNDINGS_COMPARED = 500
+
+Grounding = tuple[list[Fact], str]
+"""Known facts, and the same as people read them."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class RuleEvidence:
     body_size: int
     exact: bool
     """False where the counts are estimates, or of the training facts alone."""
+    counts: str = field(repr=False)
+    """How often it holds, in words."""
     paths: list[list[NamedFact]]
     """The known facts of each grounding. For a rule that doesn't fire: as far as one gets."""
     lines: list[str] = field(repr=False)
@@ -52,9 +61,8 @@ class RuleEvidence:
 
     def __str__(self) -> str:
         which = "Weak rule" if self.rank is None else f"Rule {self.rank}"
-        counts = holds(self.support, self.body_size, self.exact)
         return "\n".join(
-            [f"{which}: {self.rule}", f"  {counts}", *(f"  - {x}" for x in self.lines)]
+            [f"{which}: {self.rule}", f"  {self.counts}", *(f"  - {x}" for x in self.lines)]
         )
 
 
@@ -118,22 +126,16 @@ def explain(
     """
     graph, rules = evidence.graph, evidence.rules_for(fact[1])
     known = bool(among(np.array([fact]), graph.facts)[0])
-    firing = firing_rules(evidence.matcher, rules, np.array([fact[::2]]), len(rules) + 1)[0]
-    firing = firing[firing != NO_RULE]
-    is_exported = rules.measures["rank"].notna().to_numpy()[firing]
-    firing = firing[is_exported] if is_exported.any() else firing[:WEAK_RULES]
+    is_exported = rules.measures["rank"].notna().to_numpy()
+    firing = _firing(evidence, rules[is_exported], fact, len(rules) + 1)
+    firing = firing or _firing(evidence, rules[~is_exported], fact, WEAK_RULES)
 
-    shown = rules[firing[: settings.top]]
+    shown = firing[: settings.top]
     supporting = [
-        _rule_evidence(evidence, about, paths, [graph.spell(*path) for path in paths])
+        _rule_evidence(evidence, about, groundings[: settings.paths])
         for rule, about in zip(shown, evidence.rows(shown), strict=True)
-        if (paths := _premises(evidence, rule, fact)[: settings.paths])
+        if (groundings := _groundings(evidence, rule, fact))
     ]
-    constants = rules.head_constants
-    fits_subject, fits_object = ((constants == -1) | (constants == fact[::2])).T
-    fits = fits_subject & fits_object
-    may_fit = np.flatnonzero(fits if fits.any() else fits_subject)
-    missing = rules[np.setdiff1d(may_fit, firing)[: 0 if supporting else NEAR_MISSES]]
     proof, notice = (None, "") if known or objection else prove(chain, fact, settings.rounds)
     if predicted is None:
         predicted = proof.certainty if proof else max((r.score for r in supporting), default=0.0)
@@ -145,22 +147,28 @@ def explain(
         rules=supporting,
         more_rules=max(0, len(firing) - settings.top),
         contradiction="" if known else objection or evidence.contradictions(np.array([fact]))[0],
-        near_misses=[
-            _near_miss(evidence, rule, about, fact)
-            for rule, about in zip(missing, evidence.rows(missing), strict=True)
-        ],
+        near_misses=[] if supporting else _near_misses(evidence, rules, fact),
         proof=proof,
         notice=notice,
     )
 
 
-def _premises(evidence: Evidence, rule: Rule[int], fact: Fact) -> list[list[Fact]]:
-    """The facts of each grounding that gives the fact, those through hubs last."""
+def _firing(evidence: Evidence, rules: RuleSet, fact: Fact, count: int) -> RuleSet:
+    rows = firing_rules(evidence.matcher, rules, np.array([fact[::2]]), count)[0]
+    return rules[rows[rows != NO_RULE]]
+
+
+def _groundings(evidence: Evidence, rule: Rule[int], fact: Fact) -> list[Grounding]:
+    """Those that give the fact, those through hubs last."""
+    if rule.is_dependency:
+        found = predict(evidence.matcher, rule, np.array([fact[::2]]))
+        return [(found.premises[0].tolist(), found.spell(evidence.graph, 0))]
     plan = evidence.matcher.plan(rule)
     bindings = _bindings(evidence, plan, {plan.subject: fact[0], plan.object: fact[2]}, fact)
     inner = np.delete(bindings, [plan.subject, plan.object], axis=1)
     busiest = evidence.matcher.adjacency.degrees(inner).max(axis=1, initial=0)
-    return plan.facts(bindings[np.argsort(busiest, kind="stable")]).tolist()
+    paths = plan.facts(bindings[np.argsort(busiest, kind="stable")]).tolist()
+    return [(path, spell_premises(evidence.graph, rule, path)) for path in paths]
 
 
 def _bindings(evidence: Evidence, plan: Plan, seed: dict[int, int], fact: Fact) -> Ints:
@@ -172,13 +180,63 @@ def _bindings(evidence: Evidence, plan: Plan, seed: dict[int, int], fact: Fact) 
     return bindings[~(plan.facts(bindings) == fact).all(axis=2).any(axis=1)]
 
 
-def _near_miss(
-    evidence: Evidence, rule: Rule[int], about: dict[str, Any], fact: Fact
-) -> RuleEvidence:
+def _near_misses(evidence: Evidence, rules: RuleSet, fact: Fact) -> list[RuleEvidence]:
+    """The best rules with the fewest unmet conditions: of those for the fact's value, if there
+    are any. Of rules that fail alike, one is shown."""
+    matcher, constants = evidence.matcher, rules.head_constants
+    fits_subject, fits_object = ((constants == -1) | (constants == fact[::2])).T
+    fits = fits_subject & fits_object
+    ends = {SUBJECT: np.array(fact[:1]), OBJECT: np.array(fact[2:])}
+    rows = np.flatnonzero(fits if fits.any() else fits_subject)
+    unmet = Screen.of(matcher, rules[rows], ends).failures(0)
+    rows = rows[np.argsort(unmet.clip(1), kind="stable")[:MISSES_COMPARED]]
+
+    near, found, endings = rules[rows], [], set()
+    for rule, is_path, about in zip(near, near.is_path, evidence.rows(near), strict=True):
+        miss = _missed_by_group if rule.is_dependency else _missed_by_matching
+        (path, text), ending = miss(evidence, rule, fact)
+        if ending and (is_path or ending not in endings):
+            endings.add(ending)
+            found.append(_rule_evidence(evidence, about, [(path, f"{text} {ending}".strip())]))
+        if len(found) == NEAR_MISSES:
+            break
+    return found
+
+
+def _missed_by_group(evidence: Evidence, rule: Rule[int], fact: Fact) -> tuple[Grounding, str]:
+    graph, adjacency = evidence.graph, evidence.matcher.adjacency
+    found = predict(evidence.matcher, rule, np.array([fact[:1]]))
+    if len(found.facts):
+        grounding = found.premises[0].tolist(), f"{found.spell(graph, 0)}. That"
+        return grounding, _leads_elsewhere(evidence, found.facts[0, 2], fact)
+    own: list[Fact] = []
+    for atom in rule.atoms:
+        if len(values := adjacency.neighbours(fact[0], forwards(atom.relation))) != 1:
+            relation, subject = (
+                graph.relations.labels[atom.relation],
+                graph.entities.labels[fact[0]],
+            )
+            amount = "more than one" if len(values) else "no"
+            return (
+                own,
+                graph.spell(*own),
+            ), f"breaks off: there is {amount} {relation}({subject}, ?)"
+        own.append((fact[0], atom.relation, int(values[0])))
+    right = graph.relations.labels[fact[1]]
+    return (own, graph.spell(*own)), f"breaks off: other records like it settle on no {right}"
+
+
+def _leads_elsewhere(evidence: Evidence, entity: int, fact: Fact) -> str:
+    labels = evidence.graph.entities.labels
+    return "" if entity == fact[2] else f"leads to {labels[entity]}, not to {labels[fact[2]]}"
+
+
+def _missed_by_matching(evidence: Evidence, rule: Rule[int], fact: Fact) -> tuple[Grounding, str]:
     """Match as much of the body as can be, from the head's first variable."""
     ends = zip(terms(rule.head), fact[::2], strict=True)
     bound = dict([(term, entity) for term, entity in ends if isinstance(term, str)][:1])
     path: list[Fact] = []
+    matched = Rule(rule.head, ())
     for size in range(1, len(rule.body) + 1):
         prefix = Rule(rule.head, rule.body[:size])
         plan, names = evidence.matcher.plan(prefix), prefix.variables
@@ -186,14 +244,11 @@ def _near_miss(
         if not len(bindings := _bindings(evidence, plan, seed, fact)):
             ending = f"breaks off: {_why_it_fails(evidence, rule.body[size - 1], bound)}"
             break
-        path = plan.facts(bindings[:1])[0].tolist()
+        path, matched = plan.facts(bindings[:1])[0].tolist(), prefix
         bound |= {name: bindings[0, names.index(name)] for name in variables_of(*prefix.body)}
     else:
-        labels = evidence.graph.entities.labels
-        ending = f"leads to {labels[bindings[0, plan.object]]}, not to {labels[fact[2]]}"
-    return _rule_evidence(
-        evidence, about, [path], [f"{evidence.graph.spell(*path)} {ending}".strip()]
-    )
+        ending = _leads_elsewhere(evidence, bindings[0, plan.object], fact)
+    return (path, spell_premises(evidence.graph, matched, path)), ending
 
 
 def _why_it_fails(evidence: Evidence, literal: Literal[int], bound: dict[str, int]) -> str:
@@ -215,16 +270,21 @@ def _why_it_fails(evidence: Evidence, literal: Literal[int], bound: dict[str, in
         if literal.operator in ORDERINGS and not kinds.all(axis=0).any():
             return f"{left} and {right} are not both numbers, nor both dates"
         return f"{left} {literal.operator} {right} is false"
-    pattern = [ends[0], literal.relation, ends[1]]
-    given = [column for column, number in enumerate(pattern) if number is not None]
-    has_some = (graph.facts[:, given] == [pattern[column] for column in given]).all(axis=1).any()
-    relation = graph.relations.labels[literal.relation]
-    but = ", except the fact itself or with an entity that the path already has" * bool(has_some)
-    return f"there is no {relation}({left}, {right}){but}"
+    relation, index = graph.relations.labels[literal.relation], evidence.matcher.index
+    lacking, step = f"there is no {relation}({left}, {right})", forwards(literal.relation)
+    near, far = ends
+    if near is None:
+        near, far, step = far, near, inverse(step)
+    values = index.sources[step] if near is None else index.adjacency.neighbours(near, step)
+    if len(values) and (far is None or far in values):
+        return f"{lacking}, except the fact itself or with an entity that the path already has"
+    if len(values) == 1 and isinstance(literal.object, Constant):
+        return f"{relation} of {left} is {graph.entities.labels[values[0]]}, not {right}"
+    return lacking
 
 
 def _rule_evidence(
-    evidence: Evidence, about: dict[str, Any], paths: list[list[Fact]], lines: list[str]
+    evidence: Evidence, about: dict[str, Any], groundings: list[Grounding]
 ) -> RuleEvidence:
-    named = [[evidence.graph.ids_of(fact) for fact in path] for path in paths]
-    return RuleEvidence(**about, paths=named, lines=lines)
+    named = [[evidence.graph.ids_of(fact) for fact in path] for path, _ in groundings]
+    return RuleEvidence(**about, paths=named, lines=[line for _, line in groundings])

@@ -44,6 +44,8 @@ class Proof:
 def prove(chain: Chain, fact: Fact, rounds: float) -> tuple[Proof | None, str]:
     """The proof of a new fact, if chaining reaches it; else a notice of any tie or limit."""
     closure = chain.closure
+    if fact[1] in closure.program.functional and (closure.facts[:, :2] == fact[:2]).all(1).any():
+        return None, ""
     for found in closure.rounds(rounds):
         if len(rows := np.flatnonzero((found == fact).all(axis=1))):
             return _proof(chain, len(closure.facts) - len(found) + int(rows[0])), ""
@@ -58,13 +60,15 @@ def _proof(chain: Chain, root: int) -> Proof:
     while latest := {premise for number in latest for premise in closure.premises(number)} - needed:
         needed |= latest
 
+    inferred = np.array([number for number in needed if number >= closure.given])
+    rules = dict(zip(inferred.tolist(), chain.rules_of(inferred), strict=True))
     proofs: dict[int, Proof] = {}
     for number in sorted(needed):  # premises have lower numbers than what follows from them
         fact = closure.facts[number].tolist()
         if number < closure.given:
             proofs[number] = Proof(graph.ids_of(fact), graph.spell(fact))
             continue
-        derived, used = closure.derived[number - closure.given], chain.rule_of(number)
+        derived, used = closure.derived[number - closure.given], rules[number]
         premises = tuple(proofs[premise] for premise in closure.premises(number))
         proofs[number] = Proof(
             graph.ids_of(fact),

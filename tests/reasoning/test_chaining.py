@@ -26,9 +26,15 @@ def test_one_relation_is_still_reached_through_the_others(towns):
     assert set(towns.infer(depth=2, relation="Speaks")["subject"]) == {"Ada", "Bo"}
 
 
-def test_only_confident_rules_take_part(towns, tmp_path):
-    none = towns.infer(depth="all", min_confidence=1, out=tmp_path / "facts.csv")
-    assert none.empty and list(none.columns) == list(towns.infer(depth=1).columns)
+@pytest.fixture(scope="module")
+def fallible(towns):
+    """One rule, which holds for 40 of the 41 who are citizens."""
+    return rulemine.check("Born(a, b) ∧ In(b, c) ⇒ Citizen(a, c)", towns.graph)
+
+
+def test_only_confident_rules_take_part(fallible, tmp_path):
+    none = fallible.infer(depth="all", min_confidence=1, out=tmp_path / "facts.csv")
+    assert none.empty and list(none.columns) == list(fallible.infer(depth=1).columns)
 
 
 def test_a_limit_ends_chaining_with_a_notice(towns):
@@ -80,7 +86,7 @@ def test_a_premise_that_is_used_again_is_proved_once():
     assert str(proof).count("by rule") == 40
 
 
-def test_when_no_rule_is_confident_enough_the_best_confidence_is_named(towns):
-    notices = towns.infer(depth="all", min_confidence=1, relation="Speaks").attrs["notices"]
-    assert "best confidence of a rule is 0.975." in notices[-1]  # 40 of 41
-    assert len(towns.infer(depth="all", min_confidence=0.975, relation="Speaks"))
+def test_when_no_rule_is_confident_enough_the_best_confidence_is_named(fallible):
+    notices = fallible.infer(depth="all", min_confidence=1).attrs["notices"]
+    assert "best confidence of a rule is 0.975." in notices[-1]
+    assert len(fallible.infer(depth="all", min_confidence=0.975))
