@@ -16,11 +16,16 @@ import numpy as np
 
 from rulemine.graph.arrays import Ints, positions
 from rulemine.graph.graph import Fact, Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import BLOCK, NO_SLOT, UNLIMITED, Work, stream_groundings
 from rulemine.matching.grouping import BLANK, group_records
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import UNBOUND
 from rulemine.rules.rule import AND, Atom, Rule, Term, terms
+
+SMALL_SHARE = 0.25
+"""Indexing more of a table's records than this saves little over grouping them all. Not tuned."""
 
 
 class Predictions(NamedTuple):
@@ -76,7 +81,8 @@ def _by_grouping(
     matcher: Matcher, rule: Rule[int], seeds: Ints | None, only_new: bool
 ) -> Predictions:
     """A record gets its group's commonest value, if another record has that."""
-    groups = group_records(matcher.index, rule)
+    index = matcher.index if seeds is None else _around(matcher.index, rule, seeds[:, 0])
+    groups = group_records(index, rule)
     has_it = (groups.recorded == groups.expected) & (groups.expected != BLANK)
     votes = np.column_stack([groups.votes - has_it, groups.size - (groups.recorded != BLANK)])
     is_predicted = (groups.expected != BLANK) & (votes[:, 0] > 0) & ~(has_it & only_new)
@@ -104,6 +110,23 @@ def _by_grouping(
     facts = premises[:, -1].copy()
     premises[:, -1, 0] = groups.subjects[witness]
     return Predictions(rule, rows, facts, premises, votes[own])
+
+
+def _around(index: GraphIndex, rule: Rule[int], subjects: Ints) -> GraphIndex:
+    """An index that has the whole groups of some records: a small one, if those are small."""
+    adjacency, members = index.adjacency, []
+    for atom in rule.atoms:
+        values = np.unique(adjacency.expand(subjects, forwards(atom.relation))[1])
+        size = int(adjacency.neighbour_counts(values, backwards(atom.relation)).sum())
+        members.append((size, atom.relation, values))
+    size, relation, values = min(members, key=lambda member: member[0])
+    if not 0 < size < SMALL_SHARE * index.relation_sizes[relation]:
+        return index
+    records, facts = np.unique(adjacency.expand(values, backwards(relation))[1]), []
+    for relation in {atom.relation for atom in (*rule.atoms, rule.head)}:
+        rows, cells = adjacency.expand(records, forwards(relation))
+        facts.append(np.insert(np.column_stack([records[rows], cells]), 1, relation, axis=1))
+    return GraphIndex(np.concatenate(facts), relation_count=len(index.relation_sizes))
 
 
 def spell_premises(

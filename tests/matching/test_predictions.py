@@ -68,6 +68,18 @@ def test_every_way_of_asking_gives_the_same_predictions(rule):
         assert (found.facts[:, ::2][:, : seeds.shape[1]] == seeds[found.seeds]).all()
 
 
+@pytest.mark.parametrize("left", [[0], [1, 0]])
+def test_one_record_gets_what_it_gets_among_all(left):
+    facts = random_records(1)
+    facts[facts[:, 1] == 0, 2] = facts[facts[:, 1] == 0, 0] % 7
+    matcher, rule = Matcher(GraphIndex(facts)), dependency(left, 2)
+    every = predict(matcher, rule)
+    each = [predict(matcher, rule, np.array([[record]])) for record in range(50)]
+    assert len(every.facts)
+    for part in ("facts", "premises", "votes"):
+        assert (np.concatenate([getattr(x, part) for x in each]) == getattr(every, part)).all()
+
+
 def test_evidence_names_the_group_and_the_value_that_meets_a_bound():
     cities = ["Ash", "Ash", "Elm", None]
     table = pd.DataFrame({"id": ["r1", "r2", "r3", "r4"], "zip": 35, "city": cities})
