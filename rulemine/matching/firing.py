@@ -40,7 +40,7 @@ def _first_firing(matcher: Matcher, rules: RuleSet, pairs: Ints, count: int) -> 
     rest = rules[others]
     path_of, joins = _joining_paths(matcher, rest, pairs)
     screen = Screen.of(matcher, rest, {SUBJECT: pairs[:, 0], OBJECT: pairs[:, 1]})
-    for row, seeds in screen.candidates(np.flatnonzero(joins.any(axis=1)[path_of]), is_open):
+    for row, seeds in screen.candidates(np.flatnonzero(joins.sum(axis=1)[path_of]), is_open):
         is_open[seeds] = by_paths[seeds, -1] > others[row]
         if len(seeds := seeds[is_open[seeds] & joins[path_of[row], seeds]]):
             work = Work(WORK_PER_PAIR * len(seeds))

@@ -95,7 +95,9 @@ class Closure:
         self._work, self._certainty = Work(max_work), np.ones(len(facts))
         self._strengths = np.broadcast_to(program.strengths, len(rules))
         paths = np.flatnonzero(rules.is_path)
-        self._paths = [(n, r, program.plan(r)) for n, r in zip(paths, rules[paths], strict=True)]
+        self._paths = [
+            (n, r, program.plan(r)) for n, r in zip(paths.tolist(), rules[paths], strict=True)
+        ]
 
     def rounds(self, most: float = np.inf) -> Iterator[Ints]:
         """Chain the rules, and give the new facts of each round."""

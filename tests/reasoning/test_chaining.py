@@ -49,7 +49,9 @@ def test_a_literal_never_becomes_a_subject(tmp_path):
     pairs = [(f"<x:{a}>", f"<x:{b}>") for a in range(4) for b in range(4) if a != b]
     pairs += [("<x:0>", '"text"'), ("<x:0>", "<x:9>")]
     (tmp_path / "g.nt").write_text("".join(f"{s} <x:r> {o} .\n" for s, o in pairs))
-    run = rulemine.mine(tmp_path / "g.nt", model="none", no_metrics=True, length=1)
+    run = rulemine.mine(
+        tmp_path / "g.nt", model="none", no_metrics=True, length=1, kinds="path", significance=1
+    )
     assert facts_of(run.infer(depth="all")) == {("x:9", "x:r", "x:0")}
 
 
