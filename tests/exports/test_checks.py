@@ -324,3 +324,20 @@ def test_a_graph_without_tables_is_refused(tmp_path):
     with pytest.raises(OptionError, match="this graph has none"):
         rules.export("checks", tmp_path / "checks.sql")
     assert not [*tmp_path.iterdir()]
+
+
+def test_the_work_of_sqlite_grows_in_line_with_the_rows(tmp_path):
+    def steps(rows):
+        frame = pd.DataFrame({"id": range(rows), "p": [n // 3 for n in range(rows)]})
+        frame = frame.assign(q=frame["p"] + (frame["id"] % 7 == 0), r="x")
+        rules = ["p -> q", 'r(a, "x") & p(a, b) & p(c, b) & r(c, "x") & q(c, d) => q(a, d)']
+        checked(rules, {"t": frame}).export("checks", tmp_path / "checks.sql")
+        with closing(sqlite3.connect(":memory:")) as connection:
+            frame.to_sql("t", connection, index=False)
+            calls = []
+            connection.set_progress_handler(lambda: calls.append(1), 1000)
+            for query in queries(tmp_path / "checks.sql"):
+                connection.execute(query).fetchall()
+        return len(calls)
+
+    assert steps(2000) < 5 * steps(500)

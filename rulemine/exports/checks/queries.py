@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import starmap
 
 from rulemine.errors import OptionError
 from rulemine.exports.checks.cells import day_of, number_of, shortest, string
@@ -56,9 +57,9 @@ def lines(rules: RuleBase, one_valued: Collection[str]) -> Iterator[str]:
         if rule.is_dependency:
             steps = _by_grouping(rule, relations)
         else:
-            steps = [f"_predicted AS (\n{indented(_by_joining(rule, rules, relations))}\n)"]
+            steps = {"_predicted": _by_joining(rule, rules, relations)}
         lacking = _lacking(relations.facts(head), head in one_valued)
-        expressions = ",\n".join([*relations.expressions(), *steps])
+        expressions = ",\n".join([*relations.expressions(), *starmap(expression, steps.items())])
         unit = "records" if rule.is_dependency else "pairs"
         yield f"\n-- {caption(row, unit)}\n-- {_comment(str(rule))}"
         yield _result(row.rank, head, relations)
@@ -88,14 +89,19 @@ def _result(rank: int, head: str, relations: Relations) -> str:
 
 
 def _lacking(known: str, is_one_valued: bool) -> str:
-    """The predicted facts that aren't known."""
-    same_object = "" if is_one_valued else " AND known.object = p.object"
+    """The predicted facts that aren't known.
+
+    By sorting, as in `_by_grouping`: planners take a grouped or filtered result for a few rows, and
+    would scan the other side of a join for each.
+    """
+    recorded = "min(min(known)) OVER (PARTITION BY subject)" if is_one_valued else "min(known)"
     return (
-        "SELECT p.subject, p.object AS expected, min(known.object) AS recorded\n"
-        f"FROM _predicted AS p LEFT JOIN {known} AS known\n"
-        f"  ON known.subject = p.subject{same_object}\n"
-        "GROUP BY p.subject, p.object\n"
-        "HAVING count(CASE WHEN known.object = p.object THEN 1 END) = 0"
+        "SELECT subject, object AS expected, recorded FROM (\n"
+        f"  SELECT subject, object, min(known) AS known, {recorded} AS recorded FROM (\n"
+        "    SELECT subject, object, NULL AS known FROM _predicted\n"
+        f"    UNION ALL SELECT subject, object, object FROM {known}\n"
+        "  ) AS either GROUP BY subject, object\n"
+        ") AS facts WHERE known IS NULL"
     )
 
 
@@ -132,28 +138,28 @@ def _by_joining(rule: Rule[str], rules: RuleBase, relations: Relations) -> str:
     )
 
 
-def _by_grouping(rule: Rule[str], relations: Relations) -> list[str]:
+def _by_grouping(rule: Rule[str], relations: Relations) -> dict[str, str]:
     """Each record gets the value that more records of its group have than any other."""
-    first, *others = (relations.facts(atom.relation) for atom in rule.atoms)
-    numbers = range(1, len(rule.atoms) + 1)
-    left = ", ".join(f"left{n}" for n in numbers)
-    records = [
-        "SELECT subject, min(head.object) AS object, "
-        + ", ".join(f"min(f{n}.object) AS left{n}" for n in numbers),
-        f"FROM {first} AS f1",
-        *(f"JOIN {facts} AS f{n} USING (subject)" for n, facts in enumerate(others, 2)),
-        f"LEFT JOIN {relations.facts(rule.head.relation)} AS head USING (subject)",
-        "GROUP BY subject HAVING count(*) = 1",
-    ]
-    votes = [
-        f"SELECT {left}, object, row_number() OVER by_votes AS place,",
-        "  count(*) - lead(count(*), 1, 0) OVER by_votes AS margin",
-        f"FROM _records WHERE object IS NOT NULL GROUP BY {left}, object",
-        f"WINDOW by_votes AS (PARTITION BY {left} ORDER BY count(*) DESC)",
-    ]
-    predicted = [
-        f"SELECT subject, _votes.object FROM _records JOIN _votes USING ({left})",
-        "WHERE place = 1 AND margin > 0",
-    ]
-    steps = {"_records": records, "_votes": votes, "_predicted": predicted}
-    return [expression(name, "\n".join(select)) for name, select in steps.items()]
+    columns = {f"left{n}": atom.relation for n, atom in enumerate(rule.atoms, 1)}
+    left, columns = ", ".join(columns), columns | {"object": rule.head.relation}
+    cells = (
+        f"SELECT subject, '{name}' AS place, object AS cell FROM {relations.facts(relation)}"
+        for name, relation in columns.items()
+    )
+    own = {name: f"CASE WHEN place = '{name}' THEN cell END" for name in columns}
+    is_single = (
+        f"count(DISTINCT {cell}) {'<' * (name == 'object')}= 1" for name, cell in own.items()
+    )
+    leading = f"(CASE WHEN votes = most THEN object END) OVER (PARTITION BY {left})"
+    return {
+        "_cells": "\nUNION ALL ".join(cells),
+        "_records": "SELECT subject,\n  "
+        + ",\n  ".join(f"min({cell}) AS {name}" for name, cell in own.items())
+        + "\nFROM _cells GROUP BY subject\nHAVING "
+        + "\n  AND ".join(is_single),
+        "_votes": f"SELECT *, count(object) OVER (PARTITION BY {left}, object) AS votes\n"
+        "FROM _records",
+        "_most": f"SELECT *, max(votes) OVER (PARTITION BY {left}) AS most FROM _votes",
+        "_leaders": f"SELECT subject, min{leading} AS object,\n  max{leading} AS tied FROM _most",
+        "_predicted": "SELECT subject, object FROM _leaders WHERE object = tied",
+    }

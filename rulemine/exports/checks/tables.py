@@ -62,7 +62,8 @@ class Relations:
         if relation in self._schema.undirected:
             select += f"\nUNION ALL SELECT {object_}, {subject}\n{source}"
         filled = "WHERE subject IS NOT NULL AND object IS NOT NULL"
-        return f"SELECT DISTINCT subject, object FROM (\n{indented(select)}\n) AS pairs {filled}"
+        distinct = "DISTINCT " * (table.basis == "given")  # only such a key may repeat often
+        return f"SELECT {distinct}subject, object FROM (\n{indented(select)}\n) AS pairs {filled}"
 
     def _value(self, table: TableSchema, column: Column, joins: list[str]) -> str:
         """A link that doesn't hold its target's key adds to `joins`."""
