@@ -13,7 +13,7 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.typed.schema import Schema
 from rulemine.progress import printable
 from rulemine.readers.tables.grid import quote_list
-from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term
+from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term, terms
 
 OPENING = """\
 -- Each query returns the rows that break one rule, and changes nothing.
@@ -123,7 +123,11 @@ def _by_joining(rule: Rule[str], rules: RuleBase, relations: Relations) -> str:
         return f"({' OR '.join(either)})"
 
     sources, tests = [], []
-    for n, (subject, relation, object_) in enumerate(rule.atoms, 1):
+    waiting = rule.atoms
+    for n in range(1, len(waiting) + 1):
+        # SQLite keeps the order of CROSS JOIN. It would pair up all rows that match constants.
+        waiting.sort(key=lambda atom: bound.keys().isdisjoint(terms(atom)))
+        subject, relation, object_ = waiting.pop(0)
         sources.append(f"{relations.facts(relation)} AS f{n}")
         for term, end in ((subject, f"f{n}.subject"), (object_, f"f{n}.object")):
             if isinstance(term, Constant) or term in bound:
@@ -134,7 +138,7 @@ def _by_joining(rule: Rule[str], rules: RuleBase, relations: Relations) -> str:
     subject, head, object_ = rule.head
     return (
         f"SELECT DISTINCT {value(subject)} AS subject, {value(object_, head)} AS object\n"
-        f"FROM {', '.join(sources)}\nWHERE " + ("\n  AND ".join(tests) or "TRUE")
+        f"FROM {' CROSS JOIN '.join(sources)}\nWHERE " + ("\n  AND ".join(tests) or "TRUE")
     )
 
 
