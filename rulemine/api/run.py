@@ -71,7 +71,7 @@ class Run(KnowledgeBase):
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings.of(self.graph, self.matcher.index, self.rule_set)
+        return Findings.of(self.graph, self.matcher, self.rule_set)
 
     @cached_property
     def new_facts(self) -> pd.DataFrame:
@@ -191,7 +191,9 @@ class Run(KnowledgeBase):
             log.say("These probabilities are rough: nothing was fitted on held-out facts.")
 
     def _rules_to_check(self) -> RuleSet:
-        return reliable(self.findings.rules[self.findings.leaders], self.graph, self.matcher.index)
+        return reliable(
+            self.findings.rules[self.findings.leaders_by_head], self.graph, self.matcher.index
+        )
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None

@@ -37,7 +37,7 @@ def test_a_rule_for_a_head_and_for_its_inverse_is_one_finding():
     run = rules_only(facts, length=2)
     leader = leader_of(run, "born(a, b) ∧ in(b, c) ⇒ from(a, c)")
     assert leader == leader_of(run, "in(b, a) ∧ born(c, b) ⇒ has(a, c)")
-    assert leader != leader_of(run, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
+    assert leader == leader_of(run, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
 
 
 def test_unrelated_rules_are_one_finding_only_if_guessing_does_as_well():

@@ -1,0 +1,71 @@
+"""What folding and ordering need to know of each step, read as a column."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import networkx as nx
+import numpy as np
+
+from rulemine.graph.arrays import Flags, Ints
+from rulemine.graph.graph import Graph
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import backwards, forwards
+from rulemine.graph.typed.values import values_of
+from rulemine.reasoning.findings.rates import Rates
+from rulemine.rules.ruleset import RuleSet
+
+VALUES_READ = 50
+MOST_RECORDS = 0.5
+CODE_NAME = re.compile(
+    r"(?i)(zip|postal|code|phone|fax|extension|isbn|(?-i:[a-z](?:I[dD]|No))|(?:^|[\W_])(?:id|no))$"
+)
+CODE_DIGITS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Each array has an entry for every step, and a last one for NO_STEP."""
+
+    same: Ints
+    """The first of the columns that settle this one and are settled by it."""
+    table: Ints
+    """The type of the entities that it leaves, or -1."""
+    is_column: Flags
+    """Whether it leads from a record to one of its cells."""
+    is_number: Flags
+    is_code: Flags
+    """Whether its numbers only name things, so that a bound on them means nothing: its name says
+    so, or they are long, of one length, and stand for the values of another column."""
+
+    @classmethod
+    def of(cls, graph: Graph, index: GraphIndex, rules: RuleSet, rates: Rates) -> Self:
+        same, table = np.append(np.arange(index.step_count), -1), np.full(index.step_count + 1, -1)
+        is_column, is_number, is_code = np.zeros((3, len(same)), bool)
+        is_column[forwards(np.array([*graph.record_columns], int))] = True
+        if not graph.has_values:
+            return cls(same, table, is_column, is_number, is_code)
+
+        rows = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1) & rates.settles
+        rows &= rules.column("head_coverage") >= MOST_RECORDS
+        edges = forwards(np.column_stack([rules.body_relations[rows, 0], rules.heads[rows]]))
+        has_twin = np.zeros(len(same), bool)
+        for group in nx.DiGraph(edges.tolist()).to_undirected(reciprocal=True).edges:
+            has_twin[[*group]] = True
+            same[np.isin(same, same[[*group]])] = same[[*group]].min()
+
+        for step in np.flatnonzero(index.source_counts):
+            table[step] = graph.types.codes[index.sources[step][0]]
+        used = np.union1d(rules.heads, rules.body_relations[rules.body_relations >= 0])
+        cells = [index.sources[backwards(relation)] for relation in used]
+        cells = [some[:: len(some) // VALUES_READ + 1] for some in cells]
+        numbers = values_of(graph.entities.ids[np.concatenate([used[:0], *cells])])[:, 0]
+        ends = np.cumsum([len(some) for some in cells])
+        for relation, some, end in zip(used, cells, ends, strict=True):
+            own, step = numbers[end - len(some) : end], forwards(relation)
+            own = own[~np.isnan(own) & graph.literals[some]]
+            is_number[step] = 3 * len(own) > len(some)
+            digits = {len(f"{number:.0f}") if number % 1 == 0 else 0 for number in own}
+            is_long = len(digits) == 1 and min(digits) >= CODE_DIGITS and has_twin[step]
+            is_code[step] = is_long or bool(CODE_NAME.search(graph.relations.labels[relation]))
+        return cls(same, table, is_column, is_number, is_code)

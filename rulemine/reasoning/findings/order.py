@@ -1,0 +1,130 @@
+"""The order of findings: a lazy greedy cover (Minoux 1978) of a sample of each head's facts."""
+
+from functools import cache
+
+import numpy as np
+
+from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.steps import NO_STEP, backwards, forwards
+from rulemine.matching.groundings import Work
+from rulemine.matching.grouping import single_values
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.predictions import predict
+from rulemine.reasoning.findings.columns import Columns
+from rulemine.reasoning.findings.rates import Rates
+from rulemine.reasoning.findings.restatements import WORK_PER_RULE, sampled
+from rulemine.rules.ruleset import RuleSet
+
+MAX_CANDIDATES, MAX_CHOSEN, MAX_MATCHED, FACTS_PER_HEAD = 5000, 200, 600, 2000
+RETOLD = 0.02
+"""What is left of a finding's merit when earlier ones explain all its facts as well as it does."""
+PER_HEAD, PER_OPENING, PER_TABLE = 1.0, 1.0, 0.25
+"""Merit is divided by 1 + this for each earlier finding of the same head, of the same first
+relation in its body, and of the same table."""
+NARROWING_SHARE, MAX_NARROWING = 0.1, 2
+"""Up to two refinements follow a finding, if what they add is this share of its merit."""
+
+
+class Explained:
+    """For some facts of each head, the highest hit rate of a chosen rule that predicts them."""
+
+    def __init__(self, matcher: Matcher, rules: RuleSet, rates: Rates) -> None:
+        self._matcher, self._rules, self._rates = matcher, rules, rates
+        self._sample, self._hits = cache(self._draw), dict[int, Ints]()
+
+    def add(self, row: int) -> None:
+        best, hits = self._sample(self._rules.heads[row])[1], self._hits_of(row)
+        best[hits] = np.maximum(best[hits], self._rates.hit_rate[row])
+
+    def novelty(self, row: int) -> float:
+        """The share of the rule's gain over guessing that chosen rules don't give already."""
+        best = self._sample(self._rules.heads[row])[1]
+        if not best.any():
+            return 1
+        if (row in self._hits or len(self._hits) < MAX_MATCHED) and len(hits := self._hits_of(row)):
+            best = best[hits]
+        rate, guess = self._rates.hit_rate[row], self._rates.guess_rate[row]
+        gain = (rate - np.maximum(best, guess)).clip(0).mean()
+        return float(max(RETOLD, gain / max(rate - guess, 1e-9)))
+
+    def _draw(self, head: int) -> tuple[Ints, Floats]:
+        subjects = sampled(self._matcher.index.sources[forwards(head)], FACTS_PER_HEAD)
+        places, objects = self._matcher.adjacency.expand(subjects, forwards(head))
+        pairs = sampled(np.column_stack([subjects[places], objects]), FACTS_PER_HEAD)
+        return pairs, np.zeros(len(pairs))
+
+    def _hits_of(self, row: int) -> Ints:
+        if row not in self._hits:
+            self._hits[row] = self._match(row)
+        return self._hits[row]
+
+    def _match(self, row: int) -> Ints:
+        rule, adjacency = self._rules.rule(row), self._matcher.adjacency
+        pairs = self._sample(rule.head.relation)[0]
+        if rule.is_dependency:
+            # Grouping would read every record. Take those that share each of their left values.
+            places = np.arange(len(pairs))
+            for atom in rule.atoms:
+                values = single_values(adjacency, pairs[places, 0], atom.relation)
+                places, values = places[values >= 0], values[values >= 0]
+                places = places[adjacency.neighbour_counts(values, backwards(atom.relation)) > 1]
+            return places
+        constants = self._rules.head_constants[row]
+        places = np.flatnonzero(((pairs == constants) | (constants < 0)).all(axis=1))
+        return places[predict(self._matcher, rule, pairs[places], work=Work(WORK_PER_RULE)).seeds]
+
+
+def in_order(
+    matcher: Matcher,
+    rules: RuleSet,
+    rates: Rates,
+    columns: Columns,
+    leader: Ints,
+    parent: Ints,
+    merit: Floats,
+) -> Ints:
+    """The leaders. Each of the first adds most to those before it; the rest go by merit."""
+    leaders = np.flatnonzero(leader == np.arange(len(leader)))
+    leaders = leaders[np.argsort(-merit[leaders], kind="stable")]
+    rows, explained = leaders[:MAX_CANDIDATES], Explained(matcher, rules, rates)
+    above = np.where(parent[rows] >= 0, leader[parent[rows]], -1)
+    heads, tables = rules.heads[rows], columns.table[forwards(rules.heads[rows])]
+    topics = [(heads, PER_HEAD), (rules.body_relations[rows, 0], PER_OPENING), (tables, PER_TABLE)]
+    repeats, is_stale = np.ones((len(topics), len(rows))), np.zeros(len(rows), bool)
+    gain, priority, chosen = merit[rows], merit[rows], list[int]()
+
+    def best_of(places: Ints | slice) -> int:
+        """Gains only fall, so the first that is highest when up to date is the best."""
+        numbers = np.arange(len(rows))[places]
+        while is_stale[place := numbers[priority[places].argmax()]]:
+            gain[place], is_stale[place] = (
+                merit[rows[place]] * explained.novelty(rows[place]),
+                False,
+            )
+            priority[place] = gain[place] / repeats[:, place].prod()
+        return int(place)
+
+    def choose(place: int) -> None:
+        chosen.append(place)
+        explained.add(rows[place])
+        for counts, (topic, weight) in zip(repeats, topics, strict=True):
+            counts[(topic == topic[place]) & (topic != NO_STEP)] += weight
+        gain[place] = -1
+        is_stale[:] = (is_stale | (heads == heads[place])) & (gain >= 0)
+        priority[:] = gain / repeats.prod(axis=0)
+
+    while len(chosen) < min(MAX_CHOSEN, len(rows)):
+        first = best_of(slice(None))
+        least = NARROWING_SHARE * gain[first]
+        choose(first)
+        for broader in np.flatnonzero((rows == above[first]) & (gain >= 0)).tolist():
+            if merit[rows[broader]] >= least:
+                choose(broader)
+        for _ in range(MAX_NARROWING):
+            narrower = np.flatnonzero((above == rows[first]) & (gain >= 0))
+            narrower = narrower[rates.improves(rows[narrower], parent[rows[narrower]])]
+            if len(narrower) and gain[place := best_of(narrower)] >= least:
+                choose(place)
+    rest = np.flatnonzero(gain >= 0)
+    rest = rest[np.argsort(-priority[rest], kind="stable")]
+    return np.concatenate([rows[chosen], rows[rest], leaders[len(rows) :]])

@@ -1,0 +1,88 @@
+"""How often each rule is right, and how often guessing would be."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.steps import forwards
+from rulemine.rules.measures import ratio
+from rulemine.rules.ruleset import RuleSet
+
+MIN_SOURCES_TO_GUESS = 10
+NEARLY_ALL = 0.9
+"""A rule that avoids this share of guessing's errors settles its head."""
+LITTLE_BETTER, SMALL_GAIN = 1.5, 0.05
+
+
+class Rate(NamedTuple):
+    support: int
+    cases: int
+    blanks: int
+    guess_rate: float
+    is_exact: bool
+    is_by_object: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    steps: Ints
+    """The head, as a step from the side that PCA confidence goes by."""
+    is_functional: Flags
+    support: Ints
+    cases: Ints
+    """The predictions that can be checked. For a path to a head of many values, that is all."""
+    blanks: Ints
+    """The other predictions: their subject has no value."""
+    guess_rate: Floats
+    """What shuffled values get; if the rule wasn't tested, its constant or the commonest value."""
+    is_exact: Flags
+
+    @classmethod
+    def of(cls, rules: RuleSet, index: GraphIndex) -> Self:
+        steps = forwards(rules.heads) + (rules.column("pca_side") == "object")
+        support, size, share = map(rules.column, ("support", "body_size", "pca_confidence"))
+        is_functional = index.is_functional[steps] | rules.is_dependency
+        has_constant = (rules.head_constants >= 0).any(axis=1)
+        known = np.rint(support / np.where(share > 0, share, 1)).astype(np.int64)
+        cases = np.where((is_functional | has_constant) & (support > 0), known, size)
+
+        commonest = index.majority_shares * (index.source_counts >= MIN_SOURCES_TO_GUESS)
+        of_constant = rules.column("confidence") / rules.column("lift").clip(1e-9)
+        guess_rate = np.where(has_constant, of_constant, commonest[steps])
+        if "guess_rate" in rules.measures:
+            tested = rules.column("guess_rate").astype(float)
+            guess_rate = np.where(np.isnan(tested), guess_rate, tested)
+        is_exact = rules.column("exact").astype(bool)
+        return cls(steps, is_functional, support, cases, size - cases, guess_rate, is_exact)
+
+    @cached_property
+    def hit_rate(self) -> Floats:
+        return ratio(self.support, self.cases)
+
+    @cached_property
+    def kappa(self) -> Floats:
+        """The share of guessing's errors that the rule avoids: Cohen's kappa, but at least 0."""
+        return ((self.hit_rate - self.guess_rate) / (1 - self.guess_rate).clip(1e-9)).clip(0)
+
+    @property
+    def settles(self) -> Flags:
+        return self.kappa >= NEARLY_ALL
+
+    @property
+    def is_like_guessing(self) -> Flags:
+        """Under 1.5 times as often right as guessing, with over two thirds of its errors."""
+        return (self.hit_rate < LITTLE_BETTER * self.guess_rate) & (self.kappa < 1 / 3)
+
+    def improves(self, rows: Ints, others: Ints) -> Flags:
+        """Whether a rule is wrong under half as often as another, and by five points or more."""
+        wrong, other = 1 - self.hit_rate[rows], 1 - self.hit_rate[others]
+        return np.asarray((2 * wrong < other) & (other - wrong > SMALL_GAIN))
+
+    def of_row(self, row: int) -> Rate:
+        parts = self.support, self.cases, self.blanks, self.guess_rate, self.is_exact
+        support, cases, blanks, guess_rate, is_exact = (part[row].item() for part in parts)
+        return Rate(support, cases, blanks, guess_rate, is_exact, bool(self.steps[row] % 2))

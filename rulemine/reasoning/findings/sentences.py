@@ -1,0 +1,199 @@
+"""A rule as a plain sentence, with its counts and its base rate."""
+
+import re
+from collections.abc import Sequence
+
+from rulemine.graph.graph import Graph
+from rulemine.graph.typed.values import DATE
+from rulemine.reasoning.findings.rates import Rate
+from rulemine.rules.rule import ANY, Atom, Comparison, Constant, Rule, Term, terms, variables_of
+
+FOR_NUMBERS = {"<": "under", "≤": "at most", ">": "over", "≥": "at least"}
+FOR_DATES = {"<": "before", "≤": "up to", ">": "after", "≥": "from"}
+OTHERWISE = {"≠": "not", "=": "the same as"}
+ID_SUFFIX = re.compile(r"(?<=[a-z])I[dD]$|(?<=.)[_ ](?i:id)$")
+
+
+def percent(share: float) -> str:
+    """Never 100% for what sometimes fails, nor 0% for what sometimes holds."""
+    nearest = int(100 * share + 0.5)  # a half goes up, as it does in the page's script
+    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{nearest}%"
+
+
+class Wording:
+    def __init__(self, graph: Graph, relations: Sequence[str] | None = None) -> None:
+        self._entities = graph.entities.labels
+        self._names = list(graph.relations.labels if relations is None else relations)
+        self._tables: dict[int, str] = {}
+        """For each relation that is a column, its table."""
+        records = [table for table in graph.schema.tables if not table.is_relation]
+        self._has_several_tables = len(records) > 1
+        for table in records:
+            for column in table.columns:
+                if (relation := graph.relations.index.get_indexer([column.relation])[0]) >= 0:
+                    name = ID_SUFFIX.sub("", column.name) if column.target else column.name
+                    self._names[relation], self._tables[relation] = name, table.name
+
+    def sentence(self, rule: Rule[int], rate: Rate) -> str:
+        if rule.is_dependency:
+            text = self._dependency(rule, rate)
+        elif len(variables_of(rule.head)) == 1:
+            text = self._value_rule(rule, rate)
+        else:
+            text = self._path_on_records(rule, rate)
+        return f"{text or self._if_then(rule, rate)}."
+
+    def _dependency(self, rule: Rule[int], rate: Rate) -> str:
+        left, right = _listed([self._names[a.relation] for a in rule.atoms]), self._head(rule)
+        return (
+            f"{self._records(rule).capitalize() if not self._table(rule) else self._records(rule)} "
+            f"with the same {left} have the same {right}: "
+            f"{_counts(rate)} agree with their group {_shares(rate, 'by guessing')}"
+        )
+
+    def _value_rule(self, rule: Rule[int], rate: Rate) -> str | None:
+        """None unless each atom hangs from the head's variable, or from a link that leaves it."""
+        (own,) = variables_of(rule.head)
+        owners: dict[Term[int], str] = {own: ""}
+        having, among = [], []
+        if not all(comparison.bound for comparison in rule.comparisons):
+            return None
+        for atom in rule.atoms:
+            subject, object_, name = atom.subject, atom.object, self._names[atom.relation]
+            if object_ == own and (subject == ANY or isinstance(subject, Constant)):
+                among.append(f"among the {name} of {self._term(subject)}")
+            elif subject not in owners or object_ in owners:
+                return None
+            elif isinstance(object_, Constant):
+                having.append(f"{owners[subject]}{name} {self._term(object_)}")
+            elif limits := _limits(rule, object_):
+                having.append(f"{owners[subject]}{name} {limits}")
+            elif object_ == ANY:
+                having.append(f"{owners[subject]}{name} recorded")
+            else:
+                owners[object_] = f"{owners[subject]}{name}'s "
+        clauses = among + [f"with {_listed(having)}"] * bool(having)
+        head, about = self._head(rule), "" if rate.is_exact else "about "
+        is_one = rate.support == 1
+        if rule.head.subject == own:
+            claim = f"{'has' if is_one else 'have'} {head} {self._term(rule.head.object)}"
+        else:
+            claim = (
+                f"{'is' if is_one else 'are'} among the {head} of {self._term(rule.head.subject)}"
+            )
+        who = f"{self._records(rule)} " if self._table(rule) else ""
+        count = "all" if rate.support == rate.cases > 1 and rate.is_exact else f"{rate.support:,}"
+        return (
+            f"Of {about}{rate.cases:,} {who}{' and '.join(clauses)}, {about}{count} {claim} "
+            f"{_shares(rate, 'of all')}{_blanks(rate, head)}"
+        )
+
+    def _path_on_records(self, rule: Rule[int], rate: Rate) -> str | None:
+        """None unless every relation is a column, and every atom can be reached from the record."""
+        own, end = terms(rule.head)
+        if not all(atom.relation in self._tables for atom in (rule.head, *rule.atoms)):
+            return None
+        if not all(comparison.bound for comparison in rule.comparisons):
+            return None
+        nouns: dict[Term[int], str] = {own: "this record"}
+        conditions = []
+        for atom in rule.atoms:
+            subject, object_, name = atom.subject, atom.object, self._names[atom.relation]
+            table = f"{self._tables[atom.relation]} " * self._has_several_tables
+            if subject not in nouns:
+                if object_ not in nouns or isinstance(subject, Constant):
+                    return None
+                if subject == ANY:
+                    conditions.append(f"{nouns[object_]} is the {name} of some {table}record")
+                else:
+                    nouns[subject] = f"any {table}record whose {name} is {nouns[object_]}"
+                continue
+            cell = f"its {name}" if subject == own else f"{nouns[subject]}'s {name}"
+            if subject != own and not nouns[subject].startswith("its "):
+                cell = f"the {name} of {nouns[subject]}"
+            if object_ in nouns or isinstance(object_, Constant) or object_ == ANY:
+                value = "recorded" if object_ == ANY else nouns.get(object_) or self._term(object_)
+                conditions.append(f"{cell} is {value}")
+            else:
+                nouns[object_] = cell
+                conditions += [
+                    f"{cell} is {limits}" for limits in [_limits(rule, object_)] if limits
+                ]
+        if end not in nouns:
+            return None
+        record = f"Each {self._table(rule)} record" if self._table(rule) else "Each record"
+        head, where = self._head(rule), f", where {_listed(conditions)}" * bool(conditions)
+        return (
+            f"{record}'s {head} is {nouns[end]}{where}: true in {_counts(rate)} cases "
+            f"{_shares(rate, 'by guessing')}{_blanks(rate, head)}"
+        )
+
+    def _if_then(self, rule: Rule[int], rate: Rate) -> str:
+        def clause(literal: Atom[int] | Comparison[int]) -> str:
+            if isinstance(literal, Atom):
+                subject, object_ = map(self._term, terms(literal))
+                return f"{subject} {self._names[literal.relation]} {object_}"
+            if literal.bound:
+                return f"{self._term(literal.left)} is {_limit(literal)}"
+            words = (FOR_NUMBERS | OTHERWISE)[literal.operator]
+            return f"{self._term(literal.left)} is {words} {self._term(literal.right)}"
+
+        return (
+            f"If {_listed([*map(clause, rule.body)])}, then {clause(rule.head)}: true in "
+            f"{_counts(rate)} cases {_shares(rate, 'by guessing')}{_blanks(rate, self._head(rule))}"
+        )
+
+    def _term(self, term: Term[int]) -> str:
+        if isinstance(term, Constant):
+            return str(self._entities[term.name])
+        return "something" if term == ANY else term.upper()
+
+    def _head(self, rule: Rule[int]) -> str:
+        return self._names[rule.head.relation]
+
+    def _table(self, rule: Rule[int]) -> str:
+        """The table of the head's variable, if there are several to choose from."""
+        own = variables_of(rule.head)[0]
+        tables = (
+            self._tables.get(a.relation) for a in (rule.head, *rule.atoms) if a.subject == own
+        )
+        return next(filter(None, tables), "") if self._has_several_tables else ""
+
+    def _records(self, rule: Rule[int]) -> str:
+        return f"{self._table(rule)} records".lstrip()
+
+
+def _limit(comparison: Comparison[int]) -> str:
+    words = FOR_DATES if re.fullmatch(DATE, comparison.bound or "") else FOR_NUMBERS
+    return f"{words[comparison.operator]} {comparison.bound}"
+
+
+def _limits(rule: Rule[int], variable: Term[int]) -> str:
+    """Its bounds: "over 5 but under 10"."""
+    bounds = [comparison for comparison in rule.comparisons if comparison.left == variable]
+    if {c.operator for c in bounds} == {"≥", "≤"} and len({c.bound for c in bounds}) == 1:
+        return str(bounds[0].bound)
+    return " but ".join(map(_limit, bounds))
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _counts(rate: Rate) -> str:
+    return f"{'' if rate.is_exact else 'about '}{rate.support:,} of {rate.cases:,}"
+
+
+def _shares(rate: Rate, baseline: str) -> str:
+    against = f", against {percent(rate.guess_rate)} {baseline}" if rate.guess_rate else ""
+    return f"({percent(rate.support / max(rate.cases, 1))}{against})"
+
+
+def _blanks(rate: Rate, head: str) -> str:
+    """Said where over a twentieth of what the rule predicts can't be checked."""
+    if 20 * rate.blanks <= rate.cases + rate.blanks:
+        return ""
+    is_one, about = rate.blanks == 1, "" if rate.is_exact else "about "
+    if rate.is_by_object:
+        return f"; {about}{rate.blanks:,} more {'is' if is_one else 'are'} the {head} of nothing"
+    return f"; {about}{rate.blanks:,} more {'has' if is_one else 'have'} no {head}"
