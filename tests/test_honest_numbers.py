@@ -133,7 +133,8 @@ def test_an_estimate_is_marked_wherever_it_is_shown_or_chained(estimated):
     assert "certainty about" in str(estimated.explain("Ada", "Speaks", "tongue1"))
     assert not estimated.explain("Ada", "Citizen", "land1").to_frame()["exact"].any()
     page = page_of(estimated)
-    assert "≈100% Holds for about" in text_of(page) and "≈100%" in estimated._repr_html_()
+    assert "about" in text_of(page).split("Strongest findings")[1].split("Open")[0]
+    assert "≈100%" in estimated._repr_html_()
     assert not any(data_of(page)["rules"]["columns"]["exact"])
 
 

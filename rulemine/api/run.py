@@ -212,5 +212,4 @@ class Run(KnowledgeBase):
         tables = self.conflicts, self.metrics, self.metrics_by_relation
         history = self.model.history if self.model else None
         rules = self.rule_set, self.findings, self.candidate_set
-        is_functional = self.matcher.index.is_functional
-        return Contents(self.graph, self.about, *rules, *tables, history, is_functional)
+        return Contents(self.graph, self.about, *rules, *tables, history)

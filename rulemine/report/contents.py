@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from rulemine.graph.arrays import Flags
 from rulemine.graph.graph import Graph
 from rulemine.reasoning.findings import Findings
 from rulemine.rules.ruleset import RuleSet
@@ -24,5 +23,3 @@ class Contents:
     metrics_by_relation: pd.DataFrame
     history: pd.DataFrame | None
     """The training curve."""
-    is_functional: Flags
-    """For each step, whether nearly all of its sources have just one value."""

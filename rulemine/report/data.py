@@ -9,7 +9,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
-from rulemine.graph.steps import NO_STEP, forwards
+from rulemine.graph.steps import NO_STEP
 from rulemine.reasoning.examples import Examples
 from rulemine.report.contents import Contents
 from rulemine.report.names import clipped
@@ -30,7 +30,7 @@ def page_data(
     contents: Contents, rows: Ints, examples: Mapping[int, Examples], short: list[str]
 ) -> dict[str, Any]:
     graph, history, literals = contents.graph, contents.history, Literals()
-    rules = _rules(contents, np.sort(rows), examples, literals)
+    rules = _rules(contents, np.sort(rows), examples, short, literals)
     candidates = _candidates(contents.candidates, literals)
     constants = {term for literal in literals for term in literal[::2] if not isinstance(term, str)}
     return {
@@ -57,22 +57,28 @@ def facts_data(table: pd.DataFrame, ranks: Ints) -> dict[str, Any]:
 
 
 def _rules(
-    contents: Contents, rows: Ints, examples: Mapping[int, Examples], literals: Literals
+    contents: Contents,
+    rows: Ints,
+    examples: Mapping[int, Examples],
+    short: list[str],
+    literals: Literals,
 ) -> dict[str, Any]:
     findings = contents.findings
     table = rule_table(rules := findings.rules[rows], contents.graph)
     cells = table[[name for name in table.columns if not _SPELLED_OUT.fullmatch(name)]]
-    steps = forwards(rules.heads) + (rules.column("pca_side") == "object")
     ranks, leaders = findings.rules.column("rank"), findings.leader[rows]
-    order = np.lexsort([rows != leaders, pd.Index(findings.leaders).get_indexer(leaders)])
+    order = np.lexsort([rows != leaders, pd.Index(findings.leaders).get_indexer(pd.Index(leaders))])
+    sentences, parents = np.full(len(rows), "", object), findings.parent[rows]
+    sentences[rows == leaders] = findings.sentences(rows[rows == leaders], short)
     columns = {
         "place": np.argsort(order),
         "finding": ranks[leaders],
-        "parent": np.zeros(len(rows), int),
+        "parent": np.where(parents < 0, 0, ranks[parents]),
+        "sentence": sentences,
         "against": findings.against[rows],
         "folded": findings.folded[rows],
         "guessRate": (findings.guess_rate * findings.is_like_guessing)[rows].round(4),
-        "isFunctional": (contents.is_functional[steps] | rules.is_dependency).astype(int),
+        "isFunctional": findings.rates.is_functional[rows].astype(int),
     }
     return _layout(table) | {
         "columns": _columns(cells.assign(**columns))
@@ -116,7 +122,8 @@ def _entity_names(
 
 def _layout(table: pd.DataFrame) -> dict[str, list[str]]:
     """What a download needs to write the table as the run's CSV file has it."""
-    return {"header": list(table.columns), "fractions": list(table.select_dtypes("floating"))}
+    fractions = [name for name in table.columns if table[name].dtype.kind == "f"]
+    return {"header": list(table.columns), "fractions": fractions}
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:

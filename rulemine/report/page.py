@@ -12,10 +12,11 @@ import pandas as pd
 
 from rulemine.progress import counted
 from rulemine.reasoning.examples import Examples
+from rulemine.reasoning.findings.sentences import percent
 from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import facts_data, page_data
-from rulemine.report.selection import MAX_FACTS, cited_ranks, headlines, listed_rows
+from rulemine.report.selection import HEADLINES, MAX_FACTS, cited_ranks, listed_rows
 from rulemine.report.tables import layers
 from rulemine.rules.ruleset import RuleSet
 
@@ -35,7 +36,7 @@ def render_report(
 ) -> str:
     """A page that needs no other file, and whose policy forbids it to load any."""
     graph, about, findings = contents.graph, contents.about, contents.findings
-    short, first = names.short_names(graph.relations.labels.tolist()), headlines(findings)
+    short = names.short_names(graph.relations.labels.tolist())
     lists = {"newFacts": new_facts, "conflicts": contents.conflicts}
     shown = {name: table.head(MAX_FACTS) for name, table in lists.items() if table is not None}
     cited = {name: cited_ranks(graph, findings.rules, table) for name, table in shown.items()}
@@ -49,9 +50,8 @@ def render_report(
         about=about,
         data=data,
         listed=len(rows),
-        headlines=sections.named_rules(graph, findings.rules[first], short),
-        against=findings.against[first].tolist(),
-        instances=[examples[row].holds if row in examples else [] for row in first.tolist()],
+        headlines=sections.first_findings(findings, HEADLINES, short),
+        examples=examples,
         metrics=sections.headline_metrics(contents.metrics),
         relations=sections.by_relation(contents, short),
         new_facts=new_facts,
@@ -66,13 +66,11 @@ def render_report(
 
 def render_summary(contents: Contents) -> str:
     """A few lines without script or style sheet, which take on the look of the notebook."""
-    graph = contents.graph
-    first = contents.findings.first(SUMMARY_ROWS)
-    short = names.short_names(graph.relations.labels.tolist())
+    short = names.short_names(contents.graph.relations.labels.tolist())
     return _template("summary.html").render(
         contents=contents,
         about=contents.about,
-        findings=sections.named_rules(graph, first, short),
+        findings=sections.first_findings(contents.findings, SUMMARY_ROWS, short),
         metrics=sections.headline_metrics(contents.metrics),
     )
 
@@ -90,7 +88,7 @@ def _template(name: str) -> jinja2.Template:
     environment.filters |= {
         "number": "{:,}".format,
         "counted": counted,
-        "percent": wording.percent,
+        "percent": percent,
         "segments": names.segments,
         "lengths": wording.lengths_searched,
         "settings": wording.public_settings,

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.graph import Graph
+from rulemine.reasoning.findings import Findings
 from rulemine.report.contents import Contents
-from rulemine.rules.ruleset import RuleSet
 
 MAX_RELATIONS = 300
 Row = dict[Any, Any]
 
 
-def named_rules(graph: Graph, rules: RuleSet, short: list[str]) -> list[Row]:
-    """Each rule's measures, and as `rule` the Rule with short names."""
+def first_findings(findings: Findings, count: int, short: list[str]) -> list[Row]:
+    """Each one's measures, its `row`, its `sentence`, and as `rule` the Rule with short names."""
+    rows, rules, graph = findings.leaders[:count], findings.first(count), findings.graph
     graph = replace(graph, relations=replace(graph.relations, labels=np.array(short, object)))
-    named = zip(rules.measures.to_dict("records"), rules.named(graph, labels=True), strict=True)
+    table = rules.measures.assign(
+        row=rows, sentence=findings.sentences(rows, short), against=findings.against[rows]
+    )
+    named = zip(table.to_dict("records"), rules.named(graph, labels=True), strict=True)
     return [row | {"rule": rule} for row, rule in named]
 
 

@@ -1,4 +1,4 @@
-"""Which of a run's rules a page has room for, and which it puts first."""
+"""Which of a run's rules a page has room for."""
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,6 @@ from rulemine.rules.ruleset import RuleSet
 HEADLINES = 4
 MAX_RULES, MAX_FINDINGS, MAX_FACTS = 6000, 2500, 1000
 FINDINGS_PER_HEAD, RULES_PER_FINDING = 3, 8
-USUALLY = 0.5
-
-
-def headlines(findings: Findings) -> Ints:
-    """The findings that explain the most facts, one a head. Those that usually hold, and beat
-    guessing, come before any other.
-    """
-    rows = findings.leaders
-    rows = rows[findings.rules.column("support")[rows] > 0]
-    table = findings.rules.measures.iloc[rows]
-    merit = (table["support"] * table["score"] ** 2).to_numpy()
-    seldom = table["confidence"].to_numpy() < USUALLY
-    rows = rows[np.lexsort((-merit, findings.is_like_guessing[rows], seldom))]
-    return rows[_place_in(findings.rules.heads[rows]) == 0][:HEADLINES]
 
 
 def cited_ranks(graph: Graph, rules: RuleSet, facts: pd.DataFrame) -> Ints:
@@ -42,18 +28,19 @@ def cited_ranks(graph: Graph, rules: RuleSet, facts: pd.DataFrame) -> Ints:
 
 
 def listed_rows(findings: Findings, cited: Ints) -> Ints:
-    """Most wanted first: the headlines, the rules of the `cited` ranks, each head's best findings,
-    the best findings of all, a few of the rules folded under each, and then the next by rank.
+    """Most wanted first: the first findings, the rules of the `cited` ranks, each head's best
+    findings, the best of all, what those narrow, a few rules folded under each, the next by rank.
     """
     leaders, rows = findings.leaders, np.arange(len(findings.rules))
     best_of_heads = leaders[_place_in(findings.rules.heads[leaders]) < FINDINGS_PER_HEAD]
     named = rows[np.isin(findings.rules.column("rank"), cited)]
-    chosen = np.concatenate([headlines(findings), named, best_of_heads, leaders[:MAX_FINDINGS]])
+    chosen = np.concatenate([leaders[:HEADLINES], named, best_of_heads, leaders[:MAX_FINDINGS]])
+    parents = findings.parent[chosen]
     folded = rows[
         np.isin(findings.leader, chosen) & (_place_in(findings.leader) < RULES_PER_FINDING)
     ]
     folded = folded[np.argsort(findings.leader[folded], kind="stable")]
-    wanted = np.concatenate([chosen, folded, rows[:MAX_RULES]])
+    wanted = np.concatenate([chosen, parents[parents >= 0], folded, rows[:MAX_RULES]])
     return wanted[np.sort(np.unique(wanted, return_index=True)[1])][:MAX_RULES]
 
 

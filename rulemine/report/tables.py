@@ -19,7 +19,7 @@ def layers(schema: Schema) -> list[list[TableSchema]]:
         table.name: [n for n in (table.extends, *(c.target for c in table.columns)) if n in tables]
         for table in largest
     }
-    circles = nx.condensation(nx.DiGraph(targets))
+    circles = nx.condensation(nx.from_dict_of_lists(targets, nx.DiGraph))
     found: list[list[TableSchema]] = []
     for generation in nx.topological_generations(circles):
         names = set().union(*(circles.nodes[circle]["members"] for circle in generation))

@@ -11,12 +11,6 @@ from rulemine.readers.settings import ReadSettings
 PATH_SETTINGS = ("names", "init_vectors", "vectors")
 
 
-def percent(share: float) -> str:
-    """Never 100% for what sometimes fails, nor 0% for what sometimes holds."""
-    nearest = int(100 * share + 0.5)  # a half goes up, as it does in the page's script
-    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{nearest}%"
-
-
 def nouns(graph: Graph) -> dict[str, str]:
     """What the page calls an entity, a relation, and the two ends of a path."""
     words = ("record", "column", "case") if graph.schema.tables else ("entity", "relation", "pair")

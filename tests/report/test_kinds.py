@@ -6,7 +6,15 @@ from playwright.sync_api import expect
 from rulemine.exports.csv import write_csv
 from rulemine.graph.typed.schema import Column, Schema, TableSchema
 from rulemine.report.tables import layers
-from tests.report.runs import KINDS, downloaded, page_of, shown_facts, text_of, with_every_kind
+from tests.report.runs import (
+    KINDS,
+    downloaded,
+    page_of,
+    ranks,
+    shown_facts,
+    text_of,
+    with_every_kind,
+)
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +71,13 @@ def test_tables_that_link_in_a_circle_share_a_layer():
     ]
     found = [[table.name for table in layer] for layer in layers(Schema(tuple(tables)))]
     assert found == [["sale"], ["shop", "staff"], ["land"]]
+
+
+def test_findings_come_in_their_order_and_a_refinement_leads_to_its_parent(show, run):
+    page, findings = show(page_of(run)), run.findings.to_frame()
+    assert ranks(page) == findings["rank"].tolist() != sorted(findings["rank"])
+    assert page.locator(".rule .note").all_text_contents() == findings["sentence"].tolist()
+    path, refined = list(KINDS)[:2]
+    page.get_by_label("Fold similar rules").uncheck()
+    page.click(f"tr:has(#rule-{run.rules['rule'].tolist().index(refined) + 1}) .parent a")
+    expect(page.locator(".drawing")).to_have_attribute("aria-label", path)

@@ -1,3 +1,4 @@
+import html
 import subprocess
 import sys
 from dataclasses import replace
@@ -15,9 +16,10 @@ def run():
 
 
 def test_the_page_opens_with_what_was_read_and_found(run):
-    text, best = text_of(page_of(run)), run.rules.iloc[0]
+    text = html.unescape(text_of(page_of(run)))
     assert f"Read {len(run.graph):,} facts" in text and f"Found {len(run.rules)} rules" in text
-    assert f"Holds for {best.support} of {best.body_size} pairs; suggests {best.new_facts}" in text
+    starts = [text.index(sentence) for sentence in run.findings.to_frame()["sentence"][:4]]
+    assert starts == sorted(starts)
     assert "holds example facts from your graph" in text
     assert "This page lists" not in text
 
@@ -47,7 +49,10 @@ def test_an_incomplete_search_and_estimates_are_admitted():
     run = rules_only(length=4, budget=0.02)
     run = replace(run, rule_set=run.rule_set.assign(exact=False))
     text = text_of(page_of(run))
-    assert "Length 4 was not searched completely" in text and "Holds for about" in text
+    assert (
+        "Length 4 was not searched completely" in text
+        and "about" in text.split("Strongest")[1][:250]
+    )
 
 
 def test_no_folder_of_the_machine_is_named(tmp_path):
@@ -64,7 +69,8 @@ def test_no_folder_of_the_machine_is_named(tmp_path):
 
 def test_a_notebook_gets_a_few_findings_as_text(run):
     summary = run._repr_html_()
-    assert run.rules["rule"][0] in summary and summary.count("<tr>") == 6
+    assert run.findings.to_frame()["sentence"][0] in html.unescape(summary)
+    assert summary.count("<tr>") == 6
     marked = rules_only([("x", "<b>r</b>", "y"), ("y", "<b>r</b>", "x")])._repr_html_()
     assert "&lt;b&gt;r" in marked and "<b>" not in marked
 
@@ -74,14 +80,12 @@ def test_the_report_needs_no_torch():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize(
-    ("passports", "end"), [(1, ", 2 of them against a recorded value."), (2, ".")]
-)
-def test_new_facts_that_go_against_a_single_value_are_counted(passports, end):
+@pytest.mark.parametrize(("passports", "is_counted"), [(1, True), (2, False)])
+def test_new_facts_that_go_against_a_single_value_are_counted(passports, is_counted):
     facts = [(f"p{n}", "born", f"land{n % 5}") for n in range(23)]
     facts += [(f"p{n}", "citizen", f"land{n % 5 + (n < 2)}") for n in range(20)]
     facts += [(f"p{n}", "citizen", "union") for n in range(20) if passports == 2]
     run = rules_only(facts, length=1)
     run = replace(run, rule_set=run.rule_set[(run.rules["head"] == "citizen").to_numpy()])
     text = text_of(page_of(run))
-    assert f"Holds for 18 of 23 pairs; suggests 5 new facts{end}" in text
+    assert ("It goes against 2 recorded values." in text) == is_counted

@@ -1,8 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rulemine.reasoning.findings.sentences import percent
 from rulemine.report.names import short_names
-from rulemine.report.wording import percent, public_settings
+from rulemine.report.wording import public_settings
 
 
 def test_paths_and_iris_are_cut_only_as_far_as_they_still_differ():

@@ -34,7 +34,7 @@ function matchingRules() {
     (rule) =>
       exactly.every(([key, value]) => String(rule[key]) === value) &&
       least.every(([key, value]) => rule[key] >= value) &&
-      isFound(() => (rule.text ??= spelled(rule, SHOWN))),
+      isFound(() => (rule.text ??= `${spelled(rule, SHOWN)} ${rule.sentence}`)),
   );
 }
 
@@ -83,6 +83,7 @@ function ruleRows(rule, place, group) {
     place === 0 &&
       rule.guessRate > 0 &&
       html("span", { class: "tag caution" }, `guessing gets ${percent(rule.guessRate)}`),
+    rule.sentence && html("p", { class: "note" }, rule.sentence),
   );
   const row = html("tr", { class: place ? "rule variant" : "rule" }, rank, name, numbers);
   if (!chosenNumbers("open").has(rule.rank)) return [row];
