@@ -22,7 +22,7 @@ from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
-from rulemine.prediction.settings import InferSettings
+from rulemine.prediction.settings import DEFAULT_TOP, InferSettings
 from rulemine.progress import Log
 from rulemine.reasoning.chaining import Chain, chained_facts
 from rulemine.reasoning.evidence import Evidence
@@ -61,9 +61,10 @@ class KnowledgeBase:
         return self.about["notices"]
 
     def infer(self, *, out: str | PathLike[str] | None = None, **options: Any) -> pd.DataFrame:
-        """The most probable new facts, written to `out` if given. Options: `top`, `relation`.
+        """The most probable new facts, written to `out` if given.
 
-        With `depth`, they are what chaining the rules of at least `min_confidence` gives.
+        Options: `relation`, `top`, `min_probability`. With `depth`, they are what chaining the
+        rules of at least `min_confidence` gives.
         """
         refuse_unknown(options, InferSettings, ChainSettings, OutputSettings, WorkSettings)
         log, guard = self._prepare_output(out, options)
@@ -142,9 +143,11 @@ class KnowledgeBase:
             options | ({"depth": 1} if options.get("depth") is None else {})
         )
         relations = self._relations(settings.relation)
-        return chained_facts(
-            self._chain(relations, chaining), relations, settings.top, chaining, log
+        top = settings.top or (
+            DEFAULT_TOP if settings.min_probability is None else chaining.max_facts
         )
+        table = chained_facts(self._chain(relations, chaining), relations, top, chaining, log)
+        return table[table["probability"] >= (settings.min_probability or 0)]
 
     def _predicted(self, fact: Fact, options: dict[str, Any]) -> float | None:
         """A predictor's probability of the fact, where there is a predictor."""

@@ -19,6 +19,7 @@ from rulemine.graph.arrays import Ints, among
 from rulemine.graph.graph import Fact, Split
 from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
+from rulemine.prediction.blanks.filling import Blanks
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
@@ -29,6 +30,7 @@ from rulemine.reasoning.examples import find_examples
 from rulemine.reasoning.findings import Findings
 from rulemine.reasoning.questions import answer
 from rulemine.reasoning.settings import ChainSettings, QuerySettings
+from rulemine.reasoning.worklists.blanks import blank_reasons
 from rulemine.reasoning.worklists.violations import reliable
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
@@ -88,12 +90,15 @@ class Run(KnowledgeBase):
         question = {"subject": subject, "relation": relation, "object": object}
         settings = PredictSettings.pick(options | question)
         self._warn(options, relation)
-        return self._with_reasons(answers.predict(self._predictor(options), settings))
+        return self._with_reasons(
+            answers.predict(self._predictor(options), self._blanks, settings), options
+        )
 
     def query(self, entity: object, *steps: object, **options: Any) -> pd.DataFrame:
         """Where some steps lead from an entity, proven answers first. `^R` walks R backwards."""
         refuse_unknown(options, QuerySettings, WorkSettings)
-        return answer(self._predictor(options), entity, steps, QuerySettings.pick(options).top)
+        top = QuerySettings.pick(options).top
+        return answer(self._predictor(options), self._blanks, entity, steps, top)
 
     def save(self, folder: str | PathLike[str], *, quiet: bool = True) -> None:
         """Write the run's folder. An earlier run there is replaced only once this one is whole."""
@@ -135,6 +140,11 @@ class Run(KnowledgeBase):
         return PredictionContext(self.signatures, self.matcher, rules, self.model)
 
     @cached_property
+    def _blanks(self) -> Blanks:
+        rules = RuleSet.concat([self.rule_set, self._context.rules.as_rule_set()])
+        return Blanks(self.signatures, self.matcher, rules[rules.unique_rows()])
+
+    @cached_property
     def _evidence(self) -> Evidence:
         weaker = self._context.rules.as_rule_set()
         return Evidence.of(self.graph, self.matcher, self.rule_set, weaker)
@@ -154,26 +164,31 @@ class Run(KnowledgeBase):
         settings = InferSettings.pick(options)
         relations = self._relations(settings.relation)
         self._warn(options, *settings.relation)
-        found = answers.infer(self._predictor(options), relations, settings.top, log.progress)
-        return self._with_reasons(found)
+        found = answers.infer(
+            self._predictor(options), self._blanks, relations, settings, log.progress
+        )
+        return self._with_reasons(found, options)
 
     def _predicted(self, fact: Fact, options: dict[str, Any]) -> float:
         self._warn(options, self.graph.relations.ids[fact[1]])
-        if among(np.array([fact]), self.graph.facts)[0]:
+        if among(facts := np.array([fact]), self.graph.facts)[0]:
             return 1.0
-        return answers.probability_of(self._predictor(options), fact)
+        self._warn_if_rough(facts, options)
+        return float(answers.probabilities(self._predictor(options), self._blanks, facts)[0])
 
     def _objection(self, fact: Fact) -> str:
-        return answers.why_never_guessed(self._context, fact)
+        return answers.why_never_guessed(self._context, self._blanks, fact)
 
-    def _with_reasons(self, found: answers.Scored) -> pd.DataFrame:
+    def _with_reasons(self, found: answers.Scored, options: dict[str, Any]) -> pd.DataFrame:
         facts, probabilities = found
-        is_embedded = self.graph.all_seen(facts) & (self.model is not None)
+        self._warn_if_rough(facts, options)
+        reasons = blank_reasons(self._blanks, facts)
+        others = facts[reasons == ""]
+        is_embedded = self.graph.all_seen(others) & (self.model is not None)
         sources = np.where(is_embedded, "the embedding", "how common this answer is")
         otherwise = [f"No rule fires; only {source} suggests it." for source in sources]
-        return facts_table(
-            self.graph, facts, probabilities, self._evidence.reasons(facts, otherwise)
-        )
+        reasons[reasons == ""] = self._evidence.reasons(others, otherwise)
+        return facts_table(self.graph, facts, probabilities, reasons.tolist())
 
     def _relations(self, names: tuple[str, ...]) -> Ints:
         """The named relations; else those that the run was mined for."""
@@ -187,8 +202,13 @@ class Run(KnowledgeBase):
             log.say(f"This run has rules for {', '.join(heads)} only: it was mined with --head.")
         for relation in filter(self._context.is_identifying.__getitem__, asked):
             log.say(answers.identifying_notice(self.graph, relation))
-        if not self._predictor(options).weights.ranker.calibrations:
-            log.say("These probabilities are rough: nothing was fitted on held-out facts.")
+
+    def _warn_if_rough(self, facts: Ints, options: dict[str, Any]) -> None:
+        is_fitted = self._predictor(options).weights.ranker.calibrations
+        if not is_fitted and not self._blanks.are_blank(facts[:, 0], facts[:, 1]).all():
+            Log(WorkSettings.pick(options).quiet).say(
+                "These probabilities are rough: nothing was fitted on held-out facts."
+            )
 
     def _rules_to_check(self) -> RuleSet:
         return reliable(

@@ -1,4 +1,8 @@
-"""The best new answers to one question, and the most probable new facts of a whole graph."""
+"""The best new answers to one question, and the most probable new facts of a whole graph.
+
+A fact has one probability. For a blank it comes from `Blanks`; for any other fact it is the
+predictor's for (subject, relation, ?), however the fact was found.
+"""
 
 from itertools import islice
 
@@ -7,28 +11,33 @@ import numpy as np
 from rulemine.embedding.scoring import blas_threads
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, chunks, places, row_keys
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, places, row_keys
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.graph.typed.records import entity_number
 from rulemine.matching.firing import firing_paths
-from rulemine.matching.reach import BATCH
-from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.candidates import LISTED, PredictionContext
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.queries import draw_queries
-from rulemine.prediction.settings import PredictSettings
+from rulemine.prediction.settings import DEFAULT_TOP, InferSettings, PredictSettings
 from rulemine.progress import Progress, silent
 from rulemine.rules.paths import Paths
 
-QUERIES, MAX_SCORES = 30_000, 6e8
+QUERIES, DEFAULT_QUERIES, MAX_SCORES = 30_000, 4000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
+SHARE_OF_BEST, MIN_PROBABILITY = 0.25, 0.01
+"""By default, a fact is listed if it has this share of the ten best facts' mean probability."""
+LIKELY = 0.5
+"""And a blank if its value is this probable."""
 RELATIONS_COMPARED = 16
 
 Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
+NOTHING: Scored = NO_FACTS, np.empty(0)
 
 
-def predict(predictor: Predictor, settings: PredictSettings) -> Scored:
+def predict(predictor: Predictor, blanks: Blanks, settings: PredictSettings) -> Scored:
     graph, top = predictor.context.graph, settings.top
     relation = None if settings.relation is None else graph.relations.number(settings.relation)
     steps = (None, None) if relation is None else (forwards(relation), backwards(relation))
@@ -41,75 +50,85 @@ def predict(predictor: Predictor, settings: PredictSettings) -> Scored:
     with blas_threads(predictor.threads):
         if relation is None:
             assert subject is not None and object_ is not None
-            found = _relations(predictor, subject, object_, top)
+            found = _relations(predictor, blanks, subject, object_, top)
         elif object_ is None:
-            found = _new_facts(predictor, np.array([forwards(relation)]), np.array([subject]), top)
+            found = new_facts(predictor, blanks, forwards(relation), np.array([subject]), top)
         else:
-            found = _new_facts(predictor, np.array([backwards(relation)]), np.array([object_]), top)
+            found = new_facts(predictor, blanks, backwards(relation), np.array([object_]), top)
     return _most_probable([found], top)
 
 
 def infer(
     predictor: Predictor,
+    blanks: Blanks,
     relations: Ints,
-    top: int,
+    settings: InferSettings,
     progress: Progress = silent,
 ) -> Scored:
-    """The best answers to the (subject, relation, ?) that most likely have a missing one."""
-    context, threads = predictor.context, predictor.threads
-
-    def is_eligible(step: int, subjects: Ints) -> Flags:
-        return _may_gain_value(context, relation_of(step), subjects)
-
-    progress("Inferring facts", 0, "choosing queries")
-    count = max(top, int(min(QUERIES, MAX_SCORES / context.index.entity_count)))
-    asked = draw_queries(context, forwards(relations), count, threads, is_eligible=is_eligible)
-
-    def answer(rows: slice) -> tuple[Scored, int]:
-        facts, probabilities = _new_facts(predictor, asked.steps[rows], asked.entities[rows], 1)
-        # A blank cell takes one value: its query's first answer.
-        is_cell = context.is_literal[facts[:, 2]] & context.index.is_functional[::2][facts[:, 1]]
-        kept = ~is_cell | (places(*row_keys(facts[:, :2])) == 0)
-        return (facts[kept], probabilities[kept]), rows.stop
-
-    kept: list[Scored] = [(NO_FACTS, np.empty(0))]
-    for found, done in context.map_batches(answer, asked.steps, threads):
-        kept.append(found)
-        if len(kept) > 64 + top // 1000:
-            kept = [_most_probable(kept, top)]
-        progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
-    return _most_probable(kept, top)
+    """The blanks that rules fill, and the best answers to the queries that likely lack one."""
+    progress("Inferring facts", 0, "filling blanks")
+    filled = [column.fill() for column in map(blanks.column, relations) if column]
+    if settings.top is None and settings.min_probability is None:
+        found = _ask(predictor, blanks, relations, DEFAULT_QUERIES, DEFAULT_TOP, progress)
+        floor = max(MIN_PROBABILITY, SHARE_OF_BEST * found[1][:10].sum() / 10)
+        return _most_probable(
+            [_most_probable([found], None, floor), _most_probable(filled, None, LIKELY)]
+        )
+    floor = settings.min_probability or 0
+    found = _ask(predictor, blanks, relations, QUERIES, settings.top, progress, floor)
+    return _most_probable([found, *filled], settings.top, floor)
 
 
-def new_answers(
-    predictor: Predictor, steps: Ints, entities: Ints, top: int
-) -> tuple[Ints, Ints, Floats]:
-    """For each new answer to a batch of queries: its query's row, the answer, its probability."""
-    answers, fitted = predictor.answers(steps, entities, top)
-    rows, columns = np.nonzero(answers >= 0)
-    pairs, found = np.column_stack([entities[rows], answers[rows, columns]]), fitted[rows, columns]
-    # The ranker isn't fitted to find who has a value, so each candidate is asked for its own.
-    for some in chunks(np.flatnonzero(predictor.context.is_literal[pairs[:, 0]]), BATCH):
-        facts = np.column_stack([pairs[some, 1], relation_of(steps[rows[some]]), pairs[some, 0]])
-        found[some] = predictor.probabilities(facts)
-    found = np.maximum(found, _twin_scores(predictor.context, steps[rows], pairs))
-    kept = (found > 0) | ~predictor.context.is_literal[pairs[:, 0]]
-    return rows[kept], pairs[kept, 1], found[kept]
+def new_facts(predictor: Predictor, blanks: Blanks, step: int, entities: Ints, top: int) -> Scored:
+    """The best new answers, `top` or more, to the queries that take one step from some entities."""
+    context, relation = predictor.context, relation_of(step)
+    column = blanks.column(relation)
+    if is_backwards(step):
+        # The object's query only proposes subjects. Each is then asked for its own answers.
+        width = max(top, LISTED // max(1, len(entities)))
+        facts = _answers(predictor, np.full(len(entities), step), entities, top, width)[0]
+        if column:
+            every = np.meshgrid(column.blanks, relation, entities)
+            facts = facts[~blanks.are_blank(facts[:, 0], relation)]
+            facts = np.vstack([facts, np.column_stack([part.ravel() for part in every])])
+        found = facts, probabilities(predictor, blanks, facts)
+    else:
+        is_blank = blanks.are_blank(entities, relation)
+        found = _answers(predictor, np.full((~is_blank).sum(), step), entities[~is_blank], top)
+        if column and is_blank.any():
+            facts = column.alternatives(entities[is_blank], top)
+            found = _most_probable([found, (facts, column.judge(facts)[0])])
+    kept = (found[1] > 0) & ~context.is_identifying[relation]
+    return found[0][kept], found[1][kept]
 
 
-def probability_of(predictor: Predictor, fact: Fact) -> float:
-    """Of a fact that isn't known, as `new_answers` gives it for (subject, relation, ?)."""
-    facts = np.array([fact])
-    copied = _twin_scores(predictor.context, forwards(facts[:, 1]), facts[:, ::2])
-    return float(max(predictor.probabilities(facts)[0], copied[0]))
+def probabilities(predictor: Predictor, blanks: Blanks, facts: Ints) -> Floats:
+    """Of facts that aren't known."""
+    found, is_blank = np.zeros(len(facts)), blanks.are_blank(facts[:, 0], facts[:, 1])
+    for column in filter(None, map(blanks.column, np.unique(facts[is_blank, 1]))):
+        rows = is_blank & (facts[:, 1] == column.relation)
+        found[rows] = column.judge(facts[rows])[0]
+    others = np.flatnonzero(~is_blank)
+    others = others[np.argsort(facts[others, 1], kind="stable")]
+
+    def ask(rows: slice) -> None:
+        some = facts[others[rows]]
+        found[others[rows]] = np.maximum(
+            predictor.probabilities(some), _twin_scores(predictor.context, some)
+        )
+
+    list(predictor.context.map_batches(ask, forwards(facts[others, 1]), predictor.threads))
+    return found
 
 
-def why_never_guessed(context: PredictionContext, fact: Fact) -> str:
+def why_never_guessed(context: PredictionContext, blanks: Blanks, fact: Fact) -> str:
     """A sentence, for a fact that the predictors never give; else nothing."""
     graph, steps, subjects = context.graph, np.array([forwards(fact[1])]), np.array([fact[0]])
     if context.is_identifying[fact[1]]:
         return identifying_notice(graph, fact[1])
-    objection = context.signatures.objection(fact)
+    objection, column = context.signatures.objection(fact), blanks.column(fact[1])
+    if column and fact[0] in column.blanks:
+        return objection or column.objection(fact)
     if objection or not context.occurs_once[fact[2]]:
         return objection
     if context.never_guessed(steps, subjects, context.shortlist(steps, subjects).keys)[0, fact[2]]:
@@ -122,15 +141,15 @@ def identifying_notice(graph: Graph, relation: int) -> str:
     return f"{name} is never guessed: it holds labels, or values that occur once."
 
 
-def _twin_scores(context: PredictionContext, steps: Ints, pairs: Ints) -> Floats:
-    """For each (entity, answer), the score of the best rule that copies it from a twin or mirror.
+def _twin_scores(context: PredictionContext, facts: Ints) -> Floats:
+    """For each fact, the score of the best rule that copies it from a twin or mirror.
 
     Twins leave train together, so no valid fact has one there, and the ranker learns that such a
     candidate is never right. The rule of length 1 that copies it is the only measure left.
     """
-    scores = np.zeros(len(pairs))
-    for rows, step, rules in context.rules_by_step(steps):
-        relation, subjects = relation_of(step), pairs[rows, int(is_backwards(step))]
+    scores, pairs = np.zeros(len(facts)), facts[:, ::2]
+    for rows, step, rules in context.rules_by_step(forwards(facts[:, 1])):
+        relation, subjects = relation_of(step), facts[rows, 0]
         copying = copies_twins(
             Paths(rules.bodies, np.full(len(rules.score), relation)), context.graph
         )
@@ -148,24 +167,79 @@ def _may_gain_value(context: PredictionContext, relation: int, subjects: Ints) -
     return context.adjacency.neighbour_counts(subjects, forwards(relation)) == 0
 
 
-def _new_facts(predictor: Predictor, steps: Ints, entities: Ints, top: int) -> Scored:
-    rows, answers, probabilities = new_answers(predictor, steps, entities, top)
-    facts = np.column_stack([entities[rows], relation_of(steps[rows]), answers])
-    return np.where(is_backwards(steps[rows, None]), facts[:, ::-1], facts), probabilities
+def _ask(
+    predictor: Predictor,
+    blanks: Blanks,
+    relations: Ints,
+    queries: int,
+    top: int | None,
+    progress: Progress,
+    floor: float = 0,
+) -> Scored:
+    """The best answers to the (subject, relation, ?) that most likely have a missing one."""
+    context, threads = predictor.context, predictor.threads
+
+    def is_eligible(step: int, subjects: Ints) -> Flags:
+        relation = relation_of(step)
+        return _may_gain_value(context, relation, subjects) & ~blanks.are_blank(subjects, relation)
+
+    progress("Inferring facts", 0, "choosing queries")
+    count = max(top or 0, int(queries * min(1, MAX_SCORES / QUERIES / context.index.entity_count)))
+    is_one_valued = context.index.is_functional[::2]
+    has_only_blanks = is_one_valued[relations] & np.isin(relations, [*context.graph.record_columns])
+    steps = forwards(relations[~has_only_blanks])
+    asked = draw_queries(context, steps, count, threads, is_eligible=is_eligible)
+
+    def answer(rows: slice) -> tuple[Scored, int]:
+        facts, found = _batch_answers(predictor, asked.steps[rows], asked.entities[rows], 1)
+        order = np.lexsort([-found, keys := row_keys(facts[:, :2])[0]])
+        kept = order[~is_one_valued[facts[order, 1]] | (places(keys[order]) == 0)]
+        return (facts[kept], found[kept]), rows.stop
+
+    kept = [NOTHING]
+    for found, done in context.map_batches(answer, asked.steps, threads):
+        kept.append(found)
+        if len(kept) > 64 + (top or 0) // 1000:
+            kept = [_most_probable(kept, top, floor)]
+        progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
+    return _most_probable(kept, top, floor)
 
 
-def _relations(predictor: Predictor, subject: int, object_: int, top: int) -> Scored:
+def _answers(
+    predictor: Predictor, steps: Ints, entities: Ints, top: int, width: int | None = None
+) -> Scored:
+    def answer(rows: slice) -> Scored:
+        return _batch_answers(predictor, steps[rows], entities[rows], top, width)
+
+    return _most_probable([*predictor.context.map_batches(answer, steps, predictor.threads)])
+
+
+def _batch_answers(
+    predictor: Predictor, steps: Ints, entities: Ints, top: int, width: int | None = None
+) -> Scored:
+    """Each query's `top` or more new facts, but no more than `width`."""
+    answers, fitted = predictor.answers(steps, entities, top)
+    rows, columns = np.nonzero(answers[:, :width] >= 0)
+    facts = np.column_stack([entities[rows], relation_of(steps[rows]), answers[rows, columns]])
+    facts = np.where(is_backwards(steps[rows, None]), facts[:, ::-1], facts)
+    return facts, np.maximum(fitted[rows, columns], _twin_scores(predictor.context, facts))
+
+
+def _relations(
+    predictor: Predictor, blanks: Blanks, subject: int, object_: int, top: int
+) -> Scored:
     scores = predictor.score_relations(np.array([subject]), np.array([object_]))["combined"][0]
     facts = np.array(
         [(subject, relation, object_) for relation in np.argsort(-scores, kind="stable")]
     )
     facts = facts[~among(facts, predictor.context.graph.facts)]
-    guessed = (fact for fact in facts.tolist() if not why_never_guessed(predictor.context, fact))
+    guessed = (f for f in facts.tolist() if not why_never_guessed(predictor.context, blanks, f))
     facts = np.array([*islice(guessed, max(top, RELATIONS_COMPARED))], int).reshape(-1, 3)
-    return facts, np.array([probability_of(predictor, fact) for fact in facts.tolist()])
+    return facts, probabilities(predictor, blanks, facts)
 
 
-def _most_probable(parts: list[Scored], top: int) -> Scored:
-    facts, probabilities = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(-probabilities, kind="stable")[:top]
-    return facts[order], probabilities[order]
+def _most_probable(parts: list[Scored], top: int | None = None, floor: float = 0) -> Scored:
+    facts, found = map(np.concatenate, zip(NOTHING, *parts, strict=True))
+    rows = np.flatnonzero(found >= floor)
+    rows = rows[np.argsort(-found[rows], kind="stable")[:top]]
+    return facts[rows], found[rows]

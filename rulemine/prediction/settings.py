@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from rulemine.errors import OptionError
 from rulemine.options import Settings, option
 
+DEFAULT_TOP = 1000
+"""The most facts that `infer` gives unasked, beside blanks."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictSettings(Settings):
@@ -22,4 +25,9 @@ class PredictSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class InferSettings(Settings):
     relation: tuple[str, ...] = option((), "Infer only facts of this relation.", metavar="RELATION")
-    top: int = option(1000, "How many facts to give.", low=1, high=10**7)
+    top: int | None = option(
+        None, "How many facts to give. Without it, those that are worth reading.", low=1, high=10**7
+    )
+    min_probability: float | None = option(
+        None, "Give the facts that are at least this probable.", low=0, high=1
+    )

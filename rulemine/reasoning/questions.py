@@ -14,7 +14,8 @@ from rulemine.graph.typed.records import entity_number
 from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.groundings import stream_groundings
 from rulemine.matching.plan import Plan, plan_rule
-from rulemine.prediction.answers import new_answers
+from rulemine.prediction.answers import new_facts
+from rulemine.prediction.blanks.filling import Blanks
 from rulemine.prediction.predictor import Predictor
 from rulemine.rules.rule import path_rule
 
@@ -54,7 +55,9 @@ def step_named(graph: Graph, text: object) -> int:
     return forwards(relations.number(name))
 
 
-def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: int) -> pd.DataFrame:
+def answer(
+    predictor: Predictor, blanks: Blanks, entity: object, steps: Sequence[object], top: int
+) -> pd.DataFrame:
     """`attrs["proven"]` counts the proven answers, whether or not all fit in the top."""
     graph = predictor.context.graph
     if not steps:
@@ -62,7 +65,7 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
     body = [step_named(graph, step) for step in steps]
     routes = Routes(np.array([[entity_number(graph, entity, body[0])]]), np.empty((1, 0)))
     for step in body:
-        routes = _hop(predictor, routes, step, top)
+        routes = _hop(predictor, blanks, routes, step, top)
 
     overall = routes.probabilities
     best = routes.take(np.flatnonzero(overall >= FLOOR * overall.max(initial=0))[:top])
@@ -81,7 +84,7 @@ def answer(predictor: Predictor, entity: object, steps: Sequence[object], top: i
     return table
 
 
-def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
+def _hop(predictor: Predictor, blanks: Blanks, routes: Routes, step: int, top: int) -> Routes:
     context, ends = predictor.context, routes.entities[:, -1]
     plan = _plan([step])
     hops: list[tuple[Ints, Ints, Floats]] = [
@@ -91,14 +94,9 @@ def _hop(predictor: Predictor, routes: Routes, step: int, top: int) -> Routes:
         )
     ]
     asked = np.flatnonzero(context.signatures.has_answers(ends, step))[:BEAM]
-    steps = np.full(len(asked), step)
-
-    def predict(batch: slice) -> tuple[Ints, Ints, Floats]:
-        entities, most = ends[asked[batch]], min(top, MAX_PREDICTED)
-        rows, answers, hop_probabilities = new_answers(predictor, steps[batch], entities, most)
-        return asked[batch][rows], answers, hop_probabilities
-
-    hops += context.map_batches(predict, steps, predictor.threads)
+    facts, found = new_facts(predictor, blanks, step, ends[asked], min(top, MAX_PREDICTED))
+    starts, answers = facts[:, ::-2].T if is_backwards(step) else facts[:, ::2].T
+    hops.append((pd.Index(ends).get_indexer(starts), answers, found))
     rows, reached, hop_probabilities = map(np.concatenate, zip(*hops, strict=True))
     longer = Routes(
         np.column_stack([routes.entities[rows], reached]),

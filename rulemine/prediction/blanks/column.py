@@ -1,0 +1,165 @@
+"""One column's values as a conditional logit model (McFadden 1974) of its rules' votes.
+
+A value's chance is its frequency in the column, times the exponential of a weighted sum: of its
+strongest vote's log odds ratio, and of each rule's own. The weights are fitted on the filled cells.
+They start from "believe the strongest vote", so rules that say the same aren't counted twice.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rulemine.graph.arrays import Flags, Floats, Ints, run_starts
+from rulemine.graph.typed.types import Signatures
+from rulemine.matching.grouping import BLANK
+from rulemine.matching.matcher import Matcher
+from rulemine.prediction.blanks.votes import (
+    Cells,
+    DependencyVoter,
+    Frequencies,
+    HornVoter,
+    Voter,
+    Votes,
+)
+from rulemine.rules.measures import best_per_head, utility
+from rulemine.rules.ruleset import RuleSet
+
+FITTED_CELLS = 5000
+RULES_PER_KIND = {"path": 20, "refined": 10, "dependency": 12, "value": 200}
+STRONGEST_DEVIATION, RULE_DEVIATION = 0.5, 0.3
+"""Of the Gaussian priors on the weights."""
+SIGNIFICANCE = 0.01
+NO_VOTER = -1
+
+
+class Candidates(NamedTuple):
+    """A row for each cell and value that has a vote."""
+
+    rows: Ints
+    values: Ints
+    probabilities: Floats
+    voters: Ints
+    """The one that predicts it most strongly, or NO_VOTER."""
+    totals: Floats
+    """For each cell. A value that has no vote has its frequency over this."""
+
+    def best(self) -> Ints:
+        """The place of each cell's most probable value."""
+        order = np.lexsort([self.values, -self.probabilities, self.rows])
+        return order[run_starts(self.rows[order])]
+
+
+class Features(NamedTuple):
+    """A sparse matrix of candidates by weights. The last weight is that of the strongest vote."""
+
+    candidates: Ints
+    weights: Ints
+    log_odds: Floats
+    is_predicted: Flags
+    rows: Ints
+    values: Ints
+    frequencies: Floats
+    """These three are of the candidates."""
+
+    def scores(self, weights: Floats, cell_count: int) -> tuple[Floats, Floats, Floats]:
+        """Each candidate's weighted sum and probability, and each cell's total."""
+        sums = np.bincount(self.candidates, weights[self.weights] * self.log_odds, len(self.rows))
+        raised = self.frequencies * np.exp(sums.clip(max=300))
+        totals = 1 + np.bincount(self.rows, raised - self.frequencies, cell_count)
+        return sums, raised / totals[self.rows], totals
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnModel:
+    signatures: Signatures
+    relation: int
+    frequencies: Frequencies
+    voters: list[Voter]
+    weights: Floats
+
+    @classmethod
+    def fit(
+        cls, signatures: Signatures, matcher: Matcher, rules: RuleSet, relation: int, filled: Cells
+    ) -> Self:
+        frequencies = Frequencies.of(filled.recorded, matcher.index.entity_count)
+        some = np.sort(np.random.default_rng(0).permutation(len(filled.subjects))[:FITTED_CELLS])
+        cells = Cells(filled.subjects[some], filled.recorded[some])
+        voters = _voters(matcher, rules[rules.heads == relation], cells, frequencies)
+        model = cls(signatures, relation, frequencies, voters, np.append(np.zeros(len(voters)), 1))
+        return replace(model, weights=model._fitted_weights(cells)) if voters else model
+
+    def candidates(self, blanks: Ints) -> Candidates:
+        features = self._features(Cells(blanks, np.full(len(blanks), BLANK)))
+        _, probabilities, totals = features.scores(self.weights, len(blanks))
+        strongest, voters = np.zeros(len(probabilities)), np.full(len(probabilities), NO_VOTER)
+        np.maximum.at(strongest, features.candidates, features.log_odds * features.is_predicted)
+        leads = features.is_predicted & (features.log_odds == strongest[features.candidates])
+        voters[features.candidates[leads]] = features.weights[leads]
+        return Candidates(features.rows, features.values, probabilities, voters, totals)
+
+    def _features(self, cells: Cells) -> Features:
+        none = Votes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, bool))
+        cast = [voter.votes(cells) for voter in self.voters]
+        votes = Votes(*map(np.concatenate, zip(none, *cast, strict=True)))
+        voters = np.repeat(np.arange(len(cast)), [len(one.rows) for one in cast])
+        size = len(self.frequencies.counts)
+        candidates, keys = pd.factorize(votes.rows * size + votes.values)
+        rows, values = np.divmod(keys, size)
+        frequencies = self.frequencies.among_others(values, cells.recorded[rows])
+        facts = np.column_stack([cells.subjects[rows], np.full(len(rows), self.relation), values])
+        is_allowed = self.signatures.allows(facts) & (facts[:, 0] != values)
+        log_odds = np.log1p(votes.strengths / frequencies[candidates]) * is_allowed[candidates]
+        strongest = np.zeros(len(keys))
+        np.maximum.at(strongest, candidates, log_odds)
+        return Features(
+            np.append(candidates, np.arange(len(keys))),
+            np.append(voters, np.full(len(keys), len(cast))),
+            np.append(log_odds, strongest),
+            np.append(votes.is_predicted & (log_odds > 0), np.zeros(len(keys), bool)),
+            rows,
+            values,
+            frequencies,
+        )
+
+    def _fitted_weights(self, cells: Cells) -> Floats:
+        """None is negative: leaving a cell out lowers its own value's votes, which a negative
+        weight would learn to read."""
+        from scipy.optimize import minimize
+
+        features = self._features(cells)
+        is_right = features.values == cells.recorded[features.rows]
+        deviations = np.append(np.full(len(self.voters), RULE_DEVIATION), STRONGEST_DEVIATION)
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            sums, probabilities, totals = features.scores(weights, len(cells.subjects))
+            errors = (probabilities - is_right)[features.candidates] * features.log_odds
+            shifts = (weights - self.weights) / deviations
+            gradient = np.bincount(features.weights, errors, len(weights)) + shifts / deviations
+            return np.log(totals).sum() - sums[is_right].sum() + shifts @ shifts / 2, gradient
+
+        bounds, options = [(0, None)] * len(deviations), {"maxiter": 60, "ftol": 1e-6}
+        return minimize(loss, self.weights, jac=True, bounds=bounds, options=options).x
+
+
+def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> list[Voter]:
+    """Each kind's most useful rules. One that mining didn't test must beat guessing here."""
+    from scipy.special import bdtrc
+
+    rules = rules[rules.head_constants[:, 0] < 0]
+    utilities = utility(rules.column("support"), rules.column("body_size"))
+    order = best_per_head(rules.heads, utilities, np.inf)
+    chosen = [order[rules.kinds[order] == kind][:most] for kind, most in RULES_PER_KIND.items()]
+    rules = rules[np.concatenate(chosen)]
+    voters: list[Voter] = []
+    for rule, p_value in zip(
+        rules, rules.measures.reindex(columns=["p_value"]).p_value, strict=True
+    ):
+        if rule.is_dependency:
+            voters.append(DependencyVoter.fit(matcher, rule, cells, of))
+        elif voter := HornVoter.fit(matcher, rule, cells, of):
+            by_chance = bdtrc(voter.right - 1, voter.tried, voter.by_chance / voter.tried)
+            if p_value < 1 or by_chance < SIGNIFICANCE / RULES_PER_KIND["path"]:
+                voters.append(voter)
+    return voters

@@ -1,0 +1,145 @@
+"""What each rule says of a column's cells, with no cell counted in its own favour.
+
+A vote's *strength* is the weight of its value beside a guess from the column's frequencies, which
+has weight 1. So a lone vote makes its value's chance (strength + frequency) / (strength + 1).
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rulemine.graph.arrays import Flags, Floats, Ints, places, positions, row_keys, spans
+from rulemine.matching.groundings import Work
+from rulemine.matching.grouping import BLANK, Groups, group_records
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.predictions import predict
+from rulemine.rules.rule import Rule
+
+WORK_PER_RECORD, VALUES_PER_RECORD = 2000, 4
+"""A rule that takes more work, or gives more values, has no vote. Not tuned."""
+CONCENTRATIONS = np.geomspace(0.01, 100, 17)
+
+
+class Cells(NamedTuple):
+    subjects: Ints
+    recorded: Ints
+    """Each one's value, or BLANK."""
+
+
+class Votes(NamedTuple):
+    rows: Ints
+    """Of the cells."""
+    values: Ints
+    strengths: Floats
+    is_predicted: Flags
+    """False for a value that is not the commonest in a dependency's group."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    counts: Ints
+    """For each entity, the cells of the column that hold it."""
+    total: int
+    """With one more for each value that occurs once: Good and Turing's share of unseen values."""
+
+    @classmethod
+    def of(cls, values: Ints, entity_count: int) -> Self:
+        counts = np.bincount(values, minlength=entity_count)
+        return cls(counts, len(values) + int((counts == 1).sum()) + 1)
+
+    def among_others(self, values: Ints, recorded: Ints | int = BLANK) -> Floats:
+        return np.maximum(self.counts[values] - (values == recorded), 0.5) / self.total
+
+
+@dataclass(frozen=True, eq=False)
+class HornVoter:
+    """Its strength is the odds of Cohen's kappa: how much more it gets right than guessing."""
+
+    matcher: Matcher
+    rule: Rule[int]
+    right: int
+    tried: int
+    by_chance: float
+    """Its predictions for filled cells: the right ones, all, and those that guessing gets right."""
+
+    @classmethod
+    def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self | None:
+        work = Work(WORK_PER_RECORD * len(cells.subjects))
+        rows, values = _predictions(matcher, rule, cells.subjects, work)
+        if work.is_exhausted or len(rows) > VALUES_PER_RECORD * len(np.unique(rows)):
+            return None
+        recorded = cells.recorded[rows]
+        right, by_chance = (values == recorded).sum(), of.among_others(values, recorded).sum()
+        return cls(matcher, rule, int(right), len(rows), by_chance) if right > by_chance else None
+
+    def votes(self, cells: Cells) -> Votes:
+        rows, values = _predictions(self.matcher, self.rule, cells.subjects)
+        recorded = cells.recorded[rows]
+        right, tried = self.right - (values == recorded), self.tried - (recorded != BLANK)
+        strengths = (right - self.by_chance * tried / self.tried).clip(0) / (tried - right + 1)
+        return Votes(rows, values, strengths, np.ones(len(rows), bool))
+
+
+@dataclass(frozen=True, eq=False)
+class DependencyVoter:
+    """Each other record of the group votes for its own value: a Dirichlet-multinomial model."""
+
+    rule: Rule[int]
+    frequencies: Frequencies
+    groups: Groups
+    tallies: Ints
+    """Rows (group, value, records), for each group's commonest values."""
+    concentration: float
+    """How many records a guess is worth. It is the one that best predicts the filled cells."""
+    right: int
+    tried: int
+
+    @classmethod
+    def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self:
+        groups = group_records(matcher.index, rule)
+        pairs = np.column_stack([groups.group, groups.recorded])[groups.recorded != BLANK]
+        _, first, inverse, counts = np.unique(
+            row_keys(pairs)[0], return_index=True, return_inverse=True, return_counts=True
+        )
+        tallies = np.column_stack([pairs[first], counts])[np.lexsort([-counts, pairs[first, 0]])]
+
+        some = slice(None, None, len(pairs) // len(cells.subjects) + 1)
+        values, others = pairs[some, 1], groups.size[groups.recorded != BLANK][some] - 1
+        guessed = CONCENTRATIONS[:, None] * of.among_others(values, values)
+        chances = (counts[inverse[some]] - 1 + guessed) / (others + CONCENTRATIONS[:, None])
+        return cls(
+            rule,
+            of,
+            groups,
+            tallies[places(tallies[:, 0]) < VALUES_PER_RECORD],
+            CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
+            int(groups.agrees.sum()),
+            int((groups.is_counted & (groups.recorded != BLANK)).sum()),
+        )
+
+    def votes(self, cells: Cells) -> Votes:
+        found = positions(cells.subjects[:, None], self.groups.subjects[:, None])
+        grouped = np.flatnonzero(found >= 0)
+        group = self.groups.group[found[grouped]]
+        owners, tallies = spans(*np.searchsorted(self.tallies[:, 0], [group, group + 1]))
+        rows, (_, values, counts) = grouped[owners], self.tallies[tallies].T
+        recorded = cells.recorded[rows]
+        guessed = self.frequencies.among_others(values, recorded)
+        others = self.groups.size[found[rows]] - (recorded != BLANK)
+        agreeing = counts - (values == recorded) + self.concentration * guessed
+        chances = agreeing / (others + self.concentration)
+        strengths = (chances - guessed).clip(0) / (1 - chances)
+        return Votes(rows, values, strengths, values == self.groups.expected[found[rows]])
+
+
+Voter = HornVoter | DependencyVoter
+
+
+def _predictions(
+    matcher: Matcher, rule: Rule[int], subjects: Ints, work: Work | None = None
+) -> tuple[Ints, Ints]:
+    """The rows of subjects and their values, but for those that rest on the cell itself."""
+    found = predict(matcher, rule, subjects[:, None], work=work)
+    kept = ~(found.premises[:, :, :2] == found.facts[:, None, :2]).all(axis=2).any(axis=1)
+    return found.seeds[kept], found.facts[kept, 2]

@@ -1,0 +1,30 @@
+"""The reasons for the values that fill blanks."""
+
+import numpy as np
+
+from rulemine.graph.arrays import Ints
+from rulemine.matching.predictions import predict
+from rulemine.prediction.blanks.column import NO_VOTER
+from rulemine.prediction.blanks.filling import Blanks
+from rulemine.rules.measures import holds
+from rulemine.rules.ruleset import RuleSet
+
+
+def blank_reasons(blanks: Blanks, facts: Ints) -> np.ndarray:
+    """For each fact, its strongest rule and the facts that fire it; "" if it fills no blank."""
+    graph, reasons = blanks.graph, np.full(len(facts), "", object)
+    is_blank = blanks.are_blank(facts[:, 0], facts[:, 1])
+    reasons[is_blank] = "No rule gives it; only how common this answer is suggests it."
+    for column in filter(None, map(blanks.column, np.unique(facts[is_blank, 1]))):
+        rows = np.flatnonzero(is_blank & (facts[:, 1] == column.relation))
+        voters = column.judge(facts[rows])[1]
+        for number in np.unique(voters[voters != NO_VOTER]):
+            own, voter = rows[voters == number], column.model.voters[number]
+            (rule,) = RuleSet.of([voter.rule]).texts(graph, labels=True)
+            counts = holds(voter.right, voter.tried, True, "filled cells that were tried")
+            found = predict(blanks.matcher, voter.rule, facts[own][:, ::2])
+            reasons[own[found.seeds]] = [
+                f"{found.spell(graph, row)}, by the rule {rule}, which {counts}."
+                for row in range(len(found.seeds))
+            ]
+    return reasons
