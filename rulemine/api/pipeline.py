@@ -123,7 +123,8 @@ def _about(
         "split": {part: len(facts) for part, facts in vars(split).items()},
         "training": model.about if model else None,
         "search": {
-            "complete": all(searched.complete for searched in (*mined.coverage, *mined.kinds)),
+            "complete": all(x.complete for x in mined.coverage)
+            and all(x.complete for x in mined.kinds),
             "counted_on": "train" if graph.parts else "all facts",
             "lengths": [asdict(searched) for searched in mined.coverage],
             "kinds": [asdict(searched) for searched in mined.kinds],

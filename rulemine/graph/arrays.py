@@ -30,7 +30,7 @@ def row_keys(*tables: Ints) -> list[Ints]:
     return np.split(keys, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
 
 
-def run_starts(keys: Ints) -> Ints:
+def run_starts(keys: Ints | Floats) -> Ints:
     """Where each run of equal keys begins: [7, 7, 9] -> [0, 2]."""
     return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
 

@@ -25,7 +25,7 @@ MOSTLY_ORDERED = 0.9
 """The share of an RDF property's values that must be numbers, or dates, for it to get bounds."""
 
 
-def entity_items(graph: Graph, index: GraphIndex, min_size: int) -> Items:
+def entity_items(graph: Graph, index: GraphIndex, min_size: float) -> Items:
     """Those that at least `min_size` entities meet."""
     steps = describing_steps(graph, index)
     has_any = np.flatnonzero(steps & ~_is_never_blank(graph, index.step_count))

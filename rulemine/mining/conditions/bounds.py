@@ -34,7 +34,7 @@ def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> int:
         rule = rules[row].copy()
         labels, items = search.heads.labels(rule["head"]), rule["items"][rule["items"] >= 0]
         masks = [search.items.meeting(*pair) for pair in zip(items, rule["body"], strict=False)]
-        for place in np.flatnonzero(rule["body"]["is_coarse"]):
+        for place in np.flatnonzero(rule["body"]["is_coarse"]).tolist():
             run = sorted_run(search.items.runs[0][items[place]])
             _move(search, rule, place, run, _all_but(masks, place), labels)
             masks[place] = search.items.meeting(items[place], rule["body"][place])
@@ -51,8 +51,8 @@ def _move(
     others: Flags,
     labels: Flags,
 ) -> None:
-    rows, values = (part[others[run[0]]] for part in run)
-    sums, bound = np.cumsum(labels[rows], axis=0), rule["body"][place]
+    rows, values = run[0][others[run[0]]], run[1][others[run[0]]]
+    sums, bound = np.cumsum(labels[rows], axis=0, dtype=int), rule["body"][place]
     is_allowed = sums[:, 0] >= search.heads.min_support[rule["head"]]
     is_allowed &= sums[:, 0] / np.arange(1, len(rows) + 1) >= search.min_confidence
     if cut := best_cut(values, sums, _counts(labels, others), is_allowed, bound["is_date"]):

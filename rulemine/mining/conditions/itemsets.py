@@ -78,7 +78,7 @@ class Heads:
         """(rows, 2): which have the head, and which have any value of its group."""
         found = np.zeros((self.matrix.shape[0], 2), bool)
         marking = np.flatnonzero((self.group == self.group[head]) & self.marks_known)
-        for column, (first, last) in enumerate([(head, head), marking[[0, -1]]]):
+        for column, (first, last) in enumerate([(head, head), (marking[0], marking[-1])]):
             found[self.matrix.indices[slice(*self.matrix.indptr[[first, last + 1]])], column] = True
         return found
 
@@ -228,8 +228,8 @@ class ItemsetSearch:
         costs = (up_to[bodies + 1] - up_to[items.run_start[bodies]]).min(axis=1) + len(tests) / 32
         order = np.argsort(-promise / costs, kind="stable")
         order = order[lows[order] < len(tests)]
-        shares = runs((np.cumsum(costs[order]) // OPERATIONS_PER_JOB).astype(int))
-        return [co.Job(bodies[order[share]], ranges[order[share]]) for share in shares]
+        parts = runs((np.cumsum(costs[order]) // OPERATIONS_PER_JOB).astype(int))
+        return [co.Job(bodies[order[part]], ranges[order[part]]) for part in parts]
 
     @cached_property
     def _indexes(self) -> tuple[co.ItemIndex, co.HeadIndex]:

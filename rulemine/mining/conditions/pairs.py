@@ -75,6 +75,6 @@ class PairIndex(NamedTuple):
             parts.append(
                 (rows[owners], inverse(self.steps[facts]) if turned else self.steps[facts])
             )
-        rows, steps = (np.concatenate(part).astype(np.int32) for part in zip(*parts, strict=True))
-        entries = np.ones(len(rows), np.int32), (rows, steps)
+        cells = np.concatenate(parts, axis=1, dtype=np.int32)
+        entries = np.ones(cells.shape[1], np.int32), (*cells,)
         return sparse.csc_array(entries, (len(ends), self.step_count))

@@ -51,7 +51,9 @@ def find_refined_rules(
     )
     width = settings.conditions + 1
     found, owners = [np.empty(0, rule_type(width))], [np.empty(0, int)]
-    guess_rates, exact, tried, partial = [np.empty(0)], [np.empty(0, bool)], 0, 0
+    guess_rates: list[Floats] = [np.empty(0)]
+    exact: list[Flags] = [np.empty(0, bool)]
+    tried = partial = 0
     results = matcher.workers.map(refine, refiner, jobs)
     for done, (own, job, result) in enumerate(zip(rows, jobs, results, strict=True)):
         if spent > work and not job.links_only:
@@ -110,7 +112,7 @@ def _jobs(parents: RuleSet, most: int, conditions: int) -> tuple[list[Ints], lis
     """
     table, paths = parents.measures, parents.paths
     steps = forwards(parents.heads) + (table["pca_side"] == "object").to_numpy()
-    share, support = np.minimum(1, most / table["body_size"].clip(1)), table["support"]
+    share, support = (most / table["body_size"].clip(1)).clip(upper=1), table["support"]
     is_sampled = (share < 1).to_numpy()
     is_hopeless = is_sampled & (support * share < MIN_SAMPLED_HITS).to_numpy()
     nearness = 2 - table.reindex(columns=["distance"])["distance"].groupby(parents.heads).rank(
