@@ -15,7 +15,7 @@ from rulemine.rules.rule import ORDERINGS, Comparison, Constant, Rule, Term, ter
 from rulemine.rules.ruleset import RuleSet
 
 ASCII_ORDERINGS = {"<": "<", "≤": "<=", ">": ">", "≥": ">="}
-HORN_ONLY = "; a dependency needs --format sql"
+HORN_ONLY = "; a dependency needs --format sql or checks"
 """Ends the sentence on what a format can express."""
 _RDF_LITERAL = re.compile(r'"(?:[^"\\\n\r]|\\.)*"(?:@[\w-]+|\^\^<[^\s<>]*>)?')
 

@@ -15,9 +15,9 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import forwards
 from rulemine.matching.columns import Column, Table, count_dependencies, table_relations
+from rulemine.mining.chance.shuffling import bet_on_columns, bet_within, guess, shared_rows
+from rulemine.mining.chance.significance import log_correction, p_values
 from rulemine.mining.search import KindResult, Search
-from rulemine.mining.shuffling import bet_on_columns, bet_within, guess, shared_rows
-from rulemine.mining.significance import log_correction, p_values
 from rulemine.rules.measures import RuleFilter, measured, ratio
 from rulemine.rules.rule import dependency
 from rulemine.rules.ruleset import RuleSet

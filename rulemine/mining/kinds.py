@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from rulemine.graph.graph import Graph
 from rulemine.mining.budget import work_in
+from rulemine.mining.chance.guessing import tested_paths
 from rulemine.mining.exhaustive import FirstPass
-from rulemine.mining.guessing import tested_paths
 from rulemine.mining.search import Coverage, KindResult, Search, find_rules, no_rules
 from rulemine.mining.settings import KINDS
 from rulemine.rules.measures import RuleFilter

@@ -192,7 +192,8 @@ def nearest_candidates(search: Search, coverage: list[Coverage]) -> RuleSet:
 def no_rules(matcher: Matcher, length: int) -> RuleSet:
     """An empty set with the usual measures, for rules of up to that length."""
     none = Paths.concat([])
-    return measured(RuleSet.of_paths(none, length), count_paths(matcher, none), matcher.index)
+    rules = measured(RuleSet.of_paths(none, length), count_paths(matcher, none), matcher.index)
+    return rules.assign(distance=np.nan)
 
 
 def _complete_plan(

@@ -6,7 +6,7 @@ A bound is no entity, so it is text in both.
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from itertools import combinations, pairwise
+from itertools import combinations, islice, pairwise
 from string import ascii_lowercase
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -22,6 +22,7 @@ OPERATORS = ("≠", "=", *ORDERINGS)
 """Equality is of entities. The orderings compare numbers with numbers, and dates with dates.
 An operator is stored as its place here, so a new one goes last."""
 AND, IMPLIES, DETERMINES = " ∧ ", " ⇒ ", " → "
+PATHS_COMPARED = 100
 
 
 class Constant(NamedTuple, Generic[Name]):
@@ -176,7 +177,7 @@ def dependency(left: Iterable[Name], right: Name) -> Rule[Name]:
 def normalised(rule: Rule[Name]) -> Rule[Name]:
     """The rule in the form in which it is stored and shown.
 
-    The shortest path from the head's subject to its object comes first, if there is one, and its
+    The longest path from the head's subject to its object comes first, if there is one, and its
     variables are a, b, c and so on. A comparison follows the atoms that bind its variables.
 
     >>> body = Comparison("z", "≠", "x"), Atom("y", "Q", "z"), Atom("x", "P", "y")
@@ -184,7 +185,7 @@ def normalised(rule: Rule[Name]) -> Rule[Name]:
     P(a, b) ∧ Q(b, c) ∧ c ≠ a ⇒ H(a, c)
     """
     atoms, waiting = rule.atoms, rule.comparisons
-    along = _shortest_path(rule)
+    along = _longest_path(rule)
     path = [next(a for a in atoms if {*terms(a)} == {*ends}) for ends in pairwise(along)]
     body: list[Literal[Name]] = [*path]
     for atom in dict.fromkeys(atoms):
@@ -207,14 +208,12 @@ def _with_comparisons(
     return [*body, *ready], [c for c in waiting if c not in ready]
 
 
-def _shortest_path(rule: Rule[Name]) -> list[str]:
+def _longest_path(rule: Rule[Name]) -> list[str]:
     """The variables along it; none where the head has fewer than two, or they aren't connected."""
     if len(ends := variables_of(rule.head)) < 2:
         return []
     links: nx.Graph[str] = nx.Graph()
     for atom in rule.atoms:
         nx.add_path(links, variables_of(atom))
-    try:
-        return nx.shortest_path(links, ends[0], ends[1])
-    except (nx.NetworkXNoPath, nx.NodeNotFound):
-        return []
+    links.add_nodes_from(ends)
+    return max(islice(nx.all_simple_paths(links, *ends), PATHS_COMPARED), key=len, default=[])

@@ -12,10 +12,10 @@ from rulemine.matching.columns import Column
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.mining import dependencies
+from rulemine.mining.chance.shuffling import bet_within, guess, shared_rows
 from rulemine.mining.dependencies import COUNTS, find_dependencies
 from rulemine.mining.search import Search
 from rulemine.mining.settings import SearchSettings
-from rulemine.mining.shuffling import bet_within, guess, shared_rows
 from rulemine.rules.measures import RuleFilter
 from rulemine.rules.settings import Thresholds
 from tests import tables

@@ -14,6 +14,7 @@ import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, run_starts, runs
 from rulemine.matching.workers import Workers
+from rulemine.mining.chance.significance import log_correction
 from rulemine.mining.conditions import cooccurrence as co
 from rulemine.mining.conditions.items import (
     AT_LEAST,
@@ -27,7 +28,6 @@ from rulemine.mining.conditions.items import (
     pattern,
     same_attribute,
 )
-from rulemine.mining.significance import log_correction
 from rulemine.progress import Report, unreported
 
 OPERATIONS_PER_WORK, OPERATIONS_PER_JOB = 5, 2e7

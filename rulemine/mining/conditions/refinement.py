@@ -12,6 +12,7 @@ from rulemine.graph.arrays import Flags, Floats, Ints, run_starts, spans
 from rulemine.graph.steps import forwards, inverse, is_backwards, relation_of
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import InPlace
+from rulemine.mining.chance.significance import log_binomial_tail
 from rulemine.mining.conditions.bounds import move_bounds
 from rulemine.mining.conditions.items import (
     CONDITION,
@@ -23,7 +24,6 @@ from rulemine.mining.conditions.items import (
 )
 from rulemine.mining.conditions.itemsets import Found, Heads, ItemsetSearch
 from rulemine.mining.conditions.pairs import PairIndex, Pairs, pairs_of
-from rulemine.mining.significance import log_binomial_tail
 from rulemine.rules.measures import RuleFilter, best_per_head
 
 WORK_PER_PATH, WORK_PER_PAIR, WORK_PER_RULE = 5e5, 20, 5e3

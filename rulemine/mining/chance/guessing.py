@@ -6,8 +6,8 @@ from rulemine.graph.arrays import chunks, row_keys, runs
 from rulemine.graph.steps import forwards, relation_of
 from rulemine.matching import tally
 from rulemine.matching.counting import PATHS_PER_JOB
+from rulemine.mining.chance.significance import log_binomial_tail, p_values
 from rulemine.mining.search import Search
-from rulemine.mining.significance import log_binomial_tail, p_values
 from rulemine.rules.measures import ratio
 from rulemine.rules.paths import reversed_bodies
 from rulemine.rules.ruleset import RuleSet

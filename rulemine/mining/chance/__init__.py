@@ -1,0 +1,1 @@
+"""The tests that keep out the rules which chance explains."""
