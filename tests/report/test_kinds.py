@@ -1,5 +1,6 @@
 """The page of a run on records, with rules of every kind."""
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -81,3 +82,13 @@ def test_findings_come_in_their_order_and_a_refinement_leads_to_its_parent(show,
     page.get_by_label("Fold similar rules").uncheck()
     page.click(f"tr:has(#rule-{run.rules['rule'].tolist().index(refined) + 1}) .parent a")
     expect(page.locator(".drawing")).to_have_attribute("aria-label", path)
+
+
+def test_a_conflict_shows_its_evidence_and_leads_to_its_rule(show, run):
+    conflict = {"subject": "O3", "relation": "ShippedTo", "recorded": "Oman", "expected": "Peru"}
+    because = {"rule": run.rules["rule"][2], "rule_rank": 3, "evidence": "Customer(O3, <b>C3)"}
+    conflicts = pd.DataFrame([conflict | because | {"score": 0.9}])
+    item = show(page_of(run, conflicts=conflicts)).locator("#conflicts li")
+    expect(item).to_contain_text("O3 ShippedTo Oman, where the rules expect Peru")
+    expect(item).to_contain_text(because["evidence"])
+    expect(item.locator("a")).to_have_attribute("href", "#rule-3")

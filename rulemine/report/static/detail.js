@@ -17,10 +17,9 @@ function relatives(rule) {
 function measures(rule) {
   const about = rule.exact ? "" : "about ";
   const noun = rule.length ? data.nouns.pair : data.nouns.entity;
-  const suggested = rule.new_facts ? about + counted(rule.new_facts, "new fact") : "no new fact";
-  const against = rule.against
-    ? `, ${about}${number(rule.against)} of them against a recorded value`
-    : "";
+  const gaps = rule.new_facts - rule.against;
+  const suggested = gaps > 0 ? about + counted(gaps, "new fact") : "no new fact";
+  const against = rule.against ? `, and goes against ${about}${counted(rule.against, "recorded value")}` : "";
   const rest = isDependency(rule) ? ` that share the left side with another` : `; suggests ${suggested}${against}`;
   const values = {
     Score: marked(rule, rule.score.toFixed(2)),
