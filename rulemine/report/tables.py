@@ -19,7 +19,10 @@ def layers(schema: Schema) -> list[list[TableSchema]]:
         table.name: [n for n in (table.extends, *(c.target for c in table.columns)) if n in tables]
         for table in largest
     }
-    circles = nx.condensation(nx.from_dict_of_lists(targets, nx.DiGraph))
+    links: nx.DiGraph[str] = nx.DiGraph()
+    links.add_nodes_from(tables)
+    links.add_edges_from((name, target) for name in tables for target in targets[name])
+    circles = nx.condensation(links)
     found: list[list[TableSchema]] = []
     for generation in nx.topological_generations(circles):
         names = set().union(*(circles.nodes[circle]["members"] for circle in generation))
