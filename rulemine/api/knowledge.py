@@ -103,7 +103,8 @@ class KnowledgeBase:
         )
         chain = self._chain(np.array([fact[1]]), settings)
         predicted, objection = self._predicted(fact, options), self._objection(fact)
-        return explain(self._evidence, chain, fact, predicted, objection, settings)
+        evidence = self._evidence_for(np.array([fact]))
+        return explain(evidence, chain, fact, predicted, objection, settings)
 
     def export(
         self, format: str | None = None, out: str | PathLike[str] | None = None, **options: Any
@@ -132,8 +133,8 @@ class KnowledgeBase:
     def _rule_table(self) -> pd.DataFrame:
         return rule_table(self.rule_set, self.graph)
 
-    @cached_property
-    def _evidence(self) -> Evidence:
+    def _evidence_for(self, facts: Ints) -> Evidence:
+        """With every rule that may be a reason for these facts."""
         return Evidence.of(self.graph, self.matcher, self.rule_set)
 
     def _new_facts(self, options: dict[str, Any], log: Log) -> pd.DataFrame:

@@ -23,6 +23,7 @@ from rulemine.prediction.blanks.filling import Blanks
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
+from rulemine.prediction.scoring.value_rules import best_value_rules
 from rulemine.prediction.settings import InferSettings, PredictSettings
 from rulemine.progress import Log, counted
 from rulemine.reasoning.evidence import Evidence, facts_table
@@ -145,9 +146,13 @@ class Run(KnowledgeBase):
         return Blanks(self.signatures, self.matcher, rules[rules.unique_rows()])
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        weaker = self._context.rules.as_rule_set()
-        return Evidence.of(self.graph, self.matcher, self.rule_set, weaker)
+    def _weak_rules(self) -> RuleSet:
+        return self._context.rules.as_rule_set()
+
+    def _evidence_for(self, facts: Ints) -> Evidence:
+        stored = [s[np.isin(s.heads, facts[:, 1])] for s in (self.rule_set, self._weak_rules)]
+        values = best_value_rules(self.matcher.adjacency, self._context.items, facts)
+        return Evidence.of(self.graph, self.matcher, *stored, values)
 
     def _predictor(self, options: dict[str, Any]) -> Predictor:
         work, context = WorkSettings.pick(options), self._context
@@ -187,7 +192,7 @@ class Run(KnowledgeBase):
         is_embedded = self.graph.all_seen(others) & (self.model is not None)
         sources = np.where(is_embedded, "the embedding", "how common this answer is")
         otherwise = [f"No rule fires; only {source} suggests it." for source in sources]
-        reasons[reasons == ""] = self._evidence.reasons(others, otherwise)
+        reasons[reasons == ""] = self._evidence_for(others).reasons(others, otherwise)
         return facts_table(self.graph, facts, probabilities, reasons.tolist())
 
     def _relations(self, names: tuple[str, ...]) -> Ints:

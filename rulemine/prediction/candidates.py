@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -12,14 +12,22 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
 from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
-from rulemine.graph.steps import forwards, inverse, relation_of
+from rulemine.graph.steps import forwards, relation_of
 from rulemine.graph.typed.labels import is_identifying
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads
 from rulemine.prediction.rules import PredictorRules, RulesForQuery
+from rulemine.prediction.scoring.aggregation import (
+    GROUPS,
+    NO_RULE,
+    AnswerCounts,
+    group_weights,
+    noisy_or,
+)
 from rulemine.prediction.scoring.graph_statistics import affinity
+from rulemine.prediction.scoring.value_rules import Items, add_value_rules
 from rulemine.prediction.scoring.votes import PLACE_VALUES, add_keys, key_digits
 
 Result = TypeVar("Result")
@@ -30,6 +38,7 @@ MIN_SCORE_TO_COPY = 0.5
 SCORES_PER_BATCH = 2**23
 MAX_CACHED_OVERLAPS = 2**23
 """Pairs of steps: all of them, up to 1,448 relations."""
+MAX_CACHED_STEPS = 8
 
 
 class Shortlist(NamedTuple):
@@ -38,7 +47,11 @@ class Shortlist(NamedTuple):
     base: Floats
     """(queries, all entities): the embedding's scores; without one, how common each answer is."""
     keys: Floats
-    """(queries, all entities): the order of the rules predictor."""
+    """(queries, all entities): the best path rules that fire."""
+    weights: Floats
+    """(GROUPS, queries, all entities): the weight of each group of rules."""
+    by_rules: Floats
+    """(queries, all entities): their noisy-or."""
     candidates: Ints
     """(queries, LISTED or more): none is a known answer. -1 is an empty place."""
 
@@ -55,6 +68,7 @@ class PredictionContext:
     def __post_init__(self) -> None:
         self.index, self.adjacency = index, adjacency = self.matcher.index, self.matcher.adjacency
         self.overlap = lru_cache(MAX_CACHED_OVERLAPS // index.step_count)(index.overlap)
+        self.answer_counts = lru_cache(MAX_CACHED_STEPS)(partial(AnswerCounts.of, index))
         self.graph: Graph = self.signatures.graph
         self.is_literal = self.graph.literals[: index.entity_count]
         self.occurs_once = self.is_literal & (adjacency.degrees() == 1)
@@ -74,6 +88,10 @@ class PredictionContext:
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
         np.divide(vectors, lengths + 1e-12, out=unit[: len(vectors)])
         return unit
+
+    @cached_property
+    def items(self) -> Items:
+        return Items.of(self.adjacency)
 
     def new_walk(self) -> Walk:
         return self.matcher.new_walk(self.rules.paths.bodies.shape[1])
@@ -110,15 +128,20 @@ class PredictionContext:
         steps, entities = np.array(steps, np.int32), np.array(entities, np.int32)
         base = self._base_scores(steps, entities)
         keys, walk = np.zeros(base.shape), self.new_walk()
+        powers, by_rules = np.zeros((len(GROUPS), *base.shape), np.float32), np.empty(base.shape)
         for rows, _, rules in self.rules_by_step(steps):
-            add_keys(walk, self.adjacency, rules, entities[rows], keys[rows])
+            add_keys(walk, self.adjacency, rules, entities[rows], keys[rows], powers[0, rows])
+        add_value_rules(self.adjacency, self.items, steps, entities, powers[1:])
+        weights = group_weights(powers)
+        for rows in runs(steps):
+            by_rules[rows] = noisy_or(weights[:, rows], self.answer_counts(int(steps[rows.start])))
 
         excluded = self.never_guessed(steps, entities, keys)
         excluded[np.arange(len(entities)), entities] |= ~self.has_loops[steps]
         excluded[self.adjacency.expand(entities, steps)] = True
         candidates = np.full((len(entities), LISTED + extra), -1, np.int32)
-        _fill_lists(keys, base, excluded, candidates)
-        return Shortlist(steps, entities, base, keys, candidates)
+        _fill_lists(by_rules, base, excluded, candidates)
+        return Shortlist(steps, entities, base, keys, weights, by_rules, candidates)
 
     def never_guessed(self, steps: Ints, entities: Ints, keys: Floats) -> Flags:
         """(queries, all entities): wrong types, labels, and values that occur once."""
@@ -140,8 +163,7 @@ class PredictionContext:
             return model.score_answers(entities, steps)
         base = np.zeros((len(entities), count), np.float32)
         for rows in runs(steps):
-            answers = self.index.sources[back := inverse(steps[rows.start])]
-            base[rows, answers] = np.log1p(10 * self.adjacency.neighbour_counts(answers, back))
+            base[rows] = np.log1p(10 * self.answer_counts(int(steps[rows.start])).uses)
         if model is not None and seen.any():
             scores = model.score_answers(entities[seen], steps[seen])
             base[seen] = scores.mean(axis=1, keepdims=True)  # for entities that have no vector
@@ -150,12 +172,12 @@ class PredictionContext:
 
 
 @kernel
-def _fill_lists(keys: Floats, base: Floats, excluded: Flags, candidates: Ints) -> None:
-    for i in range(len(keys)):
-        taken = _top_k(keys[i], base[i], 0.0, excluded[i], candidates[i, :FROM_RULES])
+def _fill_lists(by_rules: Floats, base: Floats, excluded: Flags, candidates: Ints) -> None:
+    for i in range(len(by_rules)):
+        taken = _top_k(by_rules[i], base[i], NO_RULE, excluded[i], candidates[i, :FROM_RULES])
         for candidate in candidates[i, :taken]:
             excluded[i, candidate] = True
-        _top_k(base[i], keys[i], -np.inf, excluded[i], candidates[i, taken:])
+        _top_k(base[i], by_rules[i], -np.inf, excluded[i], candidates[i, taken:])
 
 
 @kernel

@@ -12,6 +12,7 @@ from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats, Ints, runs
 from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
+from rulemine.prediction.scoring.aggregation import GROUPS
 from rulemine.prediction.scoring.graph_statistics import proximity
 from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes, scores_in
 
@@ -59,6 +60,11 @@ def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:
 def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
     steps, entities, *_, candidates = shortlist
     keys = _of_candidates(shortlist.keys, candidates, empty=-1)
+    by_rules = _of_candidates(shortlist.by_rules, candidates, empty=-1)
+    weights = {
+        group: _of_candidates(weight, candidates, empty=0)
+        for group, weight in zip(GROUPS, shortlist.weights, strict=True)
+    }
     first, second, third, fourth = np.moveaxis(scores_in(keys.clip(0)), 2, 0)
     counted, walk = np.zeros((*candidates.shape, len(VOTES)), np.float32), context.new_walk()
     for rows, step, rules in context.rules_by_step(steps):
@@ -66,7 +72,10 @@ def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
         counted[rows] = count_votes(walk, context.adjacency, rules, *asked)
     votes, best = dict(zip(VOTES, np.moveaxis(counted, 2, 0), strict=True)), first.clip(0.001, 0.99)
     return {
-        "rules_log_rank": _log_ranks(keys),
+        "rules_log_rank": _log_ranks(by_rules),
+        "log_noisy_or": _log(by_rules.clip(0)),
+        **{f"log_{group}_weight": _log(weight) for group, weight in weights.items()},
+        **{f"relative_{group}_weight": _relative(weight) for group, weight in weights.items()},
         "best_rule": first,
         "best_rule_log_odds": np.log(best / (1 - best)),
         "second_rule": second,
@@ -83,7 +92,10 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
     steps, entities = shortlist.steps[:, None], shortlist.entities[:, None]
     facts = index.relation_sizes[relation_of(steps)]
     answers = adjacency.neighbour_counts(entities, steps)
-    uses = adjacency.neighbour_counts(candidates, inverse(steps))
+    uses, room = np.empty((2, *candidates.shape), np.float32)
+    for rows in runs(shortlist.steps):
+        counts = context.answer_counts(int(shortlist.steps[rows.start]))
+        uses[rows], room[rows] = counts.uses[candidates[rows]], counts.room[candidates[rows]]
     near = proximity(adjacency, shortlist.steps, shortlist.entities, candidates)
     return {
         "log_answers": np.log1p(answers),
@@ -91,6 +103,7 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
         "log_mean_answers": np.log1p(facts / (1 + index.source_counts[steps])),
         "log_uses_as_answer": np.log1p(uses),
         "is_used_as_answer": np.minimum(uses, 1),
+        "log_room": np.log(room),
         "log_mean_uses": np.log1p(facts / (1 + index.source_counts[inverse(steps)])),
         "log_entity_degree": np.log1p(adjacency.degrees(entities)),
         "log_candidate_degree": np.log1p(adjacency.degrees(candidates)),

@@ -123,15 +123,15 @@ class Predictor:
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
         """Every entity as an answer to each query, by each predictor."""
         shape = len(entities), self.context.index.entity_count
-        base, keys, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
+        base, by_rules, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
 
         def score(rows: slice) -> None:
             shortlist = self.context.shortlist(steps[rows], entities[rows])
-            base[rows], keys[rows] = shortlist.base, shortlist.keys
+            base[rows], by_rules[rows] = shortlist.base, shortlist.by_rules
             self._rerank(shortlist, combined[rows])
 
         list(self.context.map_batches(score, steps, self.threads))
-        return self._by_predictor(base, keys, combined)
+        return self._by_predictor(base, by_rules, combined)
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
         """Every relation as the link of each pair, by each predictor."""
@@ -168,8 +168,8 @@ class Predictor:
         list(Threads(self.threads).map(fire, None, heads))
         return base, keys, strength
 
-    def _by_predictor(self, base: Floats, keys: Floats, combined: Floats) -> dict[str, Floats]:
-        scores = {"rules": keys, "combined": combined}
+    def _by_predictor(self, base: Floats, rules: Floats, combined: Floats) -> dict[str, Floats]:
+        scores = {"rules": rules, "combined": combined}
         return scores if self.context.model is None else {"embedding": base} | scores
 
     def _rank(self, shortlist: Shortlist) -> tuple[tuple[Floats, Ints, Flags], Floats]:
@@ -184,7 +184,7 @@ class Predictor:
     def _rerank(self, shortlist: Shortlist, scores: Floats) -> None:
         """Fill in the list in its new order, and everything else below it in its old one."""
         by_rules = self.context.model is None or self.weights.ranker.method == "rules"
-        scores[:] = old = shortlist.keys if by_rules else shortlist.base
+        scores[:] = old = shortlist.by_rules if by_rules else shortlist.base
         logits = self._rank(shortlist)[1]
         for row, candidates in enumerate(shortlist.candidates):
             listed = candidates[candidates >= 0]

@@ -69,7 +69,8 @@ def test_a_key_holds_any_number_of_different_scores():
     bodies, scores = np.zeros((count, 1), np.int32), np.linspace(1, 1e-9, count)
     bodies[-1] = 2
     rules, keys = RulesForQuery(bodies, *[scores] * 4), np.zeros((1, 3))
-    add_keys(matcher.new_walk(1), matcher.adjacency, rules, np.zeros(1, np.int32), keys)
+    starts, powers = np.zeros(1, np.int32), np.zeros((1, 3), np.float32)
+    add_keys(matcher.new_walk(1), matcher.adjacency, rules, starts, keys, powers)
     assert 2**53 > keys[0, 1] > keys[0, 2] > keys[0, 0] == 0
     assert scores_in(keys)[0, 1] == pytest.approx(scores[:4], abs=1.001 / KEY_BASE)
 

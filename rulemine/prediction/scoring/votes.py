@@ -13,6 +13,7 @@ from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.prediction.rules import RulesForQuery
+from rulemine.prediction.scoring.aggregation import weight_power
 from rulemine.primitives import NONE, ONE, Masks, lowest_bit
 
 RULES_PER_KEY, KEY_BASE = 4, 2**13
@@ -43,11 +44,20 @@ def scores_in(keys: Floats) -> Floats:
 
 
 def add_keys(
-    walk: Walk, adjacency: Adjacency, rules: RulesForQuery, starts: Ints, keys: Floats
+    walk: Walk,
+    adjacency: Adjacency,
+    rules: RulesForQuery,
+    starts: Ints,
+    keys: Floats,
+    powers: Floats,
 ) -> None:
-    """Fill in `keys`, which are zeros of the shape (starts, all entities)."""
+    """Fill in `keys`, and `powers` with the summed `weight_power` of the rules in each key.
+
+    Both are zeros of the shape (starts, all entities).
+    """
     filled = np.zeros((adjacency.entity_count, RULES_PER_KEY), np.uint64)
-    _add_digits(walk, adjacency, rules.bodies, key_digits(rules.score), starts, filled, keys)
+    digits = key_digits(rules.score)
+    _add_digits(walk, adjacency, rules.bodies, digits, starts, filled, keys, powers)
 
 
 @kernel
@@ -59,11 +69,12 @@ def _add_digits(
     starts: Ints,
     filled: Masks,
     keys: Floats,
+    powers: Floats,
 ) -> None:
     """Bit i of filled[e, p] is set once keys[i, e] has a digit in place p."""
     start_walk(walk, starts)
     for rule in range(len(bodies)):
-        level = reach(walk, adjacency, bodies[rule])
+        level, power = reach(walk, adjacency, bodies[rule]), weight_power(digits[rule] / KEY_BASE)
         for end in walk.ends[level, : walk.size[level]]:
             bits, place = walk.mask[level, end] & ~filled[end, RULES_PER_KEY - 1], 0
             while bits:
@@ -72,6 +83,7 @@ def _add_digits(
                 bits ^= due
                 while due:
                     keys[lowest_bit(due), end] += digits[rule] * PLACE_VALUES[place]
+                    powers[lowest_bit(due), end] += power
                     due &= due - ONE
                 place += 1
 

@@ -1,0 +1,200 @@
+"""Value rules of one constant, R(a, "x") ⇒ H(a, "y"), counted when a query is asked.
+
+An edge is an *item* of the entity that it leaves, and the item's *holders* are all entities with the
+same step to the same neighbour. A rule's body is an item, its body size the number of holders, and
+its support those that also hold its head. A graph has millions of such rules, and a query needs
+only those that mention its entity or its entity's items, so none is stored.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rulemine.compiled import kernel
+from rulemine.graph.adjacency import Adjacency, edge_range
+from rulemine.graph.arrays import Facts, Floats, Ints, both_ways
+from rulemine.graph.steps import inverse, is_backwards, relation_of
+from rulemine.prediction.scoring.aggregation import weight_power
+from rulemine.rules.measures import SMOOTHING, score
+from rulemine.rules.ruleset import RuleSet
+
+MIN_SUPPORT, MIN_SCORE = 2, 0.02
+MAX_ITEMS, MAX_HOLDERS, MAX_ANSWERS = 100, 128, 64
+"""For a query's entity as the variable: even samples of its items and of each item's holders are
+counted, without the holders that have more answers than this."""
+MAX_EDGES = 30_000
+"""For a query's entity as the constant: an even sample of its known answers is counted, with about
+this many edges. All four limits were chosen on the valid facts of FB15k-237 and CoDEx-M."""
+
+
+class Items(NamedTuple):
+    """The holders of edge e's item are neighbour[first[e]:stop[e]], so first[e] names the item."""
+
+    first: Ints
+    stop: Ints
+
+    @classmethod
+    def of(cls, adjacency: Adjacency) -> Self:
+        back = np.repeat(inverse(adjacency.step), adjacency.fan_sizes())
+        return cls(*adjacency.edge_ranges(adjacency.neighbour, back))
+
+
+class Counts(NamedTuple):
+    """Scratch space. Between uses, `support` is all zeros."""
+
+    support: Ints
+    """By answer, or by item."""
+    counted: Ints
+    """The answers that have support, or an edge of each item that has."""
+    fans: Ints
+    """For each entity: 1 + the step last looked up, and its `edge_range` by that step."""
+
+    @classmethod
+    def of(cls, adjacency: Adjacency) -> Self:
+        support, counted = np.zeros(
+            (2, len(adjacency.neighbour) + adjacency.entity_count), np.int32
+        )
+        return cls(support, counted, np.zeros((adjacency.entity_count, 3), np.int32))
+
+
+def add_value_rules(
+    adjacency: Adjacency, items: Items, steps: Ints, entities: Ints, powers: Floats
+) -> None:
+    """Add each rule's `weight_power` to its answers in `powers`: (2, queries, all entities).
+
+    First the rules in which the query's entity is the variable, then those with it as constant.
+    """
+    _weigh_answers(adjacency, items, steps, entities, Counts.of(adjacency), powers)
+
+
+def best_value_rules(adjacency: Adjacency, items: Items, facts: Facts) -> RuleSet:
+    """For each new fact, the best rule with its subject as constant, and the best with its object.
+
+    Their counts are exact. They have no rank.
+    """
+    heads = both_ways(facts).astype(np.int32)
+    heads = heads[np.lexsort(heads.T[::-1])]
+    found = np.zeros((len(heads), 4), np.int32)
+    _find_best_rules(adjacency, items, heads, Counts.of(adjacency), found)
+    rows = np.unique(np.hstack([heads[:, :2], found])[found[:, 2] > 0], axis=0)
+    constants, backs, steps, neighbours, support, body_size = rows.T
+    literals = np.stack([_atoms(inverse(backs), constants), _atoms(steps, neighbours)], axis=1)
+    measures = {"support": support, "body_size": body_size, "score": score(support, body_size)}
+    return RuleSet(literals, pd.DataFrame(measures).assign(exact=True, rank=np.nan))
+
+
+def _atoms(steps: Ints, constants: Ints) -> Ints:
+    """As a RuleSet has them: each step leads from the first variable to its constant."""
+    atoms = np.column_stack([np.zeros_like(steps), relation_of(steps), -2 - constants])
+    return np.where(is_backwards(steps)[:, None], atoms[:, ::-1], atoms)
+
+
+@kernel
+def _weigh_answers(
+    graph: Adjacency, items: Items, steps: Ints, entities: Ints, counts: Counts, weights: Floats
+) -> None:
+    for i, entity in enumerate(entities):
+        first, stop = _edges(graph, entity)
+        for edge in range(first, stop, _stride(stop - first, MAX_ITEMS)):
+            holders = graph.neighbour[items.first[edge] : items.stop[edge]]
+            if len(holders) >= MIN_SUPPORT:
+                _weigh_constants(graph, holders, steps[i], counts, weights[0, i])
+        _weigh_holders(graph, items, entity, steps[i], counts, weights[1, i])
+
+
+@kernel
+def _weigh_constants(
+    graph: Adjacency, holders: Ints, step: int, counts: Counts, weights: Floats
+) -> None:
+    """The rules with one body: each answer that its holders have is the constant of one."""
+    size = distinct = 0
+    for place in range(0, len(holders), _stride(len(holders), MAX_HOLDERS)):
+        fan = counts.fans[np.uint32(holders[place])]
+        if fan[0] != step + 1:
+            fan[0] = step + 1
+            fan[1], fan[2] = edge_range(graph, holders[place], step)
+        if fan[2] - fan[1] <= MAX_ANSWERS:
+            size += 1
+            for edge in range(fan[1], fan[2]):
+                answer = np.uint32(graph.neighbour[np.uint32(edge)])
+                counts.counted[np.uint32(distinct)] = answer
+                distinct += counts.support[answer] == 0
+                counts.support[answer] += 1
+    least = max(MIN_SUPPORT, MIN_SCORE * (size + SMOOTHING))
+    for signed in counts.counted[:distinct]:
+        answer = np.uint32(signed)
+        support, counts.support[answer] = counts.support[answer], 0
+        if support >= least:
+            weights[answer] += weight_power(support / (size + SMOOTHING))
+
+
+@kernel
+def _weigh_holders(
+    graph: Adjacency, items: Items, constant: int, step: int, counts: Counts, weights: Floats
+) -> None:
+    """The rules with one head: each item that the known answers have is the body of one."""
+    first, stop = edge_range(graph, constant, step)
+    known, edges = graph.neighbour[first:stop], 0
+    if len(known) < MIN_SUPPORT:
+        return
+    for answer in known:
+        first, stop = _edges(graph, answer)
+        edges += stop - first
+    sample = known[:: _stride(edges, MAX_EDGES)]
+    for edge in counts.counted[: _count_items(graph, items, sample, counts)]:
+        first, stop = items.first[edge], items.stop[edge]
+        support, counts.support[first] = counts.support[first], 0
+        size = max(support, (stop - first) * len(sample) / len(known)) + SMOOTHING
+        if support >= max(MIN_SUPPORT, MIN_SCORE * size):
+            weight = weight_power(support / size)
+            for holder in graph.neighbour[first:stop]:
+                weights[np.uint32(holder)] += weight
+
+
+@kernel
+def _count_items(graph: Adjacency, items: Items, entities: Ints, counts: Counts) -> int:
+    """Count each item's holders among the entities, and give how many items have any."""
+    distinct = 0
+    for entity in entities:
+        first, stop = _edges(graph, entity)
+        for edge in range(first, stop):
+            item = np.uint32(items.first[np.uint32(edge)])
+            counts.counted[np.uint32(distinct)] = edge
+            distinct += counts.support[item] == 0
+            counts.support[item] += 1
+    return distinct
+
+
+@kernel
+def _find_best_rules(
+    graph: Adjacency, items: Items, heads: Ints, counts: Counts, found: Ints
+) -> None:
+    """From sorted rows (constant, step, answer) to rows (step, neighbour, support, body size)."""
+    distinct = 0
+    for i, (constant, step, answer) in enumerate(heads):
+        if i == 0 or constant != heads[i - 1, 0] or step != heads[i - 1, 1]:
+            for edge in counts.counted[:distinct]:
+                counts.support[items.first[edge]] = 0
+            first, stop = edge_range(graph, constant, step)
+            distinct = _count_items(graph, items, graph.neighbour[first:stop], counts)
+        best = MIN_SCORE
+        for fan in range(graph.first_fan[answer], graph.first_fan[answer + 1]):
+            for edge in range(graph.first_edge[fan], graph.first_edge[fan + 1]):
+                by, to = graph.step[fan], graph.neighbour[edge]
+                support = counts.support[items.first[edge]]
+                size = items.stop[edge] - items.first[edge]
+                is_head = by == inverse(step) and to == constant
+                if support >= MIN_SUPPORT and support / (size + SMOOTHING) > best and not is_head:
+                    best = support / (size + SMOOTHING)
+                    found[i, 0], found[i, 1], found[i, 2], found[i, 3] = by, to, support, size
+
+
+@kernel
+def _edges(graph: Adjacency, entity: int) -> tuple[int, int]:
+    return graph.first_edge[graph.first_fan[entity]], graph.first_edge[graph.first_fan[entity + 1]]
+
+
+@kernel
+def _stride(count: int, most: int) -> int:
+    return max(1, (count + most - 1) // most)
