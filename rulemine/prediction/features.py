@@ -70,7 +70,9 @@ def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
     for rows, step, rules in context.rules_by_step(steps):
         asked = step, entities[rows], candidates[rows]
         counted[rows] = count_votes(walk, context.adjacency, rules, *asked)
-    votes, best = dict(zip(VOTES, np.moveaxis(counted, 2, 0), strict=True)), first.clip(0.001, 0.99)
+    votes = dict(zip(VOTES, np.moveaxis(counted, 2, 0), strict=True))
+    by_values = np.minimum(by_rules, np.maximum(weights["variable"], weights["constant"]))
+    best = np.maximum(first, -np.expm1(-by_values)).clip(0.001, 0.99)
     return {
         "rules_log_rank": _log_ranks(by_rules),
         "log_noisy_or": _log(by_rules.clip(0)),

@@ -1,7 +1,7 @@
 """How the rules that give an answer add up, so that redundant ones don't count twice.
 
 As in SAFRAN (Ott, Meilicke and Samwald 2021), a group of like rules counts about as its best one,
-and groups join by noisy-or. A rule's *weight* is -log(1 - score), so a noisy-or is a sum of weights.
+and groups join by noisy-or. A rule's *weight* is -log(1 - score), so weights add up.
 """
 
 import math
@@ -37,10 +37,8 @@ class AnswerCounts(NamedTuple):
         answers = index.sources[inverse(step)]
         counts = index.adjacency.neighbour_counts(answers, inverse(step))
         at_least = np.append(np.cumsum(np.bincount(counts)[::-1])[::-1], 0) + ROOM_SMOOTHING
-        uses, room = (
-            np.zeros(index.entity_count, np.float32),
-            np.ones(index.entity_count, np.float32),
-        )
+        uses = np.zeros(index.entity_count, np.float32)
+        room = np.ones_like(uses)
         uses[answers], room[answers] = counts, at_least[counts + 1] / at_least[counts]
         return cls(uses, room)
 

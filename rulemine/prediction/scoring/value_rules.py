@@ -1,6 +1,6 @@
 """Value rules of one constant, R(a, "x") ⇒ H(a, "y"), counted when a query is asked.
 
-An edge is an *item* of the entity that it leaves, and the item's *holders* are all entities with the
+An edge is an *item* of the entity that it leaves, and its *holders* are all entities with the
 same step to the same neighbour. A rule's body is an item, its body size the number of holders, and
 its support those that also hold its head. A graph has millions of such rules, and a query needs
 only those that mention its entity or its entity's items, so none is stored.
@@ -52,9 +52,8 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, adjacency: Adjacency) -> Self:
-        support, counted = np.zeros(
-            (2, len(adjacency.neighbour) + adjacency.entity_count), np.int32
-        )
+        size = len(adjacency.neighbour) + adjacency.entity_count
+        support, counted = np.zeros((2, size), np.int32)
         return cls(support, counted, np.zeros((adjacency.entity_count, 3), np.int32))
 
 
