@@ -20,7 +20,7 @@ from rulemine.matching.workers import Threads
 from rulemine.mining.variants import with_variants
 from rulemine.options import refuse_unknown
 from rulemine.prediction.predictor import EmbeddingAlone, PredictorWeights
-from rulemine.reasoning.conflicts import find_conflicts
+from rulemine.reasoning.worklists.conflicts import find_conflicts
 from rulemine.storage import folder as folders
 from rulemine.storage.atomic import remove_drafts
 from rulemine.version import __version__
@@ -73,14 +73,14 @@ def _finish(
     with request.log.stage("report", "Looking for variants and conflicts"):
         rules = with_variants(mined.rules, matcher)
         on_all = request.matcher(graph.facts) if graph.parts else matcher
-        conflicts = find_conflicts(graph, on_all, rules)
+        conflicts, unchecked = find_conflicts(graph, on_all, rules)
     run = Run(
         graph=graph,
         split=request.reused.split if request.reused else split,  # whole, for the next reuse
         model=model,
         weights=weights,
         variables=request.searching.variables,
-        about=_about(request, split, model, mined, weights),
+        about=_about(request, split, model, mined, weights) | {"unchecked": unchecked},
         rule_set=rules,
         candidate_set=mined.candidates,
         conflicts=conflicts,

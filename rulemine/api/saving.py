@@ -52,6 +52,8 @@ def load_parts(folder: Path) -> dict[str, Any]:
     folder, manifest = folders.open_folder(folder)
     try:
         about = {key: manifest[key] for key in ABOUT}
+        if "unchecked" in manifest:  # format version 1 lacks it
+            about["unchecked"] = manifest["unchecked"]
         source = Source(*(about["input"][key] for key in ("name", "summary", "hashes")))
         graph = replace(
             load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source

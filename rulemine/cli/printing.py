@@ -74,6 +74,11 @@ def show_run(run: "Run", rows: int) -> None:
     if len(run.conflicts):
         values = counted(len(run.conflicts), "recorded value")
         say(f"\n{values} in conflict with the rules: see conflicts.csv.")
+    if len(run.rule_set) and (unchecked := run.about.get("unchecked")):
+        what = counted(len(unchecked), "column" if run.graph.schema.tables else "relation")
+        names = run.graph.relations.labels[[*map(run.graph.relations.number, unchecked[:3])]]
+        more = ", … (see run.json)" if len(unchecked) > len(names) else "."
+        say(f"No rule could check {what} for errors: {', '.join(names)}{more}", style="dim")
     for headline in headline_metrics(run.metrics):
         show_metrics(headline)
     if run.folder:
