@@ -32,6 +32,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def percent(share: float) -> str:
+    """Never 100% for what sometimes fails, nor 0% for what sometimes holds."""
+    nearest = int(100 * share + 0.5)  # a half goes up, as it does in the page's script
+    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{nearest}%"
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that no name can steer a terminal."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

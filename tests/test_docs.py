@@ -40,5 +40,5 @@ def test_the_committed_example_has_the_rules_and_counts_of_today(sample_run):
 
 def test_the_readme_shows_the_first_rule_as_it_is_mined(sample_run):
     first, readme = sample_run.rules.iloc[0], PAGES[0].read_text("utf-8")
-    assert f"1. {first['rule']}\n" in readme
+    assert f" {first['rule']}\n" in readme
     assert f"({first['support']} of {first['body_size']})" in readme

@@ -14,6 +14,7 @@ from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.saving import load_parts, save_parts
 from rulemine.api.settings import WorkSettings
 from rulemine.embedding.embedding import Embedding
+from rulemine.exports.csv import write_csv
 from rulemine.exports.formats import Exportable
 from rulemine.graph.arrays import Ints, among
 from rulemine.graph.graph import Fact, Split
@@ -120,6 +121,7 @@ class Run(KnowledgeBase):
             about = self.about | {"seconds": self.about["seconds"] | {"report": seconds}}
             with folders.writing(folder, about, log.say) as draft:
                 (draft / "report.html").write_text(page, encoding="utf-8")
+                write_csv(self.findings.to_frame(), draft / "findings.csv")
                 tables = {"rules": self._rule_table, **self._other_tables()}
                 rule_sets = self.rule_set, self.candidate_set
                 save_parts(

@@ -5,14 +5,16 @@ import io
 import math
 import re
 import sys
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from rulemine.mining.settings import MAX_LENGTH
+from rulemine.mining.settings import KINDS, MAX_LENGTH
 from rulemine.progress import counted, printable
 
 if TYPE_CHECKING:
@@ -56,21 +58,10 @@ def say(line: str = "", *, indent: int = 0, style: str = "", stderr: bool = Fals
 def show_run(run: "Run", rows: int) -> None:
     # Not at the top: `--help` imports this module, and must not wait for numba.
     from rulemine.report.sections import headline_metrics
-    from rulemine.report.wording import lengths_searched
-    from rulemine.rules.table import rule_table
 
-    if searched := run.about["search"]["lengths"]:
-        shortest, longest = searched[0]["length"], searched[-1]["length"]
-        say()
-        say(
-            f"{counted(len(run.rule_set), 'rule')} of length {lengths_searched(run.about)}.",
-            style="bold",
-        )
-        if longest < MAX_LENGTH:
-            say(f"For longer ones, add --length {shortest}-{longest + 1}.", style="dim")
-        if rows and len(run.rule_set):
-            first = run.findings.first(rows)
-            show_rules(rule_table(first, run.graph).assign(folded=first.column("folded")), rows)
+    if run.about["search"]["lengths"] or run.about["search"].get("kinds"):
+        _show_search(run)
+        _show_findings(run, rows)
     if len(run.conflicts):
         values = counted(len(run.conflicts), "recorded value")
         say(f"\n{values} in conflict with the rules: see conflicts.csv.")
@@ -85,23 +76,75 @@ def show_run(run: "Run", rows: int) -> None:
         say(f"\nThe tables and report.html are in {run.folder}")
 
 
+def _show_search(run: "Run") -> None:
+    """How many rules of each kind there are, and how to ask for more."""
+    from rulemine.report.wording import lengths_searched
+
+    kinds, lengths = run.about["settings"].get("kinds") or ["path"], run.about["search"]["lengths"]
+    found = Counter(run.rule_set.kinds.tolist())
+    nouns = {kind: kind if kind == "dependency" else f"{kind} rule" for kind in KINDS}
+    names = {kind: counted(found[kind], noun) for kind, noun in nouns.items() if kind in kinds}
+    if lengths:
+        names["path"] += f" of length {lengths_searched(run.about)}"
+    total = f"{counted(len(run.rule_set), 'rule')}: " if len(names) > 1 else ""
+    say(f"\n{total}{', '.join(names.values())}.", style="bold")
+    if lengths and (longest := lengths[-1]["length"]) < MAX_LENGTH:
+        say(f"For longer paths, add --length {lengths[0]['length']}-{longest + 1}.", style="dim")
+    if [*names] == ["path"] and not run.graph.has_values:
+        say("For rules with values and conditions too, add --kinds all.", style="dim")
+
+
+def _show_findings(run: "Run", count: int) -> None:
+    from rulemine.report.names import short_names
+    from rulemine.rules.table import rule_table
+
+    if not count or not len(run.rule_set):
+        return
+    findings, first = run.findings, run.findings.first(count)
+    names = short_names(run.graph.relations.labels.tolist())
+    sentences = findings.sentences(findings.leaders[:count], names)
+    width = max(3, len(str(len(first))))
+    for place, row in enumerate(rule_table(first, run.graph).to_dict("records")):
+        say()
+        show_sentence(f"{place + 1:>{width}}.", sentences[place])
+        show_rule(" " * (width + 1), row.get("rule_name", row["rule"]))
+        numbers = [f"rule {row['rank']}", *_numbers(row)]
+        if folded := first.column("folded")[place]:
+            numbers.append(f"+{folded:,} similar")
+        say(", ".join(numbers), indent=width + 2, style="dim")
+    if more := len(findings) - len(first):
+        where = "; findings.csv has them all" if run.folder else ""
+        say(f"\n{counted(more, 'more finding')}{where}.", style="dim")
+
+
 def show_rules(rules: "pd.DataFrame", rows: int) -> None:
-    """Rows of a rule table, which may say how many others are `folded` under each."""
+    """The first rows of a rule table."""
     shown = rules.head(rows).to_dict("records")
     width = max([3, *(len(str(row["rank"])) for row in shown)])
     for row in shown:
         say()
         show_rule(f"{row['rank']:>{width}}.", row.get("rule_name", row["rule"]))
-        pairs = f"{'' if row['exact'] else 'about '}{row['support']:,} of {row['body_size']:,}"
-        confidence = f"confidence {row['confidence']:.2f} ({pairs})"
-        numbers = [confidence if row["body_size"] else "the body never fires on this graph"]
-        if not math.isnan(row.get("given_confidence", math.nan)):
-            numbers.append(f"given {row['given_confidence']:.2f}")
-        if not math.isnan(row["distance"]):
-            numbers.append(f"distance {row['distance']:.3g}")
-        if row.get("folded"):
-            numbers.append(f"+{row['folded']:,} similar")
-        say(", ".join(numbers), indent=width + 2, style="dim")
+        say(", ".join(_numbers(row)), indent=width + 2, style="dim")
+
+
+def _numbers(row: Mapping[Hashable, Any]) -> list[str]:
+    pairs = f"{'' if row['exact'] else 'about '}{row['support']:,} of {row['body_size']:,}"
+    confidence = f"confidence {row['confidence']:.2f} ({pairs})"
+    numbers = [confidence if row["body_size"] else "the body never fires on this graph"]
+    if not math.isnan(row.get("given_confidence", math.nan)):
+        numbers.append(f"given {row['given_confidence']:.2f}")
+    if not math.isnan(row["distance"]):
+        numbers.append(f"distance {row['distance']:.3g}")
+    return numbers
+
+
+def show_sentence(label: str, sentence: str) -> None:
+    out = console()
+    text = Text(printable(sentence).replace("\n", "\\n"), "bold")
+    lines = text.wrap(out, max(out.width - cell_len(label) - 1, 2))
+    for line in lines:
+        line.rstrip()
+    _show_lines(label, [*lines])
 
 
 def show_rule(label: str, rule: str) -> None:
@@ -109,7 +152,11 @@ def show_rule(label: str, rule: str) -> None:
     out, rule = console(), printable(rule).replace("\n", "\\n")
     room = out.width - cell_len(label) - 1
     atoms = re.split(" (?=[∧⇒] )", rule) if cell_len(rule) > room else [rule]
-    lines = [line for atom in atoms for line in _wrapped(atom, room)]
+    _show_lines(label, [line for atom in atoms for line in _wrapped(atom, room)])
+
+
+def _show_lines(label: str, lines: list[Text]) -> None:
+    out = console()
     margins = [label, *[" " * cell_len(label)] * (len(lines) - 1)]
     for margin, line in zip(margins, lines, strict=True):
         out.print(Text(f"{margin} ") + line, soft_wrap=True)

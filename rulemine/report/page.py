@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from rulemine.progress import counted
+from rulemine.progress import counted, percent
 from rulemine.reasoning.examples import Examples
 from rulemine.reasoning.findings.sentences import percent
 from rulemine.report import names, sections, wording

@@ -41,6 +41,7 @@ TABLES = (
 RULE_SETS = ("rule_set", "candidate_set")
 OWN_NAMES = (
     "report.html",
+    "findings.csv",
     *(f"{name}.safetensors" for name in ("model", "predictors")),
     *(f"{name}.parquet" for name in ("facts", "names", "split", *RULE_SETS, *TABLES)),
     *(f"{name}.csv" for name in TABLES),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from rulemine.cli.printing import chance, show_answers, show_rule, show_run
+from rulemine.cli.printing import chance, show_answers, show_rule, show_run, show_sentence
 from tests.report.runs import rules_only
 
 
@@ -14,16 +14,34 @@ def eighty_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
 
 
-def test_the_terminal_shows_one_rule_of_each_family(capsys):
+def test_the_terminal_leads_with_sentences_and_gives_each_its_rule_and_rank(capsys):
     run = rules_only(length=2)
     run = replace(run, rule_set=run.rule_set.assign(distance=1.25))
     show_run(run, 10)
     out = capsys.readouterr().out
-    shown = run.rules.set_index("rank").loc[list(map(int, re.findall(r"(?m)^ *(\d+)\. ", out)))]
-    assert len(shown) == 10 and shown["variant_of"].isna().all()
-    assert "BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)" in out
-    assert shown["inverse_1"].any()
-    assert out.count("confidence 0.") == out.count("distance 1.25") == 10 and "+3 similar" in out
+    assert max(map(cell_len, out.splitlines())) <= 80
+    text = " ".join(out.split())
+    for row in run.findings.to_frame().head(10).itertuples():
+        assert f"{row.finding}. {row.sentence} {row.rule} rule {row.rank}, confidence 0." in text
+    assert out.count("distance 1.25") == 10 and "+3 similar" in out
+    assert f"{len(run.rules)} path rules of length 2." in out and "--kinds all" in out
+
+
+def test_the_terminal_counts_the_kinds_that_were_searched(capsys):
+    run = rules_only("data/shop")
+    show_run(run, 1)
+    out, counts = capsys.readouterr().out, run.rules["kind"].value_counts()
+    assert f"{len(run.rules)} rules: {counts['path']} path rules of length 1-2, " in out
+    assert f"{counts['dependency']} dependencies." in out and "--kinds" not in out
+
+    show_run(rules_only("data/shop", kinds="value"), 1)
+    out = capsys.readouterr().out
+    assert re.match(r"\n\d+ value rules.\n\n  1. Of \d+ ", out) and "length" not in out
+
+
+def test_a_sentence_cannot_steer_the_terminal_or_forge_a_line(capsys):
+    show_sentence("1.", "[bold]\x1b[2Ja\nb")
+    assert capsys.readouterr().out == "1. [bold]\\x1b[2Ja\\nb\n"
 
 
 @pytest.mark.parametrize(

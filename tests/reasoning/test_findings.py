@@ -1,35 +1,64 @@
 import numpy as np
+import pandas as pd
+import pytest
 
-from rulemine.report import selection
+import rulemine
+from rulemine.reasoning.findings import Findings
 from tests.report.runs import rules_only
 
 
-def findings_of(facts=None, **options):
-    return rules_only(facts, **options).findings
+@pytest.fixture(scope="module")
+def shop():
+    return rules_only("data/shop")
+
+
+@pytest.fixture(scope="module")
+def parcels(tmp_path_factory):
+    """A zip is a depot and settles a city. Heavy ones by air are late. Two counts are often 0."""
+    random, size = np.random.default_rng(0), 600
+    depot, weight = random.integers(12, size=size), random.integers(1, 100, size)
+    by, is_small = random.choice(["air", "road"], size), random.random(size) < 0.5
+    chance = np.where(by == "air", np.where(weight > 50, 0.97, 0.3), 0.05)
+    table = {
+        "id": [f"P{n}" for n in range(size)],
+        "zip": 35000 + depot,
+        "depot": [f"depot {n}" for n in depot],
+        "city": [f"city {n // 3}" for n in depot],
+        "by": by,
+        "weight": weight,
+        "late": np.where(random.random(size) < chance, "yes", "no"),
+        "boxes": random.integers(4, size=size) * ~is_small,
+        "stamps": random.integers(4, size=size) * ~is_small,
+    }
+    path = tmp_path_factory.mktemp("parcels") / "parcels.csv"
+    pd.DataFrame(table).to_csv(path, index=False)
+    return rules_only(path, key="id")
+
+
+def row_of(run, rule):
+    return run.rules["rule"].tolist().index(rule)
 
 
 def leader_of(run, rule):
-    return run.findings.leader[run.rules["rule"].tolist().index(rule)]
+    return run.rules["rule"][run.findings.leader[row_of(run, rule)]]
 
 
-def test_the_samples_first_findings_differ():
-    run = rules_only()
-    first = run.findings.first(20)
-    first = first.measures.assign(rule=first.texts(run.graph))
-    assert first["rule"].iloc[0] == "BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)"
-    assert first["variant_of"].isna().all()
-    assert first[first["rule"].str.count("Sibling") == 3]["folded"].tolist() == [3]
+def test_the_sample_leads_with_nationality_and_then_with_other_heads():
+    first = rules_only().findings.to_frame().head(6)
+    assert first["rule"][0] == "BornInCity(a, b) ∧ CityOfCountry(b, c) ⇒ Nationality(a, c)"
+    assert first["head"].is_unique
+    assert "HasChild(b, a) ∧ HasChild(b, c) ⇒ Sibling(a, c)" in first["rule"].tolist()
 
 
 def test_a_rule_and_its_converse_are_one_finding():
     facts = [(f"x{i}", "employs", f"y{i}") for i in range(20)]
     facts += [(f"y{i}", "pays", f"x{i}") for i in range(10, 40)]
-    findings = findings_of(facts, length=1)
+    findings = rules_only(facts, length=1).findings
     assert len(findings.rules) == 2 and findings.rules.measures["variant_of"].isna().all()
     assert findings.first(5).column("folded").tolist() == [1]
 
 
-def test_a_rule_for_a_head_and_for_its_inverse_is_one_finding():
+def test_a_path_its_rearrangements_and_its_inverse_head_are_one_finding():
     facts = []
     for i in range(20):
         facts += [(f"p{i}", "born", f"t{i}"), (f"t{i}", "in", f"c{i}")]
@@ -40,27 +69,144 @@ def test_a_rule_for_a_head_and_for_its_inverse_is_one_finding():
     assert leader == leader_of(run, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
 
 
-def test_unrelated_rules_are_one_finding_only_if_guessing_does_as_well():
-    def leaders(language_of):
-        facts = []
-        for i in range(40):
-            link = "director" if i < 20 else "writer"
-            facts += [(f"film{i}", link, f"person{i}"), (f"person{i}", "speaks", language_of(i))]
-            facts += [(f"film{i}", "language", language_of(i))]
-        run = rules_only(facts, length=2)
-        return {
-            leader_of(run, f"{link}(a, b) ∧ speaks(b, c) ⇒ language(a, c)")
-            for link in ("director", "writer")
-        }
-
-    assert len(leaders(lambda i: "English" if i % 10 else "French")) == 1
-    assert len(leaders(lambda i: f"language{i % 10}")) == 2
+def test_unrelated_rules_stay_apart_even_if_guessing_does_nearly_as_well():
+    facts = []
+    for i in range(40):
+        link, language = "director" if i < 20 else "writer", "English" if i % 10 else "French"
+        facts += [(f"film{i}", link, f"person{i}"), (f"person{i}", "speaks", language)]
+        facts += [(f"film{i}", "language", language)]
+    run = rules_only(facts, length=2)
+    for link in ("director", "writer"):
+        rule = f"{link}(a, b) ∧ speaks(b, c) ⇒ language(a, c)"
+        assert leader_of(run, rule) == rule
 
 
-def test_a_crowded_page_keeps_its_headlines_and_every_head(monkeypatch):
-    findings = findings_of(length=(1, 3))
-    monkeypatch.setattr(selection, "MAX_RULES", 50)
-    rows, headlines = selection.listed_rows(findings), selection.headlines(findings)
-    assert len(set(rows)) == len(rows) == 50
-    assert np.isin(headlines, rows).all() and len(set(findings.rules.heads[headlines])) == 4
-    assert set(findings.rules.heads[rows]) == set(findings.rules.heads)
+def test_a_path_sums_up_its_cases_its_dependency_and_its_rearrangement(shop):
+    path = "Customer(a, b) ∧ Country(b, c) ⇒ ShippedTo(a, c)"
+    assert shop.findings.to_frame()["rule"][0] == path
+    for rule in (
+        'Customer(a, b) ∧ Country(b, "Sweden") ⇒ ShippedTo(a, "Sweden")',
+        "Customer → ShippedTo",
+        "Customer(b, a) ∧ ShippedTo(b, c) ⇒ Country(a, c)",
+    ):
+        assert leader_of(shop, rule) == path
+
+
+def test_columns_that_settle_each_other_count_as_one(parcels):
+    assert leader_of(parcels, "zip → depot") == leader_of(parcels, "depot → zip")
+    leader = leader_of(parcels, "zip → city")
+    assert leader in ("zip → city", "depot → city")
+    assert leader == leader_of(parcels, "depot → city")
+    assert leader == leader_of(parcels, 'depot(a, "depot 4") ⇒ city(a, "city 1")')
+
+
+def test_violations_still_check_each_head_of_a_finding(parcels):
+    rules = parcels.rules.iloc[parcels.findings.leaders_by_head]
+    assert {"zip", "depot", "city"} <= set(rules.query("kind == 'dependency'")["head"])
+
+
+def test_the_planted_rules_come_before_coincidences_and_bounds_on_codes(parcels):
+    first = parcels.findings.to_frame().head(5)["rule"]
+    assert first.str.fullmatch(r'by\(a, "air"\) ∧ weight.* 50 ⇒ late\(a, "yes"\)').sum() == 1
+    late = r"zip\(a, [bc]\)|(?:boxes|stamps)\(a, b\)$"
+    assert parcels.rules["rule"].str.contains(late).any() and not first.str.contains(late).any()
+
+
+def test_a_refinement_stands_by_its_parent(parcels):
+    findings, rules = parcels.findings, parcels.rules["rule"]
+    (row,) = np.flatnonzero(rules.str.fullmatch(r'by\(a, "air"\) ∧ weight.* 50 ⇒ late\(a, "yes"\)'))
+    assert rules[findings.parent[row]] == 'by(a, "air") ⇒ late(a, "yes")'
+    places = [
+        findings.leaders.tolist().index(findings.leader[r]) for r in (row, findings.parent[row])
+    ]
+    assert abs(places[0] - places[1]) == 1
+
+
+def test_a_parent_holds_wherever_its_refinement_does(parcels):
+    findings, sizes = parcels.findings, parcels.rules["body_size"].to_numpy()
+    rows = np.flatnonzero(findings.parent >= 0)
+    assert len(rows) and (sizes[rows] <= sizes[findings.parent[rows]]).all()
+    assert (findings.rules.heads[rows] == findings.rules.heads[findings.parent[rows]]).all()
+
+
+def test_every_rule_has_one_leader_and_each_leader_is_listed_once(shop, parcels):
+    for findings in (shop.findings, parcels.findings):
+        assert sorted(findings.leaders) == sorted(set(findings.leader))
+        assert (findings.leader[findings.leaders] == findings.leaders).all()
+        assert (findings.to_frame()["folded"] + 1).sum() == len(findings.rules)
+
+
+def test_no_rules_give_no_findings_and_the_same_columns(shop):
+    findings = Findings.of(shop.graph, shop.matcher, shop.rule_set[:0])
+    assert repr(findings) == "0 findings in 0 rules"
+    assert list(findings.to_frame()) == list(shop.findings.to_frame())
+
+
+def test_the_folder_holds_the_findings(shop, tmp_path):
+    shop.save(tmp_path / "run")
+    saved = pd.read_csv(tmp_path / "run/findings.csv")
+    again = rulemine.Run.load(tmp_path / "run").findings
+    assert saved["sentence"].tolist() == again.to_frame()["sentence"].tolist()
+    assert saved["sentence"][0] in repr(again)
+
+
+ORDERS = """id,customer,city,total,day,note,post
+o1,c1,Oslo,5,2020-01-01,x,free
+o2,c1,Oslo,50,2020-02-01,,free
+o3,c2,Rome,60,2020-03-01,y,free
+o4,c2,Oslo,70,2020-04-01,,paid
+o5,c2,Rome,80,2020-05-01,z,
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "sentence"),
+    [
+        (
+            'city(a, "Oslo") ∧ total(a, b) ∧ b ≤ 50 ⇒ post(a, "free")',
+            "Of 2 orders records with city Oslo and total at most 50, all have post free "
+            "(100%, against 75% of all).",
+        ),
+        (
+            'day(a, b) ∧ b ≥ 2020-02-01 ∧ b < 2020-05-01 ⇒ post(a, "paid")',
+            "Of 3 orders records with day from 2020-02-01 but before 2020-05-01, 1 has post paid "
+            "(33%, against 25% of all).",
+        ),
+        (
+            'customer(a, b) ∧ home(b, "Rome") ∧ note(a, _) ⇒ post(a, "free")',
+            "Of 1 orders record with customer's home Rome and note recorded, 1 has post free "
+            "(100%, against 75% of all); 1 more has no post.",
+        ),
+        (
+            'home(a, "Oslo") ⇒ customer("o1", a)',
+            "Of 1 customers record with home Oslo, 1 is among the customer of o1 "
+            "(100%, against 50% of all).",
+        ),
+        (
+            "customer(a, b) ∧ home(b, c) ∧ total(a, d) ∧ d > 5 ⇒ city(a, c)",
+            "In orders, a record's city is its customer's home, where its total is over 5: "
+            "true in 3 of 4 cases (75%).",
+        ),
+        (
+            "customer → city",
+            "In orders, records with the same customer have the same city: true of 4 of 5 (80%).",
+        ),
+    ],
+)
+def test_each_shape_of_rule_has_a_sentence_with_its_counts(tmp_path, rule, sentence):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/orders.csv").write_text(ORDERS)
+    (tmp_path / "in/customers.csv").write_text("id,home\nc1,Oslo\nc2,Rome\n")
+    (tmp_path / "rules.txt").write_text(rule, "utf-8")
+    checked = rulemine.check(tmp_path / "rules.txt", tmp_path / "in")
+    findings = Findings.of(checked.graph, checked.matcher, checked.rule_set)
+    assert findings.sentences([0]) == [sentence]
+
+
+def test_sex_and_class_lead_for_survival_on_the_titanic(shared):
+    run = rules_only(shared / "tables/titanic.csv", head="survived")
+    assert (
+        "Of 170 with sex female and pclass at most 2, 161 have survived 1 "
+        "(95%, against 38% of all)."
+        in run.findings.sentences(run.findings.leaders[:3])
+    )

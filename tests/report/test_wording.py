@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulemine.reasoning.findings.sentences import percent
+from rulemine.progress import percent
 from rulemine.report.names import short_names
 from rulemine.report.wording import public_settings
 

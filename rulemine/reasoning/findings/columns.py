@@ -33,7 +33,8 @@ class Columns:
     """The type of the entities that it leaves, or -1."""
     is_column: Flags
     """Whether it leads from a record to one of its cells."""
-    is_number: Flags
+    is_amount: Flags
+    """Whether it holds numbers that are no codes."""
     is_code: Flags
     """Whether its numbers only name things, so that a bound on them means nothing: its name says
     so, or they are long, of one length, and stand for the values of another column."""
@@ -41,10 +42,10 @@ class Columns:
     @classmethod
     def of(cls, graph: Graph, index: GraphIndex, rules: RuleSet, rates: Rates) -> Self:
         same, table = np.append(np.arange(index.step_count), -1), np.full(index.step_count + 1, -1)
-        is_column, is_number, is_code = np.zeros((3, len(same)), bool)
+        is_column, is_amount, is_code = np.zeros((3, len(same)), bool)
         is_column[forwards(np.array([*graph.record_columns], int))] = True
         if not graph.has_values:
-            return cls(same, table, is_column, is_number, is_code)
+            return cls(same, table, is_column, is_amount, is_code)
 
         rows = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1) & rates.settles
         rows &= rules.column("head_coverage") >= MOST_RECORDS
@@ -64,8 +65,8 @@ class Columns:
         for relation, some, end in zip(used, cells, ends, strict=True):
             own, step = numbers[end - len(some) : end], forwards(relation)
             own = own[~np.isnan(own) & graph.literals[some]]
-            is_number[step] = 3 * len(own) > len(some)
+            is_amount[step] = 3 * len(own) > len(some)
             digits = {len(f"{number:.0f}") if number % 1 == 0 else 0 for number in own}
             is_long = len(digits) == 1 and min(digits) >= CODE_DIGITS and has_twin[step]
             is_code[step] = is_long or bool(CODE_NAME.search(graph.relations.labels[relation]))
-        return cls(same, table, is_column, is_number, is_code)
+        return cls(same, table, is_column, is_amount & ~is_code, is_code)

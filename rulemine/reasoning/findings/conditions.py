@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Floats, Ints, row_keys
 from rulemine.graph.steps import NO_STEP, forwards
 from rulemine.graph.typed.values import value_of
 from rulemine.reasoning.findings.rates import Rates
@@ -69,3 +69,21 @@ def parents_of(rules: RuleSet, conditions: pd.DataFrame, rates: Rates) -> Ints:
     pairs = pairs.drop_duplicates("row")
     parent[pairs["row"]] = pairs["row_parent"]
     return parent
+
+
+def examples_of(rules: RuleSet, conditions: pd.DataFrame, merit: Floats) -> Ints:
+    """For each dependency, the best value rule with constants for just its columns. Else -1."""
+    example, dependencies = np.full(len(rules), -1), np.flatnonzero(rules.is_dependency)
+    is_plain = (rules.head_constants[:, 1] >= 0) & (rules.literals[:, 1:, 0] <= 0).all(axis=1)
+    is_plain[
+        conditions["row"][(conditions["term"] == ANY_TERM) | (conditions["step"] % 2 == 1)]
+    ] = 0
+    values = np.flatnonzero(is_plain)
+    values = values[np.argsort(-merit[values], kind="stable")]
+    shapes = np.column_stack([rules.heads, np.sort(rules.body_relations)])
+    wanted, keys = row_keys(shapes[dependencies], shapes[values])
+    keys, first = np.unique(keys, return_index=True)
+    example[dependencies] = np.append(values[first], -1)[
+        pd.Index(keys).get_indexer(pd.Index(wanted))
+    ]
+    return example

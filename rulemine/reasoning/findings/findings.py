@@ -13,7 +13,7 @@ from rulemine.graph.graph import Graph
 from rulemine.matching.matcher import Matcher
 from rulemine.progress import counted, printable
 from rulemine.reasoning.findings.columns import Columns
-from rulemine.reasoning.findings.conditions import conditions_of, parents_of
+from rulemine.reasoning.findings.conditions import conditions_of, examples_of, parents_of
 from rulemine.reasoning.findings.folding import fold
 from rulemine.reasoning.findings.merit import merits
 from rulemine.reasoning.findings.order import in_order
@@ -39,6 +39,8 @@ class Findings:
     """Those rows, with what says most beyond guessing first."""
     parent: Ints
     """The row of the rule that this one narrows by a condition, or -1."""
+    example: Ints
+    """For a dependency, the row of the most telling value rule for one of its groups, or -1."""
 
     @classmethod
     def of(cls, graph: Graph, matcher: Matcher, rules: RuleSet) -> Self:
@@ -46,10 +48,12 @@ class Findings:
         rates, conditions = Rates.of(rules, matcher.index), conditions_of(rules)
         columns = Columns.of(graph, matcher.index, rules, rates)
         parent = parents_of(rules, conditions, rates)
-        merit = merits(rules, rates, conditions, columns, matcher.index)
+        merit = merits(rules, rates, conditions, columns, matcher.index, parent)
         leader = fold(graph, matcher, rules, rates, conditions, columns, parent, merit)
         leaders = in_order(matcher, rules, rates, columns, leader, parent, merit)
-        return cls(graph, rules, rates, leader, leaders, parent)
+        return cls(
+            graph, rules, rates, leader, leaders, parent, examples_of(rules, conditions, merit)
+        )
 
     def __len__(self) -> int:
         return len(self.leaders)
@@ -98,11 +102,13 @@ class Findings:
 
     def sentences(self, rows: Ints, relations: Sequence[str] | None = None) -> list[str]:
         """Each row in words, with its base rate. `relations` replaces their display names."""
-        wording = Wording(self.graph, relations)
-        return [
-            wording.sentence(rule, self.rates.of_row(row))
-            for row, rule in zip(rows, self.rules[np.asarray(rows, int)], strict=True)
-        ]
+        wording, rows = Wording(self.graph, relations), np.asarray(rows, int)
+        texts = []
+        for row, rule in zip(rows, self.rules[rows], strict=True):
+            texts.append(wording.sentence(rule, self.rates.of_row(row)))
+            if (example := self.example[row]) >= 0:
+                texts[-1] += wording.example(self.rules.rule(example), self.rates.of_row(example))
+        return texts
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each finding, in order: findings.csv."""

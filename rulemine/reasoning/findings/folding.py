@@ -36,12 +36,10 @@ class Folds:
             self.leader = self.leader[self.leader]
 
     def merge(self, rows: Ints, keys: Ints) -> None:
-        """Of the rows that still lead and share a key, the best leads the others."""
-        key_of = np.zeros(len(self.leader), np.int64)
-        key_of[rows] = keys
-        rows = self.leading(rows)
-        _, first, group = np.unique(key_of[rows], return_index=True, return_inverse=True)
-        self.put_under(rows, rows[first[group]])
+        """Rows that share a key join the best of them; or one that is folded already, if any is."""
+        order = np.lexsort([-self._merit[rows], self.leader[rows] == rows])
+        _, first, group = np.unique(keys[order], return_index=True, return_inverse=True)
+        self.put_under(rows[order], rows[order][first[group]])
 
 
 def fold(
@@ -59,8 +57,9 @@ def fold(
     if len(paths := np.flatnonzero(rules.is_path)):
         used = np.union1d(rules.heads[paths], rules.body_relations[paths])
         folds.merge(paths, _cycles(rules.paths[paths], synonyms(graph, used)))
-        family = rules.measures["variant_of"].fillna(rules.measures["rank"])
-        folds.merge(paths, (2 * family.to_numpy(int) + is_of_itself(rules))[paths])
+        ranks = rules.measures["variant_of"].fillna(rules.measures["rank"]).to_numpy(int)
+        paths = folds.leading(paths)
+        folds.merge(paths, (2 * ranks + is_of_itself(rules))[paths])
 
     refined = np.flatnonzero((kinds == "refined") & (parent >= 0))
     refined = refined[folds.leader[parent[refined]] != parent[refined]]

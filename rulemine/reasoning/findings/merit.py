@@ -6,27 +6,36 @@ The factors were set by reading the first findings of Titanic, Chinook, Northwin
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import NO_STEP, backwards, forwards, is_backwards, relation_of
+from rulemine.graph.steps import NO_STEP, backwards, forwards, inverse, is_backwards, relation_of
 from rulemine.reasoning.findings.columns import Columns
 from rulemine.reasoning.findings.rates import Rates
 from rulemine.rules.measures import ratio
-from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.ruleset import ANY_TERM, RuleSet
 
 PER_PART = 0.7
 """For each step and condition, so that of two rules that say as much, the shorter is first."""
-AGAINST_A_COLUMN = 0.3
+AGAINST_A_COLUMN = 0.1
 """For each step that goes from a cell back to the records that have it."""
+LITTLE_SURER = 0.2
+"""For a refinement that doesn't halve its parent's errors."""
 OF_ITSELF = 0.4
 """For a rule that only says that its relation is symmetric or transitive."""
-MEANINGLESS = 0.001
+EXACT_AMOUNT, FEW_VALUES = 0.1, 20
+"""For a rule that goes by the exact value of a number with many: that stands in for something."""
+MEANINGLESS, MOSTLY = 0.001, 0.5
 MAX_GROUP_SHARE = 0.8
 TIE_BREAK = 1e-9
 
 
 def merits(
-    rules: RuleSet, rates: Rates, conditions: pd.DataFrame, columns: Columns, index: GraphIndex
+    rules: RuleSet,
+    rates: Rates,
+    conditions: pd.DataFrame,
+    columns: Columns,
+    index: GraphIndex,
+    parent: Ints,
 ) -> Floats:
     """The errors that a rule saves over guessing, times the square of their share: its kappa."""
     saved = rates.cases * (rates.hit_rate - rates.guess_rate).clip(0)
@@ -35,6 +44,10 @@ def merits(
     parts += np.bincount(rows[conditions["link"] != NO_STEP], minlength=len(rules))
     merit = saved * rates.kappa**2 * PER_PART**parts
     merit[is_of_itself(rules)] *= OF_ITSELF
+    narrowing = np.flatnonzero(parent >= 0)
+    merit[narrowing[~rates.improves(narrowing, parent[narrowing])]] *= LITTLE_SURER
+    # That a value of most entities is also that of some of them is seldom news.
+    merit *= np.where(rules.kinds == "value", (2 * (1 - rates.guess_rate)).clip(0, 1), 1)
 
     ahead = np.where(bodies == NO_STEP, NO_STEP, forwards(relation_of(bodies)))
     merit *= AGAINST_A_COLUMN ** (columns.is_column[ahead] & is_backwards(bodies)).sum(axis=1)
@@ -45,10 +58,16 @@ def merits(
     records = index.source_counts[forwards(left[:, 0])]
     merit[rules.is_dependency] *= 1 - ratio(groups, records).clip(max=MAX_GROUP_SHARE)
 
-    # Unrelated counts are often equal. Numbers in two columns are one thing only if they nearly
-    # always agree, whatever the conditions.
-    is_meaningless = columns.is_number[ahead].any(axis=1) & ~(rates.settles & rules.is_path)
-    is_meaningless &= ~(rates.settles & (rules.paths.lengths > 1))
+    steps = conditions["step"].to_numpy()
+    is_amount = columns.is_amount[steps] & (index.source_counts[inverse(steps)] > FEW_VALUES)
+    is_exact = (conditions["term"] != ANY_TERM) | rules.is_dependency[rows]
+    merit[rows[is_amount & is_exact]] *= EXACT_AMOUNT
+
+    # Unrelated counts are often equal, so two numbers are one thing only if they nearly always
+    # agree; or mostly, where one is looked up in a linked record.
+    is_lookup = (rules.paths.lengths > 1) & (bodies == ahead).all(axis=1)
+    agree = np.where(is_lookup, rates.kappa >= MOSTLY, rates.settles)
+    is_meaningless = columns.is_amount[ahead].any(axis=1) & ~agree
     is_meaningless[rows[(conditions["sign"] != 0) & columns.is_code[conditions["step"]]]] = True
     merit[is_meaningless] *= MEANINGLESS
     return np.asarray(merit + TIE_BREAK * rates.support * rates.hit_rate)

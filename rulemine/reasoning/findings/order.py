@@ -3,9 +3,10 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints
-from rulemine.graph.steps import NO_STEP, backwards, forwards
+from rulemine.graph.arrays import Floats, Ints, row_keys
+from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Work
 from rulemine.matching.grouping import single_values
 from rulemine.matching.matcher import Matcher
@@ -16,11 +17,14 @@ from rulemine.reasoning.findings.restatements import WORK_PER_RULE, sampled
 from rulemine.rules.ruleset import RuleSet
 
 MAX_CANDIDATES, MAX_CHOSEN, MAX_MATCHED, FACTS_PER_HEAD = 5000, 200, 600, 2000
-RETOLD = 0.02
-"""What is left of a finding's merit when earlier ones explain all its facts as well as it does."""
-PER_HEAD, PER_OPENING, PER_TABLE = 1.0, 1.0, 0.25
-"""Merit is divided by 1 + this for each earlier finding of the same head, of the same first
-relation in its body, and of the same table."""
+MAX_WITH_FOLDED, MAX_CLAIMS = 30, 8
+"""The first findings explain facts by some of their folded rules too."""
+RETOLD, RETOLD_SIMPLY = 0.02, 0.5
+"""What is left of a finding's merit when earlier ones explain all its facts as well as it does;
+and of one column that settles another, which may be the better explanation."""
+PER_HEAD, PER_OPENING, PER_TABLE, PER_SHAPE = 1, 0.5, 0.25, 10
+"""Merit is divided by 1 + this for each earlier finding with the same head, the same first
+relation in its body, the same table, and the same relations throughout."""
 NARROWING_SHARE, MAX_NARROWING = 0.1, 2
 """Up to two refinements follow a finding, if what they add is this share of its merit."""
 
@@ -31,6 +35,8 @@ class Explained:
     def __init__(self, matcher: Matcher, rules: RuleSet, rates: Rates) -> None:
         self._matcher, self._rules, self._rates = matcher, rules, rates
         self._sample, self._hits = cache(self._draw), dict[int, Ints]()
+        is_simple = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1)
+        self._least = np.where(is_simple & rates.settles, RETOLD_SIMPLY, RETOLD)
 
     def add(self, row: int) -> None:
         best, hits = self._sample(self._rules.heads[row])[1], self._hits_of(row)
@@ -45,7 +51,7 @@ class Explained:
             best = best[hits]
         rate, guess = self._rates.hit_rate[row], self._rates.guess_rate[row]
         gain = (rate - np.maximum(best, guess)).clip(0).mean()
-        return float(max(RETOLD, gain / max(rate - guess, 1e-9)))
+        return float(max(self._least[row], gain / max(rate - guess, 1e-9)))
 
     def _draw(self, head: int) -> tuple[Ints, Floats]:
         subjects = sampled(self._matcher.index.sources[forwards(head)], FACTS_PER_HEAD)
@@ -89,7 +95,14 @@ def in_order(
     rows, explained = leaders[:MAX_CANDIDATES], Explained(matcher, rules, rates)
     above = np.where(parent[rows] >= 0, leader[parent[rows]], -1)
     heads, tables = rules.heads[rows], columns.table[forwards(rules.heads[rows])]
-    topics = [(heads, PER_HEAD), (rules.body_relations[rows, 0], PER_OPENING), (tables, PER_TABLE)]
+    bodies = rules.body_relations[rows]
+    shapes = pd.factorize(row_keys(np.sort(np.column_stack([heads, bodies])))[0])[0]
+    topics = [
+        (heads, PER_HEAD),
+        (bodies[:, 0], PER_OPENING),
+        (tables, PER_TABLE),
+        (shapes, PER_SHAPE),
+    ]
     repeats, is_stale = np.ones((len(topics), len(rows))), np.zeros(len(rows), bool)
     gain, priority, chosen = merit[rows], merit[rows], list[int]()
 
@@ -106,11 +119,17 @@ def in_order(
 
     def choose(place: int) -> None:
         chosen.append(place)
-        explained.add(rows[place])
+        is_early = len(chosen) <= MAX_WITH_FOLDED
+        told = [
+            rows[place],
+            *(_other_claims(rules, leader, merit, rows[place]) if is_early else []),
+        ]
+        for row in told:
+            explained.add(row)
         for counts, (topic, weight) in zip(repeats, topics, strict=True):
-            counts[(topic == topic[place]) & (topic != NO_STEP)] += weight
+            counts[(topic == topic[place]) & (topic >= 0)] += weight
         gain[place] = -1
-        is_stale[:] = (is_stale | (heads == heads[place])) & (gain >= 0)
+        is_stale[:] = (is_stale | np.isin(heads, rules.heads[told])) & (gain >= 0)
         priority[:] = gain / repeats.prod(axis=0)
 
     while len(chosen) < min(MAX_CHOSEN, len(rows)):
@@ -128,3 +147,11 @@ def in_order(
     rest = np.flatnonzero(gain >= 0)
     rest = rest[np.argsort(-priority[rest], kind="stable")]
     return np.concatenate([rows[chosen], rows[rest], leaders[len(rows) :]])
+
+
+def _other_claims(rules: RuleSet, leader: Ints, merit: Floats, row: int) -> Ints:
+    """The best rules folded under a row, one for each other head atom."""
+    rows = np.flatnonzero((leader == row) & (rules.heads != rules.heads[row]))
+    rows = rows[np.argsort(-merit[rows], kind="stable")]
+    first = np.unique(row_keys(rules.literals[rows, 0])[0], return_index=True)[1]
+    return rows[np.sort(first)[:MAX_CLAIMS]]

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from rulemine.graph.graph import Graph
-from rulemine.graph.typed.values import DATE
+from rulemine.graph.typed.values import DATE, literal_texts
+from rulemine.progress import percent
 from rulemine.reasoning.findings.rates import Rate
 from rulemine.rules.rule import ANY, Atom, Comparison, Constant, Rule, Term, terms, variables_of
 
@@ -14,23 +17,22 @@ OTHERWISE = {"≠": "not", "=": "the same as"}
 ID_SUFFIX = re.compile(r"(?<=[a-z])I[dD]$|(?<=.)[_ ](?i:id)$")
 
 
-def percent(share: float) -> str:
-    """Never 100% for what sometimes fails, nor 0% for what sometimes holds."""
-    nearest = int(100 * share + 0.5)  # a half goes up, as it does in the page's script
-    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{nearest}%"
-
-
 class Wording:
     def __init__(self, graph: Graph, relations: Sequence[str] | None = None) -> None:
-        self._entities = graph.entities.labels
+        self._graph, self._is_rdf = graph, not graph.schema.tables
         self._names = list(graph.relations.labels if relations is None else relations)
         self._tables: dict[int, str] = {}
         """For each relation that is a column, its table."""
-        records = [table for table in graph.schema.tables if not table.is_relation]
-        self._has_several_tables = len(records) > 1
-        for table in records:
-            for column in table.columns:
-                if (relation := graph.relations.index.get_indexer([column.relation])[0]) >= 0:
+        self._joined: dict[int, list[str]] = {}
+        """For each that is a table of two links, the tables that they lead to."""
+        self._has_several_tables = sum(not table.is_relation for table in graph.schema.tables) > 1
+        numbers = {id_: number for number, id_ in enumerate(graph.relations.ids)}
+        for table in graph.schema.tables:
+            for column in (column for column in table.columns if column.relation in numbers):
+                relation = numbers[column.relation]
+                if table.is_relation:
+                    self._joined.setdefault(relation, []).append(column.target)
+                else:
                     name = ID_SUFFIX.sub("", column.name) if column.target else column.name
                     self._names[relation], self._tables[relation] = name, table.name
 
@@ -43,12 +45,20 @@ class Wording:
             text = self._path_on_records(rule, rate)
         return f"{text or self._if_then(rule, rate)}."
 
+    def example(self, rule: Rule[int], rate: Rate) -> str:
+        """To follow a dependency's sentence: one of its groups, from a value rule."""
+        cells = [
+            f"{self._names[a.relation]} {self._term(a.object)}" for a in (rule.head, *rule.atoms)
+        ]
+        text = f" For example, {_counts(rate)} with {_listed(cells[1:])} have {cells[0]}"
+        return f"{text.removesuffix('.')}."
+
     def _dependency(self, rule: Rule[int], rate: Rate) -> str:
-        left, right = _listed([self._names[a.relation] for a in rule.atoms]), self._head(rule)
+        left = _listed([self._names[atom.relation] for atom in rule.atoms])
+        records = f"In {table}, records" if (table := self._table(rule)) else "Records"
         return (
-            f"{self._records(rule).capitalize() if not self._table(rule) else self._records(rule)} "
-            f"with the same {left} have the same {right}: "
-            f"{_counts(rate)} agree with their group {_shares(rate, 'by guessing')}"
+            f"{records} with the same {left} have the same {self._head(rule)}: "
+            f"true of {_counts(rate)} {_shares(rate, 'by guessing')}"
         )
 
     def _value_rule(self, rule: Rule[int], rate: Rate) -> str | None:
@@ -61,7 +71,7 @@ class Wording:
         for atom in rule.atoms:
             subject, object_, name = atom.subject, atom.object, self._names[atom.relation]
             if object_ == own and (subject == ANY or isinstance(subject, Constant)):
-                among.append(f"among the {name} of {self._term(subject)}")
+                among.append(self._among(atom))
             elif subject not in owners or object_ in owners:
                 return None
             elif isinstance(object_, Constant):
@@ -78,10 +88,8 @@ class Wording:
         if rule.head.subject == own:
             claim = f"{'has' if is_one else 'have'} {head} {self._term(rule.head.object)}"
         else:
-            claim = (
-                f"{'is' if is_one else 'are'} among the {head} of {self._term(rule.head.subject)}"
-            )
-        who = f"{self._records(rule)} " if self._table(rule) else ""
+            claim = f"{'is' if is_one else 'are'} {self._among(rule.head)}"
+        who = f"{table} record{'s' * (rate.cases != 1)} " if (table := self._table(rule)) else ""
         count = "all" if rate.support == rate.cases > 1 and rate.is_exact else f"{rate.support:,}"
         return (
             f"Of {about}{rate.cases:,} {who}{' and '.join(clauses)}, {about}{count} {claim} "
@@ -121,7 +129,7 @@ class Wording:
                 ]
         if end not in nouns:
             return None
-        record = f"Each {self._table(rule)} record" if self._table(rule) else "Each record"
+        record = f"In {table}, a record" if (table := self._table(rule)) else "A record"
         head, where = self._head(rule), f", where {_listed(conditions)}" * bool(conditions)
         return (
             f"{record}'s {head} is {nouns[end]}{where}: true in {_counts(rate)} cases "
@@ -143,24 +151,31 @@ class Wording:
             f"{_counts(rate)} cases {_shares(rate, 'by guessing')}{_blanks(rate, self._head(rule))}"
         )
 
+    def _among(self, atom: Atom[int]) -> str:
+        """An atom as a description of its object."""
+        name, subject = self._names[atom.relation], self._term(atom.subject)
+        if atom.relation in self._joined:
+            return f"linked to {subject} by {name}"
+        return f"among the {name} of {subject}"
+
     def _term(self, term: Term[int]) -> str:
-        if isinstance(term, Constant):
-            return str(self._entities[term.name])
-        return "something" if term == ANY else term.upper()
+        if not isinstance(term, Constant):
+            return "something" if term == ANY else term.upper()
+        label = str(self._graph.entities.labels[term.name])
+        if self._is_rdf and self._graph.literals[term.name] and label.startswith('"'):
+            return str(literal_texts(pa.array([label]))[0].as_py() or label)
+        return label
 
     def _head(self, rule: Rule[int]) -> str:
         return self._names[rule.head.relation]
 
     def _table(self, rule: Rule[int]) -> str:
         """The table of the head's variable, if there are several to choose from."""
-        own = variables_of(rule.head)[0]
-        tables = (
-            self._tables.get(a.relation) for a in (rule.head, *rule.atoms) if a.subject == own
-        )
+        own, tables = variables_of(rule.head)[0], []
+        for atom in (rule.head, *rule.atoms):
+            ends = self._joined.get(atom.relation, [self._tables.get(atom.relation, ""), ""])
+            tables += [table for table, term in zip(ends, terms(atom), strict=True) if term == own]
         return next(filter(None, tables), "") if self._has_several_tables else ""
-
-    def _records(self, rule: Rule[int]) -> str:
-        return f"{self._table(rule)} records".lstrip()
 
 
 def _limit(comparison: Comparison[int]) -> str:

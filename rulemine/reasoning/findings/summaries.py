@@ -53,6 +53,7 @@ class Summaries:
     def dependency_keys(self) -> tuple[Ints, Ints]:
         """Rows and keys, which are equal for the same columns, and for A → B and B → A."""
         sides = self._dependencies[["low", "high", "right"]].to_numpy().copy()
+        sides[(sides[:, :2] == sides[:, 2:]).any(axis=1), :2] = -1
         is_single = sides[:, 0] == sides[:, 1]
         sides[is_single] = np.sort(sides[is_single, 1:])[:, [0, 0, 1]]
         return self._dependencies["row"].to_numpy(), row_keys(sides)[0]
