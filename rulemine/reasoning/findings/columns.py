@@ -51,9 +51,9 @@ class Columns:
         rows &= rules.column("head_coverage") >= MOST_RECORDS
         edges = forwards(np.column_stack([rules.body_relations[rows, 0], rules.heads[rows]]))
         has_twin = np.zeros(len(same), bool)
-        for group in nx.DiGraph(edges.tolist()).to_undirected(reciprocal=True).edges:
-            has_twin[[*group]] = True
-            same[np.isin(same, same[[*group]])] = same[[*group]].min()
+        settles: nx.DiGraph[int] = nx.DiGraph(edges.tolist())
+        for group in nx.connected_components(settles.to_undirected(reciprocal=True)):
+            same[[*group]], has_twin[[*group]] = min(group), len(group) > 1
 
         for step in np.flatnonzero(index.source_counts):
             table[step] = graph.types.codes[index.sources[step][0]]

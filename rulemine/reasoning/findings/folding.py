@@ -58,8 +58,8 @@ def fold(
         used = np.union1d(rules.heads[paths], rules.body_relations[paths])
         folds.merge(paths, _cycles(rules.paths[paths], synonyms(graph, used)))
         ranks = rules.measures["variant_of"].fillna(rules.measures["rank"]).to_numpy(int)
-        paths = folds.leading(paths)
-        folds.merge(paths, (2 * ranks + is_of_itself(rules))[paths])
+        unfolded = folds.leading(paths)
+        folds.merge(unfolded, (2 * ranks + is_of_itself(rules))[unfolded])
 
     refined = np.flatnonzero((kinds == "refined") & (parent >= 0))
     refined = refined[folds.leader[parent[refined]] != parent[refined]]

@@ -37,6 +37,7 @@ class Wording:
                     self._names[relation], self._tables[relation] = name, table.name
 
     def sentence(self, rule: Rule[int], rate: Rate) -> str:
+        text: str | None
         if rule.is_dependency:
             text = self._dependency(rule, rate)
         elif len(variables_of(rule.head)) == 1:

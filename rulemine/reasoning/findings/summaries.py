@@ -90,7 +90,7 @@ class Summaries:
         groups = self._dependencies.drop_duplicates(["low", "high", "head"])
         groups = groups.rename(columns={"row": "other"})
         by_group = _by_rule(whole).merge(groups, on=["low", "high", "head"])
-        by_group = by_group[~rates.improves(by_group["row"].values, by_group["other"].values)]
+        by_group = by_group[~rates.improves(*by_group[["row", "other"]].to_numpy().T)]
 
         # A dependency by which one of its columns settles the head, or the head all its columns.
         by_column = listed.merge(settling, on=["left", "right"])
