@@ -12,7 +12,6 @@ import pandas as pd
 
 from rulemine.progress import counted, percent
 from rulemine.reasoning.examples import Examples
-from rulemine.reasoning.findings.sentences import percent
 from rulemine.report import names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import facts_data, page_data

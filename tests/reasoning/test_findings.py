@@ -69,6 +69,15 @@ def test_a_path_its_rearrangements_and_its_inverse_head_are_one_finding():
     assert leader == leader_of(run, "born(b, a) ∧ from(b, c) ⇒ in(a, c)")
 
 
+def test_a_cycle_is_led_by_the_reading_that_gets_the_most_facts_right():
+    facts = [(f"town{i}", "in", "big" if i < 8 else f"land{i}") for i in range(12)]
+    for i in range(120):
+        facts += [(f"p{i}", "born", facts[i % 12][0])]
+        facts += [(f"p{i}", "from", facts[i % 12][2])] * (i < 100)
+    rule = "born(b, a) ∧ from(b, c) ⇒ in(a, c)"
+    assert leader_of(rules_only(facts), rule) == "born(a, b) ∧ in(b, c) ⇒ from(a, c)"
+
+
 def test_unrelated_rules_stay_apart_even_if_guessing_does_nearly_as_well():
     facts = []
     for i in range(40):
@@ -185,11 +194,12 @@ o5,c2,Rome,80,2020-05-01,z,
         (
             "customer(a, b) ∧ home(b, c) ∧ total(a, d) ∧ d > 5 ⇒ city(a, c)",
             "In orders, a record's city is its customer's home, where its total is over 5: "
-            "true in 3 of 4 cases (75%).",
+            "true in 3 of 4 cases (75%, against 52% by guessing).",
         ),
         (
             "customer → city",
-            "In orders, records with the same customer have the same city: true of 4 of 5 (80%).",
+            "In orders, records with the same customer have the same city: "
+            "true of 4 of 5 (80%, against 52% by guessing).",
         ),
     ],
 )
@@ -207,6 +217,5 @@ def test_sex_and_class_lead_for_survival_on_the_titanic(shared):
     run = rules_only(shared / "tables/titanic.csv", head="survived")
     assert (
         "Of 170 with sex female and pclass at most 2, 161 have survived 1 "
-        "(95%, against 38% of all)."
-        in run.findings.sentences(run.findings.leaders[:3])
+        "(95%, against 38% of all)." in run.findings.sentences(run.findings.leaders[:3])
     )

@@ -9,7 +9,7 @@ from rulemine.graph.steps import NO_STEP, forwards, inverse
 from rulemine.matching.matcher import Matcher
 from rulemine.mining.variants import synonyms
 from rulemine.reasoning.findings.columns import Columns
-from rulemine.reasoning.findings.merit import is_of_itself
+from rulemine.reasoning.findings.merit import directness, is_of_itself
 from rulemine.reasoning.findings.rates import Rates
 from rulemine.reasoning.findings.restatements import restatements
 from rulemine.reasoning.findings.summaries import Summaries
@@ -35,9 +35,10 @@ class Folds:
         while (self.leader != self.leader[self.leader]).any():
             self.leader = self.leader[self.leader]
 
-    def merge(self, rows: Ints, keys: Ints) -> None:
-        """Rows that share a key join the best of them; or one that is folded already, if any is."""
-        order = np.lexsort([-self._merit[rows], self.leader[rows] == rows])
+    def merge(self, rows: Ints, keys: Ints, clarity: Floats | None = None) -> None:
+        """Rows that share a key join the clearest, or else the best; but first a folded one."""
+        clarity = self._merit[rows] if clarity is None else clarity
+        order = np.lexsort([-clarity, self.leader[rows] == rows])
         _, first, group = np.unique(keys[order], return_index=True, return_inverse=True)
         self.put_under(rows[order], rows[order][first[group]])
 
@@ -56,7 +57,9 @@ def fold(
     folds, kinds = Folds(merit), rules.kinds
     if len(paths := np.flatnonzero(rules.is_path)):
         used = np.union1d(rules.heads[paths], rules.body_relations[paths])
-        folds.merge(paths, _cycles(rules.paths[paths], synonyms(graph, used)))
+        # Of a cycle's readings, the clearest gets the most facts right, and follows columns.
+        clarity = rates.support * rates.hit_rate * directness(rules, columns)
+        folds.merge(paths, _cycles(rules.paths[paths], synonyms(graph, used)), clarity[paths])
         ranks = rules.measures["variant_of"].fillna(rules.measures["rank"]).to_numpy(int)
         unfolded = folds.leading(paths)
         folds.merge(unfolded, (2 * ranks + is_of_itself(rules))[unfolded])

@@ -49,8 +49,7 @@ def merits(
     # That a value of most entities is also that of some of them is seldom news.
     merit *= np.where(rules.kinds == "value", (2 * (1 - rates.guess_rate)).clip(0, 1), 1)
 
-    ahead = np.where(bodies == NO_STEP, NO_STEP, forwards(relation_of(bodies)))
-    merit *= AGAINST_A_COLUMN ** (columns.is_column[ahead] & is_backwards(bodies)).sum(axis=1)
+    merit *= directness(rules, columns)
 
     # A dependency is told one value for each group, and gets no credit for that record.
     left = rules.body_relations[rules.is_dependency]
@@ -65,6 +64,7 @@ def merits(
 
     # Unrelated counts are often equal, so two numbers are one thing only if they nearly always
     # agree; or mostly, where one is looked up in a linked record.
+    ahead = _ahead(bodies)
     is_lookup = (rules.paths.lengths > 1) & (bodies == ahead).all(axis=1)
     agree = np.where(is_lookup, rates.kappa >= MOSTLY, rates.settles)
     is_meaningless = columns.is_amount[ahead].any(axis=1) & ~agree
@@ -77,3 +77,14 @@ def is_of_itself(rules: RuleSet) -> Flags:
     """Whether a path has no relation but its head's."""
     others = (rules.body_relations >= 0) & (rules.body_relations != rules.heads[:, None])
     return np.asarray(rules.is_path & ~others.any(axis=1))
+
+
+def directness(rules: RuleSet, columns: Columns) -> Floats:
+    """1, and less for each step of a path that goes against a column."""
+    bodies = rules.paths.bodies
+    against = columns.is_column[_ahead(bodies)] & is_backwards(bodies)
+    return np.asarray(AGAINST_A_COLUMN ** against.sum(axis=1))
+
+
+def _ahead(steps: Ints) -> Ints:
+    return np.where(steps == NO_STEP, NO_STEP, forwards(relation_of(steps)))

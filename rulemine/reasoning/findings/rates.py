@@ -8,11 +8,10 @@ import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import forwards
+from rulemine.graph.steps import forwards, inverse
 from rulemine.rules.measures import ratio
 from rulemine.rules.ruleset import RuleSet
 
-MIN_SOURCES_TO_GUESS = 10
 NEARLY_ALL = 0.9
 """A rule that avoids this share of guessing's errors settles its head."""
 LITTLE_BETTER, SMALL_GAIN = 1.5, 0.05
@@ -38,7 +37,8 @@ class Rates:
     blanks: Ints
     """The other predictions: their subject has no value."""
     guess_rate: Floats
-    """What shuffled values get; if the rule wasn't tested, its constant or the commonest value."""
+    """The hit rate if the head's values were shuffled. An untested rule is taken to predict each
+    value as often as the head has it."""
     is_exact: Flags
 
     @classmethod
@@ -50,12 +50,12 @@ class Rates:
         known = np.rint(support / np.where(share > 0, share, 1)).astype(np.int64)
         cases = np.where((is_functional | has_constant) & (support > 0), known, size)
 
-        commonest = index.majority_shares * (index.source_counts >= MIN_SOURCES_TO_GUESS)
-        of_constant = rules.column("confidence") / rules.column("lift").clip(1e-9)
-        guess_rate = np.where(has_constant, of_constant, commonest[steps])
-        if "guess_rate" in rules.measures:
-            tested = rules.column("guess_rate").astype(float)
-            guess_rate = np.where(np.isnan(tested), guess_rate, tested)
+        tested = rules.measures.reindex(columns=["guess_rate"])["guess_rate"]
+        guess_rate = tested.to_numpy(float, copy=True)
+        if (untested := np.isnan(guess_rate)).any():
+            of_constant = rules.column("confidence") / rules.column("lift").clip(1e-9)
+            rates = np.where(has_constant, of_constant, _shuffled_rates(index)[steps])
+            guess_rate[untested] = rates[untested]
         is_exact = rules.column("exact").astype(bool)
         return cls(steps, is_functional, support, cases, size - cases, guess_rate, is_exact)
 
@@ -86,3 +86,10 @@ class Rates:
         parts = self.support, self.cases, self.blanks, self.guess_rate, self.is_exact
         support, cases, blanks, guess_rate, is_exact = (part[row].item() for part in parts)
         return Rate(support, cases, blanks, guess_rate, is_exact, bool(self.steps[row] % 2))
+
+
+def _shuffled_rates(index: GraphIndex) -> Floats:
+    """For each step, the chance that a source has the value of a fact that is drawn at random."""
+    uses = index.adjacency.fan_sizes().astype(float)
+    squares = np.bincount(inverse(index.adjacency.step), uses**2, index.step_count)
+    return ratio(squares, index.relation_sizes.repeat(2) * index.source_counts)

@@ -201,8 +201,8 @@ def _counts(rate: Rate) -> str:
 
 
 def _shares(rate: Rate, baseline: str) -> str:
-    against = f", against {percent(rate.guess_rate)} {baseline}" if rate.guess_rate else ""
-    return f"({percent(rate.support / max(rate.cases, 1))}{against})"
+    share = percent(rate.support / max(rate.cases, 1))
+    return f"({share}, against {percent(rate.guess_rate)} {baseline})"
 
 
 def _blanks(rate: Rate, head: str) -> str:
