@@ -65,3 +65,15 @@ def skewed_graph(facts: int, entities: int, hub: int = 0, seed: int = 0) -> pd.D
     parts.append(table(random.integers(entities, size=noise), relations, popular(noise)))
     graph = pd.concat(parts, ignore_index=True)
     return graph.assign(**{end: "e" + graph[end].astype("str") for end in ("subject", "object")})
+
+
+def related_columns(rows: int) -> pd.DataFrame:
+    """A key and 14 columns of 2 to 15 words. The last four follow from others but for 2% noise."""
+    random = np.random.default_rng(2)
+    codes = [random.integers(0, 2 + n, rows) for n in range(10)]
+    settled = [codes[9] % 3, codes[8] // 2, (codes[2] + codes[3]) % 4, codes[0] * 7 + codes[5]]
+    for column in settled:
+        noise = random.integers(0, column.max() + 1, rows)
+        codes.append(np.where(random.random(rows) < 0.02, noise, column))
+    columns = {f"c{n}": pd.Series(c).map(f"v{n}_{{}}".format) for n, c in enumerate(codes)}
+    return pd.DataFrame({"id": np.arange(1, rows + 1), **columns})

@@ -116,14 +116,14 @@ class ItemsetSearch:
                 self.complete_to = self.layers
                 break
             rules, is_parent = self._layer(parents, size, workers, work, report)
-            parents = rules[is_parent]
-            rules = rules[rules["support"] / rules["size"] >= self.min_confidence]
-            is_significant = p_values_of(rules) <= self.significance
-            self.removed[f"--significance {self.significance}"] += int((~is_significant).sum())
-            found.append(self._best_bounds(rules[is_significant]))
+            parents = rules.compress(is_parent)
+            is_confident = rules["support"] / rules["size"] >= self.min_confidence
+            by_chance = is_confident & (p_values_of(rules) > self.significance)
+            self.removed[f"--significance {self.significance}"] += int(by_chance.sum())
+            found.append(rules.take(self._best_bounds(rules, is_confident & ~by_chance)))
             if self.complete_to < size:
                 break
-        return np.concatenate(found)
+        return np.concatenate([part.view(f"V{part.itemsize}") for part in found]).view(parents.dtype)
 
     @cached_property
     def log_factorials(self) -> Floats:
@@ -149,12 +149,12 @@ class ItemsetSearch:
             return rules, np.zeros(0, bool)
         bodies, rows = map(np.concatenate, zip(*parts, strict=True))
         rules["items"] = -1
-        rules["items"][:, :size], rules["body"][:, :size] = bodies, self.items.conditions[bodies]
+        rules["items"][:, :size], rules["body"][:, :size] = bodies, self.items.conditions.take(bodies)
         for column, name in enumerate(("head", "support", "known", "size", "log_p", "evidence")):
             rules[name] = rows[:, co.HEAD + column]
         rules["log_correction"] = self._log_correction(size)
         kept = ~self._is_pointless(rules["body"][:, :size], rules["head"])
-        return rules[kept], rows[kept, co.IS_PARENT] > 0
+        return rules.compress(kept), rows[kept, co.IS_PARENT] > 0
 
     def _log_correction(self, size: int) -> float:
         tried = self.tried * self.searches * self.screened**size
@@ -173,13 +173,13 @@ class ItemsetSearch:
         fit |= earlier["test"] == SECOND_LINK
         return np.asarray((same_attribute(earlier, last) & ~fit).any(axis=1))
 
-    def _best_bounds(self, rules: Found) -> Found:
+    def _best_bounds(self, rules: Found, wanted: Flags) -> Ints:
         has_bound = is_bound(rules["body"]).any(axis=1)
-        bounded = rules[has_bound]
+        bounded = rules.take(rows := np.flatnonzero(wanted & has_bound))
         shapes = np.append(self.items.runs[0], -1)[bounded["items"]]
         keys = row_keys(np.column_stack([bounded["head"], shapes]))[0]
         order = np.lexsort([-bounded["support"], -bounded["evidence"], keys])
-        return np.concatenate([rules[~has_bound], bounded[order[run_starts(keys[order])]]])
+        return np.append(np.flatnonzero(wanted & ~has_bound), rows[order[run_starts(keys[order])]])
 
     def _context(self, parents: Found, size: int) -> co.Layer:
         items, heads = self._indexes
@@ -215,7 +215,7 @@ class ItemsetSearch:
             ranges = np.column_stack([starts, np.append(starts[1:], len(tests))]).astype(np.int32)
             return [co.Job(np.empty((1, 0), np.int32), part[None]) for part in ranges]
         has_link = parents["body"]["test"][:, 0] == SECOND_LINK
-        parents = parents[size - has_link <= self.conditions]
+        parents = parents.compress(size - has_link <= self.conditions)
         bodies = parents["items"][:, : size - 1]
         _, first, owners = np.unique(row_keys(bodies)[0], return_index=True, return_inverse=True)
         errors = parents["support"] * (1 - parents["support"] / parents["known"].clip(1))

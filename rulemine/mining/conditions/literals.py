@@ -79,6 +79,8 @@ def counts_table(support: Ints, body_size: Ints, subjects: Ints, objects: Ints) 
 def _packed(literals: Ints) -> Ints:
     """With the padding at the end of each rule."""
     is_used = literals[:, :, 1] != PADDING
+    if is_used.all() and len(literals):
+        return literals
     counts = is_used.sum(axis=1)
     packed = np.full((len(literals), counts.max(initial=2), 3), PADDING, np.int32)
     packed[np.arange(packed.shape[1]) < counts[:, None]] = literals[is_used]

@@ -27,8 +27,10 @@ from rulemine.mining.conditions.pairs import PairIndex, Pairs, pairs_of
 from rulemine.rules.measures import RuleFilter, best_per_head
 
 WORK_PER_PATH, WORK_PER_PAIR, WORK_PER_RULE = 5e5, 20, 5e3
-ITEMS_PER_PAIR = 8
+ITEMS_PER_PAIR = 5
 """On average, where a path has as many groundings as are searched; more where it has fewer."""
+MIN_Z = 1.5
+"""Where not all conditions are tried, the least that one must tell alone. Not tuned."""
 KEPT_OF_SAMPLE = 5
 """Refinements of a rule that are counted on the whole graph, where its search wasn't complete."""
 
@@ -159,38 +161,40 @@ def _second_links(refiner: Refiner, body: Ints, links: Any, min_size: float) -> 
 
 
 def _promising(refiner: Refiner, pairs: Pairs, heads: Heads) -> tuple[list[Ints], float]:
-    """For each variable, the items to try on it: of those that enough hits meet, the ones that best
-    tell hits from errors. Also how many there were for each that is taken."""
-    items, (starts, stops), by_head = (
-        refiner.items,
-        refiner.items.runs,
-        heads.matrix.T.astype(np.int32),
-    )
-    found = []
-    for variable, entities in enumerate(pairs.bindings.T):
-        entries = np.ones(len(entities), bool), (pairs.owners, entities)
-        mapping = sparse.csr_array(entries, (len(pairs.ends), items.matrix.shape[0]))
-        counts = (by_head @ mapping) @ refiner.by_entity
-        met = np.unique(counts[::2].indices)
-        met = np.union1d(met, spans(starts[met], stops[met])[1]) if len(met) else met
-        counts = counts[:, met].toarray().cumsum(axis=1)
-        counts -= np.pad(counts, [(0, 0), (1, 0)])[:, np.searchsorted(met, starts[met])]
-        hits, known = counts[::2], counts[::2] + counts[1::2]
-        rate = heads.totals[::2, :1] / heads.totals[::2, 1:].clip(1)
-        z = (hits - rate * known) / np.sqrt(1 + rate * (1 - rate) * known)
-        z = np.where(hits >= heads.min_support[::2, None], z, -np.inf).max(axis=0)
-        firsts = run_starts(starts[met])
-        z, sizes = np.maximum.reduceat(z, firsts), np.maximum.reduceat(known.max(axis=0), firsts)
-        found.append(np.column_stack([np.full(len(z), variable), met[firsts], sizes, z]))
-    scored = np.concatenate(found)
-    scored = scored[np.argsort(-scored[:, 3], kind="stable")[: np.sum(scored[:, 3] > -np.inf)]]
-    best = scored[np.cumsum(scored[:, 2]) <= ITEMS_PER_PAIR * refiner.max_groundings, :2].astype(
-        int
-    )
-    taken = [np.sort(best[best[:, 0] == variable, 1]) for variable in range(len(found))]
-    return [spans(first, stops[first])[1] for first in taken], max(
-        1, len(scored) / max(1, len(best))
-    )
+    """For each variable, the items to try on it, and how many there were for each that is taken.
+
+    They are those that enough hits meet. Where these are too many, they are the ones that best
+    tell hits from errors.
+    """
+    labels = heads.matrix.astype(np.float32).toarray()[pairs.owners]
+    scored = [_scored_runs(refiner, entities, labels, heads) for entities in pairs.bindings.T]
+    variables = np.repeat(np.arange(len(scored)), [part.shape[1] for part in scored])
+    firsts, sizes, z = np.concatenate(scored, axis=1)
+    taken, room = np.argsort(-z, kind="stable"), ITEMS_PER_PAIR * refiner.max_groundings
+    if sizes.sum() > room:
+        is_telling = (z[taken] > MIN_Z) | (refiner.rule_filter.significance == 1)
+        taken = taken[is_telling & (np.cumsum(sizes[taken]) <= room)]
+    chosen = [np.sort(firsts[taken[variables[taken] == v]]).astype(int) for v in range(len(scored))]
+    items = [spans(first, refiner.items.runs[1][first])[1] for first in chosen]
+    return items, max(1, len(z) / (len(taken) or 0.5))
+
+
+def _scored_runs(refiner: Refiner, entities: Ints, labels: Floats, heads: Heads) -> Floats:
+    """Three rows, with a column for each run of items that enough hits meet: its first item, the
+    known groundings that meet it, and its highest z-score for hits."""
+    codes, distinct = pd.factorize(entities)
+    by_entity = columns_of(np.ones(len(codes), int), codes, len(distinct)) @ labels
+    counts, starts = refiner.by_entity[distinct].T @ by_entity, refiner.items.runs[0]
+    met = np.flatnonzero(np.bincount(starts, counts[:, ::2].sum(axis=1))[starts] >= heads.min_support.min())
+    counts = counts[met].cumsum(axis=0, dtype=float)
+    counts -= np.pad(counts, [(1, 0), (0, 0)])[np.searchsorted(met, starts[met])]
+    hits, known, totals = counts[:, ::2], counts[:, ::2] + counts[:, 1::2], labels.sum(axis=0)
+    rate = totals[::2] / (totals[::2] + totals[1::2]).clip(1)
+    independent = heads.weight[::2] * heads.totals[::2, 1] / (totals[::2] + totals[1::2]).clip(1)
+    z = (hits - rate * known) / np.sqrt(1 + rate * (1 - rate) * known) * np.sqrt(independent)
+    z, firsts = np.where(hits >= heads.min_support[::2], z, -np.inf), run_starts(starts[met])
+    sizes, z = (np.maximum.reduceat(part.max(axis=1), firsts) for part in (known, z))
+    return np.array([met[firsts], sizes, z])[:, z > -np.inf]
 
 
 def _on_pairs(refiner: Refiner, pairs: Pairs, variable: int, chosen: Ints) -> Items:

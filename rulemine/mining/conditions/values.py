@@ -48,12 +48,13 @@ def find_value_rules(
     found = itemsets.run(search.matcher.workers, 0.8 * work, report)
     unmoved = move_bounds(itemsets, found, max(work - itemsets.work, 0.1 * work))
 
-    rules = _rule_set(search, found, concluded[found["head"]])
+    concluded = concluded.take(found["head"])
+    rules = _rule_set(search, found, concluded)
     support, known = heads.totals[found["head"]].T
     rules = rules.assign(
         p_value=p_values_of(found),
         guess_rate=support / known,
-        distance=_distances(search.model, found["body"], concluded[found["head"]]),
+        distance=_distances(search.model, found["body"], concluded),
     )
     passing, removed = rule_filter.apply(rules.measures)
     unsearched = ""
@@ -64,7 +65,7 @@ def find_value_rules(
             f"{counted(unmoved, 'value rule')} have a bound at a quantile, not the best cut."
         )
     return KindResult(
-        rules[passing], itemsets.tried, itemsets.work, removed + itemsets.removed, unsearched
+        rules if passing.all() else rules[passing], itemsets.tried, itemsets.work, removed + itemsets.removed, unsearched
     )
 
 
