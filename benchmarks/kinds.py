@@ -47,7 +47,9 @@ def table() -> None:
         dependencies = rulemine.mine(graph, kinds="dependency", min_confidence=0.95, **options)
         for run in (values, dependencies):
             seconds = run.about["seconds"]["mine"]
-            row(f"{rows:,} rows", f"{len(run.rules):,} {run.rules['kind'][0]} rules", f"{seconds} s")
+            row(
+                f"{rows:,} rows", f"{len(run.rules):,} {run.rules['kind'][0]} rules", f"{seconds} s"
+            )
     records = records.drop(columns="id")
     theirs, seconds = timed(association_rules, records)
     ours = {

@@ -42,6 +42,14 @@ def test_a_cluster_gives_the_same_table_and_gets_the_graph_once(client, alone):
     assert len(finished) > 20
 
 
+def test_a_cluster_shares_every_kind_of_rule(client):
+    options = OPTIONS | {"length": 2, "kinds": "all", "head": "Nationality", "significance": 0.9}
+    options |= {"min_head_coverage": 0.05}
+    rules = rulemine.mine(scheduler=client, **options).rules
+    assert rules["kind"].nunique() == 4
+    pd.testing.assert_frame_equal(rules, rulemine.mine(**options).rules)
+
+
 def test_a_worker_killed_in_mid_run_changes_nothing(client, alone, monkeypatch):
     victims, whole_map = list(client.run(os.getpid).values())[:1], Cluster.map
 

@@ -123,7 +123,9 @@ class ItemsetSearch:
             found.append(rules.take(self._best_bounds(rules, is_confident & ~by_chance)))
             if self.complete_to < size:
                 break
-        return np.concatenate([part.view(f"V{part.itemsize}") for part in found]).view(parents.dtype)
+        return np.concatenate([part.view(f"V{part.itemsize}") for part in found]).view(
+            parents.dtype
+        )
 
     @cached_property
     def log_factorials(self) -> Floats:
@@ -149,7 +151,10 @@ class ItemsetSearch:
             return rules, np.zeros(0, bool)
         bodies, rows = map(np.concatenate, zip(*parts, strict=True))
         rules["items"] = -1
-        rules["items"][:, :size], rules["body"][:, :size] = bodies, self.items.conditions.take(bodies)
+        rules["items"][:, :size], rules["body"][:, :size] = (
+            bodies,
+            self.items.conditions.take(bodies),
+        )
         for column, name in enumerate(("head", "support", "known", "size", "log_p", "evidence")):
             rules[name] = rows[:, co.HEAD + column]
         rules["log_correction"] = self._log_correction(size)

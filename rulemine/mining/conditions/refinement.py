@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from rulemine.graph.arrays import Flags, Floats, Ints, run_starts, spans
 from rulemine.graph.steps import forwards, inverse, is_backwards, relation_of
@@ -185,7 +184,9 @@ def _scored_runs(refiner: Refiner, entities: Ints, labels: Floats, heads: Heads)
     codes, distinct = pd.factorize(entities)
     by_entity = columns_of(np.ones(len(codes), int), codes, len(distinct)) @ labels
     counts, starts = refiner.by_entity[distinct].T @ by_entity, refiner.items.runs[0]
-    met = np.flatnonzero(np.bincount(starts, counts[:, ::2].sum(axis=1))[starts] >= heads.min_support.min())
+    met = np.flatnonzero(
+        np.bincount(starts, counts[:, ::2].sum(axis=1))[starts] >= heads.min_support.min()
+    )
     counts = counts[met].cumsum(axis=0, dtype=float)
     counts -= np.pad(counts, [(1, 0), (0, 0)])[np.searchsorted(met, starts[met])]
     hits, known, totals = counts[:, ::2], counts[:, ::2] + counts[:, 1::2], labels.sum(axis=0)

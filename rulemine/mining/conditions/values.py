@@ -65,7 +65,11 @@ def find_value_rules(
             f"{counted(unmoved, 'value rule')} have a bound at a quantile, not the best cut."
         )
     return KindResult(
-        rules if passing.all() else rules[passing], itemsets.tried, itemsets.work, removed + itemsets.removed, unsearched
+        rules if passing.all() else rules[passing],
+        itemsets.tried,
+        itemsets.work,
+        removed + itemsets.removed,
+        unsearched,
     )
 
 
