@@ -4,6 +4,7 @@ A fact has one probability. For a blank it comes from `Blanks`; for any other fa
 predictor's for (subject, relation, ?), however the fact was found.
 """
 
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from rulemine.embedding.scoring import blas_threads
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, places, row_keys
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, places, positions
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.graph.typed.records import entity_number
@@ -19,13 +20,15 @@ from rulemine.matching.firing import firing_paths
 from rulemine.prediction.blanks.filling import Blanks
 from rulemine.prediction.candidates import LISTED, PredictionContext
 from rulemine.prediction.predictor import Predictor
-from rulemine.prediction.queries import draw_queries
+from rulemine.prediction.queries import draw_queries, in_rounds
 from rulemine.prediction.settings import DEFAULT_TOP, InferSettings, PredictSettings
 from rulemine.progress import Progress, silent
 from rulemine.rules.paths import Paths
 
-QUERIES, DEFAULT_QUERIES, MAX_SCORES = 30_000, 4000, 6e8
+QUERIES, MAX_SCORES = 30_000, 6e8
 """`infer` asks this many queries, or fewer where each must be scored against many entities."""
+DEFAULT_SHARE = 0.12
+"""Of those, by default."""
 SHARE_OF_BEST, MIN_PROBABILITY = 0.25, 0.01
 """By default, a fact is listed if it has this share of the ten best facts' mean probability."""
 LIKELY = 0.5
@@ -69,13 +72,13 @@ def infer(
     progress("Inferring facts", 0, "filling blanks")
     filled = [column.fill() for column in map(blanks.column, relations) if column]
     if settings.top is None and settings.min_probability is None:
-        found = _ask(predictor, blanks, relations, DEFAULT_QUERIES, DEFAULT_TOP, progress)
+        found = _ask(predictor, blanks, relations, DEFAULT_SHARE, DEFAULT_TOP, progress)
         floor = max(MIN_PROBABILITY, SHARE_OF_BEST * found[1][:10].sum() / 10)
         return _most_probable(
             [_most_probable([found], None, floor), _most_probable(filled, None, LIKELY)]
         )
     floor = settings.min_probability or 0
-    found = _ask(predictor, blanks, relations, QUERIES, settings.top, progress, floor)
+    found = _ask(predictor, blanks, relations, 1, settings.top, progress, floor)
     return _most_probable([found, *filled], settings.top, floor)
 
 
@@ -171,7 +174,7 @@ def _ask(
     predictor: Predictor,
     blanks: Blanks,
     relations: Ints,
-    queries: int,
+    share: float,
     top: int | None,
     progress: Progress,
     floor: float = 0,
@@ -184,24 +187,31 @@ def _ask(
         return _may_gain_value(context, relation, subjects) & ~blanks.are_blank(subjects, relation)
 
     progress("Inferring facts", 0, "choosing queries")
-    count = max(top or 0, int(queries * min(1, MAX_SCORES / QUERIES / context.index.entity_count)))
+    count = max(top or 0, int(min(QUERIES, MAX_SCORES / context.index.entity_count)))
     is_one_valued = context.index.is_functional[::2]
     has_only_blanks = is_one_valued[relations] & np.isin(relations, [*context.graph.record_columns])
     steps = forwards(relations[~has_only_blanks])
     asked = draw_queries(context, steps, count, threads, is_eligible=is_eligible)
 
-    def answer(rows: slice) -> tuple[Scored, int]:
-        facts, found = _batch_answers(predictor, asked.steps[rows], asked.entities[rows], 1)
-        order = np.lexsort([-found, keys := row_keys(facts[:, :2])[0]])
-        kept = order[~is_one_valued[facts[order, 1]] | (places(keys[order]) == 0)]
-        return (facts[kept], found[kept]), rows.stop
+    best, kept, done = np.zeros(len(asked.steps)), [NOTHING], 0
 
-    kept = [NOTHING]
-    for found, done in context.map_batches(answer, asked.steps, threads):
-        kept.append(found)
-        if len(kept) > 64 + (top or 0) // 1000:
-            kept = [_most_probable(kept, top, floor)]
-        progress("Inferring facts", done / len(asked.steps), f"{done:,} queries")
+    def answer(turn: Ints, batch: slice) -> tuple[Scored, int]:
+        rows = turn[batch]
+        facts, found = _batch_answers(predictor, asked.steps[rows], asked.entities[rows], 1)
+        queries = np.column_stack([relation_of(asked.steps[rows]), asked.entities[rows]])
+        own = rows[positions(facts[:, 1::-1], queries)]
+        np.maximum.at(best, own, found)
+        order = np.lexsort([-found, own])
+        order = order[~is_one_valued[facts[order, 1]] | (places(own[order]) == 0)]
+        return (facts[order], found[order]), len(rows)
+
+    count = min(len(best), int(np.ceil(share * count)))
+    for turn in in_rounds(asked, best, count):
+        for found, size in context.map_batches(partial(answer, turn), asked.steps[turn], threads):
+            kept, done = [*kept, found], done + size
+            if len(kept) > 64 + (top or 0) // 1000:
+                kept = [_most_probable(kept, top, floor)]
+            progress("Inferring facts", min(1, done / count), f"{done:,} queries")
     return _most_probable(kept, top, floor)
 
 

@@ -1,13 +1,13 @@
 """Which of a graph's many possible queries to ask, when the aim is to find its missing facts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.steps import relation_of
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.matching.workers import Threads
@@ -20,6 +20,8 @@ MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000
 """The rules that weigh a query. The more queries are drawn, the more they may cost together."""
 WEIGHT_WITHOUT_RULE = 0.03
 """Of a query whose entity has the step already. Others get this times their affinity."""
+FIRST_TRIED, STEPS_PER_ROUND, QUERIES_PER_TURN = 4, 4, 32
+"""Chosen on FB15k-237's train facts, to find what asking every query finds."""
 STEP, ENTITY, WEIGHT, PRIORITY = range(4)
 
 
@@ -30,6 +32,7 @@ class Queries(NamedTuple):
     entities: Ints
     inclusion: Floats
     """The probability of being drawn."""
+    weights: Floats
 
 
 def draw_queries(
@@ -69,7 +72,32 @@ def draw_queries(
     threshold = drawn[:, PRIORITY].min() if len(drawn) > count else 1e-30
     drawn = _highest(drawn, count)
     inclusion = np.minimum(1, drawn[:, WEIGHT] / threshold)
-    return Queries(drawn[:, STEP].astype(np.int32), drawn[:, ENTITY].astype(np.int32), inclusion)
+    steps, entities = drawn[:, [STEP, ENTITY]].T.astype(np.int32, order="C")
+    return Queries(steps, entities, inclusion, drawn[:, WEIGHT])
+
+
+def in_rounds(queries: Queries, best: Floats, count: int) -> Iterator[Ints]:
+    """The rows of about `count` queries, for the steps whose last ones had the best answers.
+
+    After each round, the caller puts into `best` the probability of those rows' best answers.
+    """
+    if len(queries.steps) <= count:
+        yield np.arange(len(queries.steps))
+        return
+    waiting = [
+        r.start + np.argsort(-queries.weights[r], kind="stable") for r in runs(queries.steps)
+    ]
+    waiting.sort(key=lambda rows: -queries.weights[rows[0]])
+    last_best = np.zeros(len(waiting))
+    chosen, size = np.arange(len(waiting))[: count // 2 // FIRST_TRIED + 1], FIRST_TRIED
+    while count > 0:
+        taken = [waiting[step][:size] for step in chosen]
+        yield np.sort(np.concatenate(taken))
+        for step, rows in zip(chosen, taken, strict=True):
+            waiting[step], count = waiting[step][size:], count - len(rows)
+            last_best[step] = best[rows].max() if len(waiting[step]) else -1
+        chosen, size = np.argsort(-last_best, kind="stable")[:STEPS_PER_ROUND], QUERIES_PER_TURN
+        chosen = chosen[last_best[chosen] >= 0]
 
 
 def query_weights(context: PredictionContext, step: int, work: float) -> tuple[Ints, Floats]:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Ints
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.matching.grouping import single_values
 from rulemine.matching.matcher import Matcher
+from rulemine.prediction.blanks.votes import one_valued_columns
 
 SIGNIFICANCE = 0.01
 MAX_CATEGORIES = 20
@@ -18,7 +19,7 @@ def empty_groups(matcher: Matcher, records: Ints, is_filled: Flags) -> tuple[Int
     """For each record, a column by whose value it is in such a group, or NO_COLUMN; and whether
     that column has few values, as a kind of customer has and a customer's number has not."""
     index = matcher.index
-    columns = np.flatnonzero((index.step_counts(records) > 0)[::2] & index.is_functional[::2])
+    columns = one_valued_columns(index, records)
     found, is_category = np.full(len(records), NO_COLUMN), np.zeros(len(records), bool)
     for column in columns.tolist():
         values = single_values(index.adjacency, records, column)
@@ -33,7 +34,7 @@ def empty_groups(matcher: Matcher, records: Ints, is_filled: Flags) -> tuple[Int
     return found, is_category
 
 
-def _is_empty_by_nature(sizes: Ints, filled: np.ndarray, significance: float) -> Flags:
+def _is_empty_by_nature(sizes: Ints, filled: Floats, significance: float) -> Flags:
     """By a zero-inflated binomial model (Hall 2000), if it beats blanks that fall at random.
 
     So where countries have a state in all records or in none, one record speaks for its country.

@@ -2,7 +2,8 @@
 
 A value's chance is its frequency in the column, times the exponential of a weighted sum: of its
 strongest vote's log odds ratio, and of each rule's own. The weights are fitted on the filled cells.
-They start from "believe the strongest vote", so rules that say the same aren't counted twice.
+They start from believing the forest, or else the strongest vote, so that rules which say the same
+aren't counted twice.
 """
 
 from dataclasses import dataclass, replace
@@ -11,16 +12,18 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats, Ints, run_starts
+from rulemine.graph.arrays import Floats, Ints, run_starts
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.grouping import BLANK
 from rulemine.matching.matcher import Matcher
+from rulemine.prediction.blanks.forest import ForestVoter
 from rulemine.prediction.blanks.votes import (
+    NO_RULE,
     Cells,
+    CountedRule,
     DependencyVoter,
     Frequencies,
     HornVoter,
-    Voter,
     Votes,
 )
 from rulemine.rules.measures import best_per_head, utility
@@ -28,10 +31,11 @@ from rulemine.rules.ruleset import RuleSet
 
 FITTED_CELLS = 5000
 RULES_PER_KIND = {"path": 20, "refined": 10, "dependency": 12, "value": 200}
-STRONGEST_DEVIATION, RULE_DEVIATION = 0.5, 0.3
-"""Of the Gaussian priors on the weights."""
+STRONGEST_DEVIATION, RULE_DEVIATION = 0.5, 0.1
+"""Of the Gaussian priors on the weights. The second was chosen on the Titanic."""
 SIGNIFICANCE = 0.01
-NO_VOTER = -1
+
+Voter = HornVoter | DependencyVoter | ForestVoter
 
 
 class Candidates(NamedTuple):
@@ -40,8 +44,8 @@ class Candidates(NamedTuple):
     rows: Ints
     values: Ints
     probabilities: Floats
-    voters: Ints
-    """The one that predicts it most strongly, or NO_VOTER."""
+    rules: Ints
+    """The model's number for the rule that predicts it most strongly, or NO_RULE."""
     totals: Floats
     """For each cell. A value that has no vote has its frequency over this."""
 
@@ -57,7 +61,7 @@ class Features(NamedTuple):
     candidates: Ints
     weights: Ints
     log_odds: Floats
-    is_predicted: Flags
+    rules: Ints
     rows: Ints
     values: Ints
     frequencies: Floats
@@ -87,20 +91,31 @@ class ColumnModel:
         some = np.sort(np.random.default_rng(0).permutation(len(filled.subjects))[:FITTED_CELLS])
         cells = Cells(filled.subjects[some], filled.recorded[some])
         voters = _voters(matcher, rules[rules.heads == relation], cells, frequencies)
-        model = cls(signatures, relation, frequencies, voters, np.append(np.zeros(len(voters)), 1))
+        weights = np.append(np.zeros(len(voters)), 1)
+        if voters and (forest := ForestVoter.fit(matcher, relation, cells, frequencies)):
+            voters, weights = [*voters, forest], np.append(weights, 0)
+        model = cls(signatures, relation, frequencies, voters, weights)
         return replace(model, weights=model._fitted_weights(cells)) if voters else model
 
     def candidates(self, blanks: Ints) -> Candidates:
         features = self._features(Cells(blanks, np.full(len(blanks), BLANK)))
         _, probabilities, totals = features.scores(self.weights, len(blanks))
-        strongest, voters = np.zeros(len(probabilities)), np.full(len(probabilities), NO_VOTER)
-        np.maximum.at(strongest, features.candidates, features.log_odds * features.is_predicted)
-        leads = features.is_predicted & (features.log_odds == strongest[features.candidates])
-        voters[features.candidates[leads]] = features.weights[leads]
-        return Candidates(features.rows, features.values, probabilities, voters, totals)
+        # A rule of the run is a better reason than any branch of the forest.
+        is_listed = np.array([*(not isinstance(v, ForestVoter) for v in self.voters), False])
+        merits = np.where(is_listed[features.weights], features.log_odds, 1e-9)
+        merits *= features.rules != NO_RULE
+        best, rules = np.zeros(len(probabilities)), np.full(len(probabilities), NO_RULE)
+        np.maximum.at(best, features.candidates, merits)
+        leads = (merits > 0) & (merits == best[features.candidates])
+        numbers = features.rules * len(self.voters) + features.weights
+        rules[features.candidates[leads]] = numbers[leads]
+        return Candidates(features.rows, features.values, probabilities, rules, totals)
+
+    def rule(self, number: int) -> CountedRule:
+        return self.voters[number % len(self.voters)].rule(number // len(self.voters))
 
     def _features(self, cells: Cells) -> Features:
-        none = Votes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, bool))
+        none = Votes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, int))
         cast = [voter.votes(cells) for voter in self.voters]
         votes = Votes(*map(np.concatenate, zip(none, *cast, strict=True)))
         voters = np.repeat(np.arange(len(cast)), [len(one.rows) for one in cast])
@@ -117,7 +132,7 @@ class ColumnModel:
             np.append(candidates, np.arange(len(keys))),
             np.append(voters, np.full(len(keys), len(cast))),
             np.append(log_odds, strongest),
-            np.append(votes.is_predicted & (log_odds > 0), np.zeros(len(keys), bool)),
+            np.append(np.where(log_odds > 0, votes.rules, NO_RULE), np.full(len(keys), NO_RULE)),
             rows,
             values,
             frequencies,
@@ -159,7 +174,7 @@ def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> 
         if rule.is_dependency:
             voters.append(DependencyVoter.fit(matcher, rule, cells, of))
         elif voter := HornVoter.fit(matcher, rule, cells, of):
-            by_chance = bdtrc(voter.right - 1, voter.tried, voter.by_chance / voter.tried)
+            by_chance = bdtrc(voter.counted.right - 1, voter.counted.tried, voter.guess_rate)
             if p_value < 1 or by_chance < SIGNIFICANCE / RULES_PER_KIND["path"]:
                 voters.append(voter)
     return voters

@@ -17,8 +17,8 @@ from rulemine.graph.typed.types import UNKNOWN, Profiles, Signatures
 from rulemine.matching.grouping import BLANK, single_values
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.blanks.applicability import NO_COLUMN, empty_groups
-from rulemine.prediction.blanks.column import NO_VOTER, Candidates, ColumnModel
-from rulemine.prediction.blanks.votes import Cells
+from rulemine.prediction.blanks.column import Candidates, ColumnModel
+from rulemine.prediction.blanks.votes import NO_RULE, Cells
 from rulemine.rules.ruleset import RuleSet
 
 MIN_FILLED = 0.25
@@ -98,7 +98,7 @@ class BlankColumn:
             best = found.best()
             rows, chances = found.rows[best], found.probabilities[best]
             commonest = self.model.frequencies.among_others(self._commonest[:1]).sum()
-            kept = (found.voters[best] != NO_VOTER) & (
+            kept = (found.rules[best] != NO_RULE) & (
                 chances > commonest / found.totals[rows] - 1e-9
             )
             facts.append(self._facts(blanks[rows], found.values[best])[kept & (chances > 0)])
@@ -113,8 +113,8 @@ class BlankColumn:
         return np.unique(self._facts(subjects, values), axis=0)
 
     def judge(self, facts: Ints) -> tuple[Floats, Ints]:
-        """For facts that fill blanks: each one's probability, and its place in `model.voters`."""
-        probabilities, voters = np.zeros(len(facts)), np.zeros(len(facts), int)
+        """For facts that fill blanks: each one's probability, and its rule's number in `model`."""
+        probabilities, rules = np.zeros(len(facts)), np.zeros(len(facts), int)
         for some in chunks(np.argsort(facts[:, 0], kind="stable"), BLANKS_PER_BATCH):
             (blanks, rows), values = np.unique(facts[some, 0], return_inverse=True), facts[some, 2]
             found = self._candidates(blanks)
@@ -124,8 +124,8 @@ class BlankColumn:
             guessed = self.model.frequencies.among_others(values) / found.totals[rows]
             guessed *= self._may_be_guessed(values)
             chances = np.where(place < 0, guessed, np.append(found.probabilities, 0)[place])
-            probabilities[some], voters[some] = chances, np.append(found.voters, NO_VOTER)[place]
-        return probabilities * self.owner.signatures.allows(facts), voters
+            probabilities[some], rules[some] = chances, np.append(found.rules, NO_RULE)[place]
+        return probabilities * self.owner.signatures.allows(facts), rules
 
     def objection(self, fact: Fact) -> str:
         """A sentence, if the fact's probability is 0 though its types fit."""
@@ -148,7 +148,7 @@ class BlankColumn:
         certain value stands.
         """
         found, best = self.model.candidates(blanks), np.zeros(len(blanks))
-        np.maximum.at(best, found.rows, found.probabilities * (found.voters != NO_VOTER))
+        np.maximum.at(best, found.rows, found.probabilities * (found.rules != NO_RULE))
         rows = np.searchsorted(self.cells.subjects, blanks)
         columns, is_category = (part[rows] for part in self._empty_groups)
         applies = (columns == NO_COLUMN) | (~is_category & (best >= NEARLY_CERTAIN))

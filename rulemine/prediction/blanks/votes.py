@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulemine.graph.arrays import Flags, Floats, Ints, places, positions, row_keys, spans
+from rulemine.graph.arrays import Floats, Ints, places, positions, row_keys, spans
+from rulemine.graph.index import GraphIndex
 from rulemine.matching.groundings import Work
 from rulemine.matching.grouping import BLANK, Groups, group_records
 from rulemine.matching.matcher import Matcher
@@ -19,6 +20,7 @@ from rulemine.rules.rule import Rule
 WORK_PER_RECORD, VALUES_PER_RECORD = 2000, 4
 """A rule that takes more work, or gives more values, has no vote. Not tuned."""
 CONCENTRATIONS = np.geomspace(0.01, 100, 17)
+NO_RULE = -1
 
 
 class Cells(NamedTuple):
@@ -32,8 +34,16 @@ class Votes(NamedTuple):
     """Of the cells."""
     values: Ints
     strengths: Floats
-    is_predicted: Flags
-    """False for a value that is not the commonest in a dependency's group."""
+    rules: Ints
+    """The voter's number for the rule that predicts the value, or NO_RULE: a dependency predicts
+    only the commonest value of a group."""
+
+
+class CountedRule(NamedTuple):
+    rule: Rule[int]
+    right: int
+    tried: int
+    """Its predictions for filled cells."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +67,9 @@ class HornVoter:
     """Its strength is the odds of Cohen's kappa: how much more it gets right than guessing."""
 
     matcher: Matcher
-    rule: Rule[int]
-    right: int
-    tried: int
-    by_chance: float
-    """Its predictions for filled cells: the right ones, all, and those that guessing gets right."""
+    counted: CountedRule
+    guess_rate: float
+    """The share of those predictions that guessing gets right."""
 
     @classmethod
     def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self | None:
@@ -71,29 +79,32 @@ class HornVoter:
             return None
         recorded = cells.recorded[rows]
         right, by_chance = (values == recorded).sum(), of.among_others(values, recorded).sum()
-        return cls(matcher, rule, int(right), len(rows), by_chance) if right > by_chance else None
+        counted = CountedRule(rule, int(right), len(rows))
+        return cls(matcher, counted, by_chance / len(rows)) if right > by_chance else None
+
+    def rule(self, number: int) -> CountedRule:
+        return self.counted
 
     def votes(self, cells: Cells) -> Votes:
-        rows, values = _predictions(self.matcher, self.rule, cells.subjects)
+        rule, all_right, all_tried = self.counted
+        rows, values = _predictions(self.matcher, rule, cells.subjects)
         recorded = cells.recorded[rows]
-        right, tried = self.right - (values == recorded), self.tried - (recorded != BLANK)
-        strengths = (right - self.by_chance * tried / self.tried).clip(0) / (tried - right + 1)
-        return Votes(rows, values, strengths, np.ones(len(rows), bool))
+        right, tried = all_right - (values == recorded), all_tried - (recorded != BLANK)
+        strengths = (right - self.guess_rate * tried).clip(0) / (tried - right + 1)
+        return Votes(rows, values, strengths, np.zeros(len(rows), int))
 
 
 @dataclass(frozen=True, eq=False)
 class DependencyVoter:
     """Each other record of the group votes for its own value: a Dirichlet-multinomial model."""
 
-    rule: Rule[int]
+    counted: CountedRule
     frequencies: Frequencies
     groups: Groups
     tallies: Ints
     """Rows (group, value, records), for each group's commonest values."""
     concentration: float
     """How many records a guess is worth. It is the one that best predicts the filled cells."""
-    right: int
-    tried: int
 
     @classmethod
     def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self:
@@ -108,15 +119,17 @@ class DependencyVoter:
         values, others = pairs[some, 1], groups.size[groups.recorded != BLANK][some] - 1
         guessed = CONCENTRATIONS[:, None] * of.among_others(values, values)
         chances = (counts[inverse[some]] - 1 + guessed) / (others + CONCENTRATIONS[:, None])
+        tried = groups.is_counted & (groups.recorded != BLANK)
         return cls(
-            rule,
+            CountedRule(rule, int(groups.agrees.sum()), int(tried.sum())),
             of,
             groups,
             tallies[places(tallies[:, 0]) < VALUES_PER_RECORD],
             CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
-            int(groups.agrees.sum()),
-            int((groups.is_counted & (groups.recorded != BLANK)).sum()),
         )
+
+    def rule(self, number: int) -> CountedRule:
+        return self.counted
 
     def votes(self, cells: Cells) -> Votes:
         found = positions(cells.subjects[:, None], self.groups.subjects[:, None])
@@ -128,12 +141,20 @@ class DependencyVoter:
         guessed = self.frequencies.among_others(values, recorded)
         others = self.groups.size[found[rows]] - (recorded != BLANK)
         agreeing = counts - (values == recorded) + self.concentration * guessed
-        chances = agreeing / (others + self.concentration)
-        strengths = (chances - guessed).clip(0) / (1 - chances)
-        return Votes(rows, values, strengths, values == self.groups.expected[found[rows]])
+        strengths = kappa_odds(agreeing / (others + self.concentration), guessed)
+        rules = np.where(values == self.groups.expected[found[rows]], 0, NO_RULE)
+        return Votes(rows, values, strengths, rules)
 
 
-Voter = HornVoter | DependencyVoter
+def kappa_odds(chances: Floats, frequencies: Floats) -> Floats:
+    """The strengths of the votes that would give these chances."""
+    return (chances - frequencies).clip(0) / (1 - chances)
+
+
+def one_valued_columns(index: GraphIndex, records: Ints) -> Ints:
+    """Those that some of the records have, the fullest first."""
+    counts = (index.step_counts(records) * index.is_functional)[::2]
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
 
 
 def _predictions(

@@ -4,8 +4,8 @@ import numpy as np
 
 from rulemine.graph.arrays import Ints
 from rulemine.matching.predictions import predict
-from rulemine.prediction.blanks.column import NO_VOTER
 from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.blanks.votes import NO_RULE
 from rulemine.rules.measures import holds
 from rulemine.rules.ruleset import RuleSet
 
@@ -17,14 +17,14 @@ def blank_reasons(blanks: Blanks, facts: Ints) -> np.ndarray:
     reasons[is_blank] = "No rule gives it; only how common this answer is suggests it."
     for column in filter(None, map(blanks.column, np.unique(facts[is_blank, 1]))):
         rows = np.flatnonzero(is_blank & (facts[:, 1] == column.relation))
-        voters = column.judge(facts[rows])[1]
-        for number in np.unique(voters[voters != NO_VOTER]):
-            own, voter = rows[voters == number], column.model.voters[number]
-            (rule,) = RuleSet.of([voter.rule]).texts(graph, labels=True)
-            counts = holds(voter.right, voter.tried, True, "filled cells that were tried")
-            found = predict(blanks.matcher, voter.rule, facts[own][:, ::2])
+        rules = column.judge(facts[rows])[1]
+        for number in np.unique(rules[rules != NO_RULE]):
+            own, (rule, right, tried) = rows[rules == number], column.model.rule(number)
+            (text,) = RuleSet.of([rule]).texts(graph, labels=True)
+            counts = holds(right, tried, True, "filled cells")
+            found = predict(blanks.matcher, rule, facts[own][:, ::2])
             reasons[own[found.seeds]] = [
-                f"{found.spell(graph, row)}, by the rule {rule}, which {counts}."
+                f"{found.spell(graph, row)}, by the rule {text}, which {counts}."
                 for row in range(len(found.seeds))
             ]
     return reasons
