@@ -216,4 +216,6 @@ def _longest_path(rule: Rule[Name]) -> list[str]:
     for atom in rule.atoms:
         nx.add_path(links, variables_of(atom))
     links.add_nodes_from(ends)
-    return max(islice(nx.all_simple_paths(links, *ends), PATHS_COMPARED), key=len, default=[])
+    return max(
+        islice(nx.all_simple_paths(links, ends[0], ends[1]), PATHS_COMPARED), key=len, default=[]
+    )
