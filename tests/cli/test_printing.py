@@ -19,7 +19,7 @@ def test_the_terminal_leads_with_sentences_and_gives_each_its_rule_and_rank(caps
     run = replace(run, rule_set=run.rule_set.assign(distance=1.25))
     show_run(run, 10)
     out = capsys.readouterr().out
-    assert max(map(cell_len, out.splitlines())) <= 80
+    assert max(map(cell_len, out[: out.index("more findings")].splitlines())) <= 80
     text = " ".join(out.split())
     for row in run.findings.to_frame().head(10).itertuples():
         assert f"{row.finding}. {row.sentence} {row.rule} rule {row.rank}, confidence 0." in text

@@ -19,7 +19,7 @@ PER_PART = 0.7
 AGAINST_A_COLUMN = 0.1
 """For each step that goes from a cell back to the records that have it."""
 LITTLE_SURER = 0.2
-"""For a refinement that doesn't halve its parent's errors."""
+"""For a refinement that doesn't halve its parent's errors, and for a rule that is like guessing."""
 OF_ITSELF = 0.4
 """For a rule that only says that its relation is symmetric or transitive."""
 EXACT_AMOUNT, FEW_VALUES = 0.1, 20
@@ -44,6 +44,7 @@ def merits(
     parts += np.bincount(rows[conditions["link"] != NO_STEP], minlength=len(rules))
     merit = saved * rates.kappa**2 * PER_PART**parts
     merit[is_of_itself(rules)] *= OF_ITSELF
+    merit[rates.is_like_guessing] *= LITTLE_SURER
     narrowing = np.flatnonzero(parent >= 0)
     merit[narrowing[~rates.improves(narrowing, parent[narrowing])]] *= LITTLE_SURER
     # That a value of most entities is also that of some of them is seldom news.

@@ -12,14 +12,14 @@ from rulemine.matching.grouping import single_values
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import predict
 from rulemine.reasoning.findings.columns import Columns
-from rulemine.reasoning.findings.rates import Rates
+from rulemine.reasoning.findings.rates import SMALL_GAIN, Rates
 from rulemine.reasoning.findings.restatements import WORK_PER_RULE, sampled
 from rulemine.rules.ruleset import RuleSet
 
 MAX_CANDIDATES, MAX_CHOSEN, MAX_MATCHED, FACTS_PER_HEAD = 5000, 200, 600, 2000
 MAX_WITH_FOLDED, MAX_CLAIMS = 30, 8
 """The first findings explain facts by some of their folded rules too."""
-RETOLD, RETOLD_SIMPLY = 0.02, 0.5
+RETOLD, RETOLD_SIMPLY = 0.005, 0.5
 """What is left of a finding's merit when earlier ones explain all its facts as well as it does;
 and of one column that settles another, which may be the better explanation."""
 PER_HEAD, PER_OPENING, PER_TABLE, PER_SHAPE = 1, 0.5, 0.25, 10
@@ -43,14 +43,14 @@ class Explained:
         best[hits] = np.maximum(best[hits], self._rates.hit_rate[row])
 
     def novelty(self, row: int) -> float:
-        """The share of the rule's gain over guessing that chosen rules don't give already."""
+        """The share of the rule's gain over guessing that no chosen rule nearly gives already."""
         best = self._sample(self._rules.heads[row])[1]
         if not best.any():
             return 1
         if (row in self._hits or len(self._hits) < MAX_MATCHED) and len(hits := self._hits_of(row)):
             best = best[hits]
         rate, guess = self._rates.hit_rate[row], self._rates.guess_rate[row]
-        gain = (rate - np.maximum(best, guess)).clip(0).mean()
+        gain = (rate - np.maximum(best + SMALL_GAIN * (best > 0), guess)).clip(0).mean()
         return float(max(self._least[row], gain / max(rate - guess, 1e-9)))
 
     def _draw(self, head: int) -> tuple[Ints, Floats]:
