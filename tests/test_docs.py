@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import rulemine
 from tests.manual import examples, run_examples
 
 ROOT = Path(__file__).parents[1]
@@ -42,3 +43,16 @@ def test_the_readme_shows_the_first_rule_as_it_is_mined(sample_run):
     first, readme = sample_run.rules.iloc[0], PAGES[0].read_text("utf-8")
     assert f" {first['rule']}\n" in readme
     assert f"({first['support']} of {first['body_size']})" in readme
+
+
+def test_the_tutorial_tells_what_its_database_gives():
+    run = rulemine.mine(ROOT / "data/store.sqlite", model="none", no_metrics=True)
+    tutorial = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    shown = re.findall(r"^```text\n(.*?)^```", tutorial, re.S | re.M)[0].split("\n\n")
+    findings = run.findings.to_frame().head(5)
+    for sentence, rule in map(str.splitlines, shown):
+        assert findings.set_index("rule")["sentence"][rule].startswith(sentence)
+    assert len(run.conflicts) == 6
+    assert ["147", "Poland", "Czechia"] in run.conflicts[
+        ["key", "recorded", "expected"]
+    ].values.tolist()

@@ -18,12 +18,14 @@ from rulemine.mining.conditions.literals import counts_table, with_conditions
 from rulemine.mining.conditions.pairs import PairIndex
 from rulemine.mining.conditions.refinement import Parents, Refiner, refine
 from rulemine.mining.search import KindResult, Search, find_rules
+from rulemine.progress import counted
 from rulemine.rules.measures import RuleFilter, measured
 from rulemine.rules.paths import Paths
 from rulemine.rules.ruleset import RuleSet
 
-GROUNDINGS_PER_SECOND = 300
-"""For each second of the budget: the groundings of a path that are searched."""
+GROUNDINGS_PER_SECOND, FEW_PATHS = 300, 60
+"""For each second of the budget: the groundings of a path that are searched. With few
+paths, each gets up to four times as many."""
 WORK_PER_RECOUNT = 2e5
 MIN_SAMPLED_HITS = 20
 """A rule that would have fewer in its sample isn't refined: nothing could be told from them."""
@@ -34,7 +36,8 @@ def find_refined_rules(
 ) -> KindResult:
     parents, spent, is_complete = _parents(search, rule_filter, work / 4)
     settings, index, matcher = search.settings, search.matcher.index, search.matcher
-    most = int(GROUNDINGS_PER_SECOND * max(settings.budget, 10))
+    share = np.clip(FEW_PATHS / max(len(parents), 1), 1, 4)
+    most = int(GROUNDINGS_PER_SECOND * max(settings.budget, 10) * share)
     rows, jobs, skipped = _jobs(parents, most, settings.conditions)
     least = rule_filter.least_support(index.relation_sizes[search.heads]).min(initial=np.inf)
     items = entity_items(graph, index, 1 if least <= 1 else 2)
@@ -80,8 +83,8 @@ def find_refined_rules(
     unsearched = ""
     if skipped or partial or not is_complete:
         unsearched = (
-            f"Refined rules were not searched completely: of {len(parents):,} path rules"
-            f"{'' if is_complete else ' that were found'}, {partial:,} were narrowed in part and "
+            f"The search for refined rules was not complete: of {counted(len(parents), 'path rule')}"
+            f"{'' if is_complete else ' that were found'}, it narrowed {partial:,} in part and "
             f"{skipped:,} not at all."
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
