@@ -6,6 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import OptionError
+from rulemine.mining.conditions import cooccurrence
 
 RULES_ONLY = {"model": "none", "no_metrics": True}
 
@@ -140,3 +141,26 @@ def test_a_value_rule_has_the_distance_between_its_queries():
 def test_an_unknown_kind_is_refused(kinds):
     with pytest.raises(OptionError, match="--kinds must be one of"):
         rulemine.mine(kinds=kinds, **RULES_ONLY)
+
+
+def test_two_bounds_never_stand_for_one_value():
+    sizes = np.random.default_rng(0).integers(8, size=800)
+    table = pd.DataFrame({"size": sizes, "box": np.where(sizes == 3, "odd", "plain"), "lid": "on"})
+    table["bag"] = np.where((sizes > 2) & (sizes < 6), "mid", "other")
+    rules = rulemine.mine(table, kinds="value", **RULES_ONLY).rules
+    exact = rules[rules["confidence"] == 1].set_index("value")["rule"]
+    assert exact["odd"] == 'size(a, "3") ⇒ box(a, "odd")'
+    assert 'size(a, b) ∧ b ≥ 3 ∧ b ≤ 5 ⇒ bag(a, "mid")' in exact["mid"].tolist()
+
+
+def test_a_job_that_is_halted_stops_at_once(shop_folder, monkeypatch):
+    """The tests check every index, so one that went on with half-cleared counts would raise."""
+    results, extend = [], cooccurrence.extend_bodies
+
+    def also_halted(layer, job, halt):
+        results.append(extend(layer, job, np.ones(1, bool)))
+        return extend(layer, job, halt)
+
+    monkeypatch.setattr(cooccurrence, "extend_bodies", also_halted)
+    rulemine.mine(shop_folder, kinds="value", **RULES_ONLY)
+    assert results and all(len(found) == tried == 0 for found, tried, _ in results)

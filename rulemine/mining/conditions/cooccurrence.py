@@ -122,7 +122,9 @@ def _extend(layer: Layer, job: Job, scratch: Scratch, found: Floats, halt: Flags
         place, size, run = 0, 0, -1
         for word in range(len(scratch.is_met)):
             bits, scratch.is_met[word] = scratch.is_met[word], NONE
-            while bits and not halt[0]:
+            while bits:
+                if halt[0]:
+                    return
                 item, bits = 64 * word + lowest_bit(bits), bits & (bits - ONE)
                 if layer.items.run_start[item] != run:
                     size, run = 0, layer.items.run_start[item]

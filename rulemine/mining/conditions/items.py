@@ -18,7 +18,7 @@ CONDITION = np.dtype(
         ("variable", np.int8),  # of the path, from 0
         ("link", np.int32),  # the step to the entity that is tested, or NO_STEP
         ("step", np.int32),
-        ("constant", np.int32),
+        ("constant", np.int32),  # of a bin: its one value, or -1
         ("bound", np.float64),
         ("is_strict", bool),
         ("is_date", bool),

@@ -166,7 +166,7 @@ class ItemsetSearch:
         return float(log_correction(tried, self.layers))
 
     def _is_pointless(self, bodies: Conditions, heads: Ints) -> Flags:
-        """Of one attribute, a body has constants, or a lower and an upper bound.
+        """Of one attribute, a body has constants, or two bounds with several values between.
 
         Only its last condition is in question, since the rule's parents have passed.
         """
@@ -174,7 +174,8 @@ class ItemsetSearch:
         if not earlier.size:
             return self.is_trivial(last[:, 0], heads)
         fit = (earlier["test"] == IS) & (last["test"] == IS)
-        fit |= (earlier["test"] == AT_LEAST) & (last["test"] == AT_MOST)
+        is_point = (earlier["constant"] == last["constant"]) & (last["constant"] >= 0)
+        fit |= (earlier["test"] == AT_LEAST) & (last["test"] == AT_MOST) & ~is_point
         fit |= earlier["test"] == SECOND_LINK
         return np.asarray((same_attribute(earlier, last) & ~fit).any(axis=1))
 

@@ -83,8 +83,8 @@ def find_refined_rules(
     unsearched = ""
     if skipped or partial or not is_complete:
         unsearched = (
-            f"The search for refined rules was not complete: of {counted(len(parents), 'path rule')}"
-            f"{'' if is_complete else ' that were found'}, it narrowed {partial:,} in part and "
+            f"Refined rules were not searched completely: of {counted(len(parents), 'path rule')}"
+            f"{'' if is_complete else ' that were found'}, the search narrowed {partial:,} in part and "
             f"{skipped:,} not at all."
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
