@@ -148,9 +148,9 @@ def test_two_bounds_never_stand_for_one_value():
     table = pd.DataFrame({"size": sizes, "box": np.where(sizes == 3, "odd", "plain"), "lid": "on"})
     table["bag"] = np.where((sizes > 2) & (sizes < 6), "mid", "other")
     rules = rulemine.mine(table, kinds="value", **RULES_ONLY).rules
-    exact = rules[rules["confidence"] == 1].set_index("value")["rule"]
-    assert exact["odd"] == 'size(a, "3") ⇒ box(a, "odd")'
-    assert 'size(a, b) ∧ b ≥ 3 ∧ b ≤ 5 ⇒ bag(a, "mid")' in exact["mid"].tolist()
+    assert 'size(a, "3") ⇒ box(a, "odd")' in rules["rule"].tolist()
+    assert 'size(a, b) ∧ b ≥ 3 ∧ b ≤ 5 ⇒ bag(a, "mid")' in rules["rule"].tolist()
+    assert not rules["rule"].str.contains("b ≥ 3 ∧ b ≤ 3").any()
 
 
 def test_a_job_that_is_halted_stops_at_once(shop_folder, monkeypatch):

@@ -82,10 +82,10 @@ def find_refined_rules(
     passing, removed = rule_filter.apply(rules.measures)
     unsearched = ""
     if skipped or partial or not is_complete:
+        paths = counted(len(parents), "path rule") + " that were found" * (not is_complete)
         unsearched = (
-            f"Refined rules were not searched completely: of {counted(len(parents), 'path rule')}"
-            f"{'' if is_complete else ' that were found'}, the search narrowed {partial:,} in part and "
-            f"{skipped:,} not at all."
+            f"Refined rules were not searched completely: of {paths}, the search narrowed "
+            f"{partial:,} in part and {skipped:,} not at all."
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
 
