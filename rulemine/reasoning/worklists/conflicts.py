@@ -126,17 +126,17 @@ def _keys(graph: Graph, facts: Ints) -> Ints:
 
 
 def _table(graph: Graph, rules: RuleSet, found: pd.DataFrame) -> pd.DataFrame:
-    used = rules[found["row"].to_numpy()]
+    rows = found["row"].to_numpy()
     table = graph.name(found[[*CELL, "recorded"]].to_numpy())
     table = table.rename(columns={"object": "recorded"}).assign(
         expected=pd.Series(graph.entities.ids[found["expected"].to_numpy()], dtype="str"),
-        rule=used.texts(graph),
+        rule=rules.texts(graph).array[rows],
         score=found["score"],
-        rule_rank=used.column("rank").astype(np.int64),
+        rule_rank=rules.column("rank")[rows].astype(np.int64),
         evidence=found["evidence"].astype("str"),
     )
     entities = dict.fromkeys(["subject", "recorded", "expected"], "entity")
     table = graph.with_labels(table, **entities, relation="relation")
     if graph.relations.has_labels:
-        table["rule_name"] = used.texts(graph, labels=True)
+        table["rule_name"] = rules.texts(graph, labels=True).array[rows]
     return with_cells(graph, table)

@@ -29,6 +29,8 @@ MIXED_SHAPE, MIXED_PENALTY = (1, 3), 10
 mixed groups to all."""
 SECOND_VALUE = 0.02
 """Copies of one value that noise explains less often than this are likelier a true second value."""
+COMMON = 0.2
+"""A value that is used this often, for each use of the expected one, is a usual one."""
 ACCUSER_ODDS = 5
 """The odds of an accusation against a rule that gives the recorded value."""
 
@@ -104,14 +106,16 @@ def judge_column(
 def _verdict(graph: Graph, rules: RuleSet, cells: Cells, votes: Votes) -> Verdict:
     recorded, rows = cells.recorded[votes.cells], votes.accused
     agrees, expected = recorded == votes.expected, votes.expected[rows]
-    usual = pd.unique(votes.expected[votes.expected != BLANK])
-    near = misspelling_chances(graph, recorded[rows], expected, usual)
+    own_uses, expected_uses = cells.uses(recorded[rows]), cells.uses(expected)
+    usual = votes.expected[votes.expected != BLANK]
+    if votes.kind == "value":  # they may conclude only some of the common values
+        usual = np.append(usual, recorded[rows][own_uses >= COMMON * expected_uses])
+    near = misspelling_chances(graph, recorded[rows], expected, pd.unique(usual))
     far = 1 - near.sum() / max(len(rows), 1)
     errors = np.count_nonzero(~agrees) * far
     error_ratio, is_law = reliability(graph, rules, cells, votes, errors)
 
     chance, rate, independent = is_law[rows], 1 - agrees.mean(), np.ones(len(rows))
-    own_uses, expected_uses = cells.uses(recorded[rows]), cells.uses(expected)
     if votes.kind in ("dependency", "value") and chance.any():
         rate, is_single = _single_valued(votes, recorded)
         chance *= is_single[votes.groups[rows]]

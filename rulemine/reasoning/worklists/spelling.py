@@ -10,7 +10,7 @@ WIDTH = 32
 """Only that many characters are compared."""
 MIN_SIMILARITY = 0.4
 RIVALS = 8
-SHARPNESS, GARBLED = 4, 0.25
+SHARPNESS, GARBLED = 3, 0.5
 """A value's rank among the rivals is uniform. A misspelling's is Beta(SHARPNESS, 1), unless it is
 among the share that are garbled."""
 MAX_PRIOR = 0.95
@@ -19,11 +19,10 @@ MAX_PRIOR = 0.95
 def misspelling_chances(graph: Graph, recorded: Ints, expected: Ints, usual: Ints) -> Floats:
     """For each recorded value, the chance that it is another spelling of the expected one.
 
-    `usual` are the column's right values, which are no misspellings. Nor is one number or date a
-    misspelling of another. The prior is how much nearer than chance all these pairs are.
+    `usual` are the column's right values. One number or date is no misspelling of another. The
+    prior is how much nearer than chance the pairs are: those of usual values, and the others.
     """
-    chances = np.zeros(len(recorded))
-    rows = np.flatnonzero(graph.literals[recorded] & ~np.isin(recorded, usual))
+    chances, rows = np.zeros(len(recorded)), np.flatnonzero(graph.literals[recorded])
     if len(rows):
         is_text = np.isnan(graph.values[[recorded[rows], expected[rows]]]).all(axis=2)
         rows = rows[is_text.any(axis=0)]
@@ -31,9 +30,13 @@ def misspelling_chances(graph: Graph, recorded: Ints, expected: Ints, usual: Int
         return chances
     pairs = np.column_stack([recorded[rows], expected[rows]])
     _, first, pair = np.unique(row_keys(pairs)[0], return_index=True, return_inverse=True)
-    ranks = _ranks(graph, *pairs[first].T, usual)
-    excess = (ranks - 0.5).sum() / (len(ranks) + 2)
-    prior = np.clip(excess / (1 - GARBLED) / (SHARPNESS / (SHARPNESS + 1) - 0.5), 0, MAX_PRIOR)
+    ranks = _ranks(graph, pairs[first, 0], pairs[first, 1], usual)
+    is_usual = np.isin(pairs[first, 0], usual).astype(int)
+    sizes = np.bincount(is_usual)
+    excess = np.bincount(is_usual, ranks - 0.5) / (sizes + 2)
+    excess[1:] -= 2 / np.sqrt(12 * sizes[1:])  # two standard errors: these are likelier swaps
+    if_all = (1 - GARBLED) * (SHARPNESS / (SHARPNESS + 1) - 0.5)
+    prior = np.clip(excess / if_all, 0, MAX_PRIOR)[is_usual]
     near = prior * (GARBLED + (1 - GARBLED) * SHARPNESS * ranks ** (SHARPNESS - 1))
     chances[rows] = (near / (near + 1 - prior))[pair]
     return chances

@@ -197,7 +197,7 @@ def _of_path(matcher: Matcher, rules: RuleSet, row: int, cells: Cells) -> Votes 
     groups = pd.factorize(found.edges[best, max(length, 1) - 1])[0]
     lead = counts[best] - np.bincount(found.seeds, agrees)[places]
     if length and not matcher.index.is_functional[rules.paths.bodies[row, 0]]:
-        kind, lead = "referrers", lead - SOURCE_VOTES
+        kind, lead = "referrers", lead - SOURCE_VOTES / 2
     else:
         peers = np.bincount(groups, agrees[best])[groups] - copies(groups, cells.recorded[places])
         kind, lead = "path", SOURCE_VOTES * lead + peers
