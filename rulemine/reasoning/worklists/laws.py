@@ -29,16 +29,22 @@ class Reliability(NamedTuple):
 
 
 def reliability(
-    graph: Graph, rules: RuleSet, cells: Cells, votes: Votes, errors: float
+    graph: Graph, rules: RuleSet, cells: Cells, votes: Votes, far: float
 ) -> Reliability:
-    """Of a rule with so many errors here, or by its own counts if those are better."""
+    """`far` is the share of its errors that count, being no misspellings.
+
+    A rule that was counted on more facts than these is judged by those counts.
+    """
     recorded = cells.recorded[votes.cells]
+    errors = np.count_nonzero(recorded != votes.expected) * far
     if votes.kind == "value":  # judged on the whole column, whose other cells are guessed
         uncovered, recorded = np.delete(cells.recorded, votes.cells), cells.recorded
         errors += _guess_error(uncovered) * len(uncovered)
     error, row = (errors + 1) / (len(recorded) + 2), votes.rules[0]
     if votes.kind != "value" and rules.column("pca_side")[row] == "subject":
-        error = min(error, float(_counted_error(rules, row)))
+        counted = float(_counted_error(rules, row))
+        is_of_more = rules.column("support")[row] > len(recorded)
+        error = counted * far if is_of_more else min(error, counted)
     ratio = error / _guess_error(recorded)
 
     coverage = min(votes.coverage / FULL_COVERAGE, 1)

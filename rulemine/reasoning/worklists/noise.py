@@ -113,7 +113,7 @@ def _verdict(graph: Graph, rules: RuleSet, cells: Cells, votes: Votes) -> Verdic
     near = misspelling_chances(graph, recorded[rows], expected, pd.unique(usual))
     far = 1 - near.sum() / max(len(rows), 1)
     errors = np.count_nonzero(~agrees) * far
-    error_ratio, is_law = reliability(graph, rules, cells, votes, errors)
+    error_ratio, is_law = reliability(graph, rules, cells, votes, far)
 
     chance, rate, independent = is_law[rows], 1 - agrees.mean(), np.ones(len(rows))
     if votes.kind in ("dependency", "value") and chance.any():

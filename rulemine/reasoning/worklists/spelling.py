@@ -10,7 +10,7 @@ WIDTH = 32
 """Only that many characters are compared."""
 MIN_SIMILARITY = 0.4
 RIVALS = 8
-SHARPNESS, GARBLED = 3, 0.5
+SHARPNESS, GARBLED = 3, 0.4
 """A value's rank among the rivals is uniform. A misspelling's is Beta(SHARPNESS, 1), unless it is
 among the share that are garbled."""
 MAX_PRIOR = 0.95
