@@ -113,6 +113,7 @@ def test_numbers_that_are_equal_by_chance_are_no_conflict():
     orders = pd.DataFrame({"OrderId": [f"O{i}" for i in n], "ProductId": [f"P{i % 10}" for i in n]})
     orders["Price"] = np.append(25, n[1:] % 10 + 20)
     orders[["Refunds", "Complaints"]] = random.choice(3, (len(n), 2), p=[0.94, 0.04, 0.02])
-    run = rulemine.mine({"Product": products, "Order": orders}, model="none", no_metrics=True)
+    tables = {"Product": products, "Order": orders}
+    run = rulemine.mine(tables, model="none", no_metrics=True, significance=1)
     assert {"Refunds", "ProductId"} <= set(run.rules["head"])
     assert run.conflicts.iloc[:, :4].to_numpy().tolist() == [["O0", "Price", "25", "20"]]

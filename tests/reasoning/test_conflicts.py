@@ -205,3 +205,10 @@ def test_those_who_died_against_the_odds_are_no_errors(shared):
     found = conflicts_of(shared / "tables/titanic.csv")
     assert len(found) <= 2
     assert "survived" not in set(found["column"])
+
+
+def test_a_rare_spelling_is_no_repair_even_where_it_is_the_majority():
+    table = planted.spoiled(planted.addresses()[["id", "postcode", "town"]], ["town"], 0.05, "swap")
+    town = table.at[0, "town"]
+    table.loc[:2, "postcode"], table.loc[:2, "town"] = "new", [town, town + "x", town + "x"]
+    assert "R0" not in set(conflicts_of(table)["subject"])

@@ -40,7 +40,7 @@ def reliability(
     if votes.kind == "value":  # judged on the whole column, whose other cells are guessed
         uncovered, recorded = np.delete(cells.recorded, votes.cells), cells.recorded
         errors += _guess_error(uncovered) * len(uncovered)
-    error, row = (errors + 1) / (len(recorded) + 2), votes.rules[0]
+    error, row = float(errors + 1) / (len(recorded) + 2), votes.rules[0]
     if votes.kind != "value" and rules.column("pca_side")[row] == "subject":
         counted = float(_counted_error(rules, row))
         is_of_more = rules.column("support")[row] > len(recorded)

@@ -4,7 +4,7 @@ A cell that disagrees with a rule is an error or a true exception. Errors are as
 groups alike and independently, and to be misspellings or else draws from the column's own values.
 The chance is a product, with a factor for each way of being an exception.
 
-The constants here and in laws.py and spelling.py were set on the data of benchmarks/worklists.py.
+The constants here and in laws.py and spelling.py were tuned on the data of benchmarks/worklists.py.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
 from rulemine.graph.graph import Graph
 from rulemine.matching.grouping import BLANK
 from rulemine.reasoning.worklists.laws import reliability
-from rulemine.reasoning.worklists.spelling import misspelling_chances
+from rulemine.reasoning.worklists.spelling import are_alike, misspelling_chances
 from rulemine.reasoning.worklists.votes import Cells, Votes, copies
 from rulemine.rules.ruleset import RuleSet
 
@@ -31,6 +31,7 @@ SECOND_VALUE = 0.02
 """Copies of one value that noise explains less often than this are likelier a true second value."""
 COMMON = 0.2
 """A value that is used this often, for each use of the expected one, is a usual one."""
+NARROW_LEAD = 3
 ACCUSER_ODDS = 5
 """The odds of an accusation against a rule that gives the recorded value."""
 
@@ -123,7 +124,11 @@ def _verdict(graph: Graph, rules: RuleSet, cells: Cells, votes: Votes) -> Verdic
     chance /= 1 + np.clip(rate, 1e-3, 0.5) ** votes.lead[rows]
     if votes.kind == "referrers" and graph.has_values:
         chance *= expected_uses > 0  # they may all have copied it in a spelling of their own
+    # A rare spelling is no repair, though it may lead a small group.
     chance *= (near < 0.5) | (expected_uses > own_uses)
+    rare = np.flatnonzero((expected_uses < COMMON * own_uses) & (votes.lead[rows] <= NARROW_LEAD))
+    if len(rare) and graph.has_values:
+        chance[rare] *= ~are_alike(graph, recorded[rows][rare], expected[rare])
 
     is_sample = votes.kind != "value" or votes.coverage >= 0.5
     limit = (errors + 1 + np.sqrt(errors)) / len(agrees) if is_sample else 1

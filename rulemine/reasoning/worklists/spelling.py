@@ -3,12 +3,12 @@
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Floats, Ints, row_keys
+from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
 from rulemine.graph.graph import Graph
 
 WIDTH = 32
 """Only that many characters are compared."""
-MIN_SIMILARITY = 0.4
+MIN_SIMILARITY, ALIKE = 0.4, 0.7
 RIVALS = 8
 SHARPNESS, GARBLED = 3, 0.4
 """A value's rank among the rivals is uniform. A misspelling's is Beta(SHARPNESS, 1), unless it is
@@ -40,6 +40,13 @@ def misspelling_chances(graph: Graph, recorded: Ints, expected: Ints, usual: Int
     near = prior * (GARBLED + (1 - GARBLED) * SHARPNESS * ranks ** (SHARPNESS - 1))
     chances[rows] = (near / (near + 1 - prior))[pair]
     return chances
+
+
+def are_alike(graph: Graph, left: Ints, right: Ints) -> Flags:
+    """Whether one value of each pair could be a spelling of the other."""
+    entities, codes = np.unique(np.append(left, right), return_inverse=True)
+    found = similarities(graph.entities.labels[entities], codes[: len(left)], codes[len(left) :])
+    return np.asarray(graph.literals[left] & (found >= ALIKE))
 
 
 def similarities(texts: np.ndarray, left: Ints, right: Ints) -> Floats:
