@@ -44,15 +44,19 @@ def read_graph(source: Any = None, **options: Any) -> Graph:
     <Graph graph: 2 facts, 3 entities, 2 relations>
     """
     refuse_unknown(options, ReadSettings)
-    settings = ReadSettings(**options)
+    return read_with(source, ReadSettings(**options))
+
+
+def read_with(source: Any, settings: ReadSettings) -> Graph:
     if isinstance(source, Graph):
-        graph = apply_exclusions(source, settings.exclude, ()) if settings.exclude else source
+        graph = apply_exclusions(source, settings, ()) if settings.exclude else source
     else:
         graph = _read(source, settings)
     if settings.names is not None:
         graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
-        mirrored = [graph.relations.number(name) for name in settings.undirected]
+        lacking = {n for n in settings.earlier.undirected if graph.relations.find(n) is None}
+        mirrored = [graph.relations.number(n) for n in settings.undirected if n not in lacking]
         undirected = (*graph.schema.undirected, *graph.relations.ids[mirrored])
         schema = replace(graph.schema, undirected=undirected)
         graph = replace(with_mirrors(graph, mirrored), schema=schema)
@@ -69,7 +73,7 @@ def _read(source: Any, settings: ReadSettings) -> Graph:
     if "train" not in parts:
         raise OptionError("--exclude leaves no facts.")
     results = read_tables(parts, settings)
-    graph = apply_exclusions(_assemble(results), settings.exclude, excluded)
+    graph = apply_exclusions(_assemble(results), settings, excluded)
     return replace(graph, source=_described(origin, graph, [*chain(*results.values())]))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rulemine.errors import OptionError
+from rulemine.graph.typed.schema import Schema
 from rulemine.options import Settings, option
 
 INPUT_FORMATS = (
@@ -121,6 +122,11 @@ class ReadSettings(Settings):
             ) from None
 
     @property
+    def earlier(self) -> Schema:
+        """The reading to follow, if there is one."""
+        return Schema()
+
+    @property
     def key_columns(self) -> list[str]:
         """The columns that --key may mean, since a column's own name may hold a dot or a plus."""
         bare = [key[dot.end() :] for key in self.key for dot in re.finditer(r"^|\.", key)]
@@ -130,6 +136,18 @@ class ReadSettings(Settings):
     def chosen_columns(self) -> list[str]:
         rows = csv.reader(io.StringIO(self.columns or "", newline=""), skipinitialspace=True)
         return [cell.strip() for row in rows for cell in row]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RereadSettings(ReadSettings):
+    """For reading other data as some was read before. No command line has these two."""
+
+    schema: Any = option(None, "The Schema of the earlier reading.")
+    typed: tuple[str, ...] = option((), "The options that are given anew.")
+
+    @property
+    def earlier(self) -> Schema:
+        return self.schema
 
 
 def _as_typed(columns: object) -> str:

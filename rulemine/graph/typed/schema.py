@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 Kind = Literal["text", "number", "date"]
 Basis = Literal["declared", "guessed", "given"]
 """Whether a key or link comes from a database's schema, from the data, or from an option."""
+Convention = Literal["decimal point", "decimal comma", "day first", "month first"]
 SqlType = Literal["boolean", "time", "timestamptz", "money", "blob", "bytea"]
 """The types whose values are read as other text than a database casts them to."""
 
@@ -22,6 +23,8 @@ class StoredColumn:
     """Its names for true and false, if that is what it holds."""
     is_localised: bool = False
     """Whether it has numbers or dates such as 1.234,50 or 31/01/2020, which SQL doesn't read."""
+    conventions: tuple[Convention, ...] = ()
+    """How those are written, which a later export may be too short to show."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.typed.schema import Kind
+from rulemine.graph.typed.schema import Convention, Kind
 from rulemine.progress import counted
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.values import Caveat, matches
@@ -36,6 +36,7 @@ class EncodedColumn:
     kind: Kind = "text"
     caveat: Caveat | None = None
     is_localised: bool = False
+    conventions: tuple[Convention, ...] = ()
 
     @cached_property
     def counts(self) -> Ints:

@@ -7,6 +7,7 @@ from rulemine.errors import OptionError, did_you_mean
 from rulemine.graph.build import without_relations
 from rulemine.graph.graph import Graph
 from rulemine.readers.records.words import series_name
+from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.vocabulary import name_key
 
 
@@ -21,11 +22,11 @@ def names_column(typed: str, table: str, column: str) -> bool:
     return is_qualified or name_key(typed) == name_key(column)
 
 
-def apply_exclusions(graph: Graph, exclude: Sequence[str], tables: Sequence[str]) -> Graph:
+def apply_exclusions(graph: Graph, settings: ReadSettings, tables: Sequence[str]) -> Graph:
     """Leave out the relations named, given the `tables` that were, and refuse unknown names."""
     left_out = [*graph.schema.left_out, *(f"{table} (excluded)" for table in tables)]
-    done = [item.rpartition(" (")[0] for item in left_out]
-    relations = set()
+    done = [item.rpartition(" (")[0] for item in (*left_out, *settings.earlier.left_out)]
+    exclude, relations = settings.exclude, set[int]()
     for typed in exclude:
         relations.update(found := graph.relations.matches(typed))
         if not (found or any(_names_item(typed, item) for item in done)):

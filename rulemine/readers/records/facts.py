@@ -14,13 +14,14 @@ from rulemine.readers.named_facts import NamedFacts, no_facts
 from rulemine.readers.records.columns import (
     BLANK,
     EncodedColumn,
+    EncodedTable,
     joined,
     value_notices,
 )
 from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.fields import Field, find_fields
 from rulemine.readers.records.keys import Keys, find_keys, key_notices
-from rulemine.readers.records.links import find_links, link_notices
+from rulemine.readers.records.links import Links, find_links, link_notices
 from rulemine.readers.records.naming import RecordNames, label_column
 from rulemine.readers.records.parsing import parse_tables
 from rulemine.readers.records.schema import table_schema
@@ -29,18 +30,29 @@ from rulemine.readers.settings import ReadSettings
 
 
 def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> NamedFacts:
-    filled = _distinctly_named([source for source in sources if len(source.cells)])
-    tables = parse_tables(filled, settings)
-    keys = find_keys(tables, settings)
+    filled = distinctly_named([source for source in sources if len(source.cells)])
+    keys = find_keys(parse_tables(filled, settings), settings)
     links = find_links(keys, settings.link)
-    fields, pairs = find_fields(keys, links)
+    return as_facts(sources, keys, links, *find_fields(keys, links), settings)
+
+
+def as_facts(
+    sources: Sequence[RecordTable],
+    keys: Keys,
+    links: Links,
+    fields: dict[EncodedTable, list[Field]],
+    pairs: Sequence[EncodedTable],
+    settings: ReadSettings,
+) -> NamedFacts:
+    """A table with no rows only stands for the target of links."""
+    tables, earlier = [table for table in keys if table.rows], settings.earlier
     excluded = [f for own in fields.values() for f in own if _is_excluded(f, settings.exclude)]
     for field in excluded:
         rest = [] if field.table in pairs else fields[field.table]
         fields[field.table] = [other for other in rest if other is not field]
     kept = [field for own in fields.values() for field in own]
 
-    names = RecordNames(keys, links, kept)
+    names = RecordNames(keys, links, kept, earlier)
     columns = []
     for table, own in fields.items():
         if own and table in pairs:
@@ -51,14 +63,15 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
         raise no_facts(_origin(sources))
 
     values = [field for field in kept if not field.link]
-    labels = {t: label_column(t.name, [f.column for f in fields[t] if not f.link]) for t in tables}
+    labels = {t: label_column(t.name, [f.column for f in fields[t] if not f.link]) for t in keys}
+    made = [field.link for field in kept if field.link and field.link.target.rows]
     doubtful = [
         link for link in links.doubtful if all(f.column not in link.columns for f in excluded)
     ]
     notices = (
         *(notice for source in sources for notice in source.notices),
         *key_notices(keys),
-        *link_notices([field.link for field in kept if field.link], doubtful),
+        *link_notices(made, doubtful),
         *value_notices([(field.relation, field.column) for field in values]),
     )
     schema = Schema(
@@ -76,7 +89,7 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
     return NamedFacts(
         _origin(sources),
         _fact_table(columns),
-        _description(keys),
+        _description({table: keys[table] for table in tables}),
         notices,
         literals=joined([field.column.texts for field in values]),
         types=names.types(),
@@ -85,7 +98,7 @@ def read_records(sources: Sequence[RecordTable], settings: ReadSettings) -> Name
     )
 
 
-def _distinctly_named(sources: Sequence[RecordTable]) -> list[RecordTable]:
+def distinctly_named(sources: Sequence[RecordTable]) -> list[RecordTable]:
     """A table's name is a type, so a second `orders` is `orders (2)`."""
     renamed: dict[str, RecordTable] = {}
     for source in sources:

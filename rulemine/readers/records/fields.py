@@ -24,12 +24,12 @@ def find_fields(
     keys: Keys, links: Links
 ) -> tuple[dict[EncodedTable, list[Field]], list[EncodedTable]]:
     """Each table's fields, and the tables of two links, which are each one relation."""
-    fields = {table: _fields(table, key, links) for table, key in keys.items()}
+    fields = {table: table_fields(table, key, links) for table, key in keys.items()}
     pairs = [table for table, key in keys.items() if _is_relation(fields[table], key, links)]
     return _with_relations(fields, pairs), pairs
 
 
-def _fields(table: EncodedTable, key: Key, links: Links) -> list[Field]:
+def table_fields(table: EncodedTable, key: Key, links: Links) -> list[Field]:
     """A key of one column gives no relation, and a link of several gives one for them all."""
     own = [link for link in links.found if link.table is table]
     fields = []

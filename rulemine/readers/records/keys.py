@@ -54,14 +54,14 @@ Keys = Mapping[EncodedTable, Key]
 
 
 def find_keys(tables: Sequence[EncodedTable], settings: ReadSettings) -> Keys:
-    given = _given_keys(tables, settings.key)
+    given = given_keys(tables, settings.key)
     return {
         table: given.get(table) or _declared(table) or _guessed(table, tables, settings.exclude)
         for table in tables
     }
 
 
-def _given_keys(tables: Sequence[EncodedTable], options: Sequence[str]) -> Keys:
+def given_keys(tables: Sequence[EncodedTable], options: Sequence[str]) -> Keys:
     given, offers = {}, {}
     for typed in dict.fromkeys(options):
         found = {t: Key(columns, "given") for t in tables if (columns := find_columns(typed, t))}

@@ -115,7 +115,7 @@ class _Fit(NamedTuple):
 
 def find_links(keys: Keys, options: Sequence[str]) -> Links:
     chosen = {
-        (link.table, link.columns): link for link in (*_declared(keys), *_given(keys, options))
+        (link.table, link.columns): link for link in (*_declared(keys), *given_links(keys, options))
     }
     taken = {column for link in chosen.values() for column in link.columns}
     free = [(t, c) for t in keys for c in t.columns if c not in taken and c.filled]
@@ -188,7 +188,7 @@ def _declared(keys: Keys) -> Iterator[Link]:
                 yield Link(table, columns, target, combined(theirs), "declared", theirs)
 
 
-def _given(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
+def given_links(keys: Keys, options: Sequence[str]) -> Iterator[Link]:
     tables = [*keys]
     for option in options:
         typed, _, name = option.rpartition("=")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rulemine.graph.typed.schema import Schema
 from rulemine.readers.records.columns import (
     BLANK,
     EncodedColumn,
@@ -29,7 +30,8 @@ _TITLES = ("title", "label", "companyname", "username")
 class RecordNames:
     """Each table's rows, and each field's cells, as the names of entities."""
 
-    def __init__(self, keys: Keys, links: Links, fields: Sequence[Field]) -> None:
+    def __init__(self, keys: Keys, links: Links, fields: Sequence[Field], earlier: Schema) -> None:
+        """A table keeps the prefix that an `earlier` reading gave it."""
         self._owners = {table: links.extended.get(table, table) for table in keys}
         rows = {t: key.column if key.columns else _row_numbers(t) for t, key in keys.items()}
         linked = {field: field.link for field in fields if field.link}
@@ -43,7 +45,9 @@ class RecordNames:
         self._keys = {owner: joined(texts) for owner, texts in spelled.items()}
         plain = [owner for owner in spelled if keys[owner].only and rows[owner].is_words]
         values = [field.column.texts for field in fields if not field.link]
-        self._prefixes = _prefixes(self._keys, plain, values)
+        stored = {table.name: table.prefix for table in earlier.tables}
+        chosen = _prefixes(self._keys, plain, values)
+        self._prefixes = {t: stored.get(t.name, prefix) for t, prefix in chosen.items()}
 
         self.subjects = {t: replace(c, texts=self._named(t, c.texts)) for t, c in rows.items()}
         self.objects = {field: field.column for field in fields} | {

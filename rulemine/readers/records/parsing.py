@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rulemine.graph.typed.schema import Convention, TableSchema
 from rulemine.readers.records.columns import BLANK, EncodedColumn, EncodedTable, encode_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.values import (
     OPPOSITES,
-    Convention,
     Values,
     has_dotted_codes,
     is_localised,
+    parse_as,
     parse_values,
 )
 from rulemine.readers.records.words import is_id, is_own_id
@@ -42,8 +43,19 @@ def parse_tables(sources: Sequence[RecordTable], settings: ReadSettings) -> list
     for source, columns in typed.items():
         conventions = _conventions([alone[column] for column in columns], alone.values())
         parsed = (parse(c, source, conventions) if alone[c].caveat else alone[c] for c in columns)
-        tables.append(EncodedTable(source, tuple(map(_respelled, columns, parsed))))
+        spelled = (_respelled(*pair, conventions) for pair in zip(columns, parsed, strict=True))
+        tables.append(EncodedTable(source, tuple(spelled)))
     return tables
+
+
+def parse_as_stored(source: RecordTable, stored: TableSchema, missing: Sequence[str]) -> EncodedTable:
+    """With the kinds and conventions of an earlier reading, which had all of these columns."""
+    known, columns = {column.name: column for column in stored.stored}, []
+    for typed in _as_typed(source, missing):
+        old, declared = known[typed.name], source.kinds.get(typed.name)
+        values = parse_as(old.kind, typed.texts, typed.counts, declared, old.name, old.conventions)
+        columns.append(_respelled(typed, values, old.conventions))
+    return EncodedTable(source, tuple(columns))
 
 
 def _as_typed(table: RecordTable, missing: Sequence[str]) -> list[EncodedColumn]:
@@ -81,10 +93,12 @@ def _conventions(own: Iterable[Values], every: Iterable[Values]) -> set[Conventi
     return found
 
 
-def _respelled(typed: EncodedColumn, values: Values) -> EncodedColumn:
+def _respelled(typed: EncodedColumn, values: Values, others: Iterable[Convention]) -> EncodedColumn:
+    """`others` are the conventions that hold unless the values show their own."""
+    conventions = (values.convention,) if values.convention else tuple(sorted(others))
     texts, codes, localised = typed.texts, typed.codes, False
     if not values.texts.equals(texts):
         localised = is_localised(texts, values)
         merged = encode_column(typed.name, values.texts)
         texts, codes = merged.texts, np.append(merged.codes, np.int32(BLANK))[codes]
-    return EncodedColumn(typed.name, texts, codes, values.kind, values.caveat, localised)
+    return EncodedColumn(typed.name, texts, codes, values.kind, values.caveat, localised, conventions)

@@ -68,7 +68,8 @@ def _stored(table: EncodedTable, column: EncodedColumn) -> StoredColumn:
     elif len(column.texts) == 2 and not any(p.in_database for p in table.source.locations):
         texts = sorted(column.texts.to_pylist(), key=str.lower, reverse=True)
         booleans = texts if [*map(str.lower, texts)] in (["true", "false"], ["t", "f"]) else []
-    return StoredColumn(column.name, column.kind, sql_type, tuple(booleans), column.is_localised)
+    written = column.is_localised, column.conventions
+    return StoredColumn(column.name, column.kind, sql_type, tuple(booleans), *written)
 
 
 def _names(columns: Sequence[EncodedColumn]) -> tuple[str, ...]:

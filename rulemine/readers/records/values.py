@@ -12,14 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.typed.schema import Kind
+from rulemine.graph.typed.schema import Convention, Kind
 from rulemine.readers.records.words import MONTH, is_birth, is_date
 
 MIN_PARSED = 0.9
 """The share of filled cells that must parse; not tuned. The rest stay as typed."""
 
-
-Convention = Literal["decimal point", "decimal comma", "day first", "month first"]
 OPPOSITES: tuple[tuple[Convention, Convention], ...] = (
     ("decimal point", "decimal comma"),
     ("day first", "month first"),
@@ -63,6 +61,26 @@ def parse_values(
         found = found or _dates(texts, counts, name, conventions)
     found = found or Values("text", texts)
     return found._replace(texts=found.texts.cast(pa.large_string()))
+
+
+def parse_as(
+    kind: Kind,
+    texts: pa.Array,
+    counts: Ints,
+    declared: Kind | None,
+    name: str,
+    conventions: Collection[Convention],
+) -> Values:
+    """The values of a column whose kind is known, however few of its texts are of that kind."""
+    if kind == "text":
+        return Values("text", texts)
+    if kind == "number":
+        fits = matches(texts, f"{_WITH_POINT}|{_WITH_COMMA}") & ~matches(texts, _POSTCODE_OR_PHONE)
+    else:
+        fits = matches(texts, r"\d.*[-/. ]\d|^\d{8}")
+    name = name if kind == "date" else ""
+    found = parse_values(texts.filter(fits), counts[fits], declared, name, conventions)
+    return found._replace(kind=kind, texts=pc.replace_with_mask(texts, fits, found.texts))
 
 
 def has_dotted_codes(texts: pa.Array, is_identifier: bool) -> bool:

@@ -13,6 +13,7 @@ from rulemine.readers.records.facts import read_records
 from rulemine.readers.records.lookup import unknown_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.stored.records import read_stored_records
 from rulemine.readers.tables.columns import chosen_columns, infer_columns
 from rulemine.readers.tables.decoration import without_decoration, without_rulers
 from rulemine.readers.tables.facts import read_facts
@@ -52,7 +53,8 @@ def read_tables(
     if settings.where and not reader.has_further_columns:
         raise OptionError("--where is for a table of facts that has a further column to select by.")
     if records := [*known, *as_records(tables, settings.exclude)]:
-        results["train"].insert(0, read_records(records, settings))
+        read = read_stored_records if settings.earlier.tables else read_records
+        results["train"].insert(0, read(records, settings))
     elif settings.key:
         raise unknown_column(settings.key[0], "--key", reader.column_names)
     elif settings.link:

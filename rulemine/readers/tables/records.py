@@ -15,6 +15,7 @@ from rulemine.readers.records.exclusion import names_column
 from rulemine.readers.records.table import RecordTable
 from rulemine.readers.records.words import is_id, is_named_for, is_own_id, series_name
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.stored.likeness import likeness
 from rulemine.readers.tables.decoration import without_decoration, without_rulers, without_units
 from rulemine.readers.tables.grid import EMPTY, Grid, check_scalar, check_widths
 from rulemine.readers.tables.header import Table, split_header
@@ -59,6 +60,8 @@ def _headed(grid: Grid, settings: ReadSettings) -> Table | None:
             return None
         if not table.header:
             table = split_header(grid, replace(settings, header=True))
+        if likeness(table.header, grid.name, settings.earlier.tables).any():
+            return table
     is_header = grid.header or settings.header or (grid.header is None and _names_columns(table))
     return table if is_header and table.header and not names_fact_columns(table.header) else None
 
@@ -81,7 +84,8 @@ def _names_columns(table: Table) -> bool:
 
 def _holds_records(table: Table, settings: ReadSettings) -> bool:
     """On its own, it takes a --key, four columns, or an id that names every row."""
-    if _has_key(table, settings):
+    is_stored = likeness(table.header, table.body.name, settings.earlier.tables).any()
+    if is_stored or _has_key(table, settings):
         return True
     return len(_named_columns(table)) >= 4 or (_has_own_id(table) and not _has_fact_words(table))
 
@@ -125,7 +129,7 @@ def as_records(tables: Mapping[Grid, Table], exclude: Sequence[str]) -> list[Rec
             records = _as_records(without_units(without_decoration(table)), exclude)
         columns = sorted(map(name_key, records.cells.column_names))
         series[series_name(grid.name).casefold(), *columns].append(records)
-    return [_stacked(parts) if len(parts) > 1 else parts[0] for parts in series.values()]
+    return [stacked(parts) if len(parts) > 1 else parts[0] for parts in series.values()]
 
 
 def _as_records(table: Table, exclude: Sequence[str]) -> RecordTable:
@@ -172,7 +176,7 @@ def _cells(body: Grid, position: int) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(encoded.indices, body.texts.take(encoded.dictionary))
 
 
-def _stacked(parts: Sequence[RecordTable]) -> RecordTable:
+def stacked(parts: Sequence[RecordTable]) -> RecordTable:
     first, starts = parts[0], np.cumsum([0, *(len(part.cells) for part in parts)])
 
     def in_order(cells: pa.Table) -> pa.Table:

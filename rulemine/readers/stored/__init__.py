@@ -1,0 +1,1 @@
+"""Reading new records as earlier ones were read, by the schema that a run stores."""
