@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rulemine.api import stages
@@ -14,7 +15,7 @@ from rulemine.api.stages import Mined
 from rulemine.embedding.embedding import Embedding
 from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
-from rulemine.graph.graph import Split
+from rulemine.graph.graph import Graph, Split
 from rulemine.matching.cluster import open_workers
 from rulemine.matching.workers import Threads
 from rulemine.mining.variants import with_variants
@@ -98,6 +99,18 @@ def _finish(
     return run
 
 
+def input_summary(graph: Graph) -> dict[str, Any]:
+    """An applied run's graph also has names that are in no fact."""
+    return {
+        "name": graph.source.name,
+        "summary": graph.source.summary,
+        "hashes": graph.source.hashes,
+        "facts": len(graph),
+        "entities": int(np.count_nonzero(np.bincount(graph.facts[:, ::2].ravel()))),
+        "relations": int(np.count_nonzero(np.bincount(graph.facts[:, 1]))),
+    }
+
+
 def _about(
     request: Request,
     split: Split,
@@ -112,12 +125,7 @@ def _about(
         "rulemine": __version__,
         "settings": settings,
         "input": {
-            "name": graph.source.name,
-            "summary": graph.source.summary,
-            "hashes": graph.source.hashes,
-            "facts": len(graph),
-            "entities": len(graph.entities),
-            "relations": len(graph.relations),
+            **input_summary(graph),
             "held_out_for": reused.about["input"]["held_out_for"] if reused else settings["head"],
         },
         "split": {part: len(facts) for part, facts in vars(split).items()},

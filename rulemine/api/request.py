@@ -64,6 +64,8 @@ class Request:
                 if reading != ReadSettings(names=reading.names):
                     raise OptionError("Options for reading need a GRAPH. Name it, or drop them.")
             graph = read_graph(source, **vars(reading))
+        if reused and "applied" in reused.about:
+            raise OptionError("--reuse takes a run of mine or train, not one of apply.")
         give_account(graph, log)
         searching = replace(searching, kinds=searching.kinds or default_kinds(graph))
         if reused:
@@ -75,7 +77,7 @@ class Request:
         return cls(
             graph=graph,
             heads=np.unique([graph.relations.number(head) for head in heads]) if heads else None,
-            out=_destination(running, graph.source.name + folder_suffix, log),
+            out=destination(running, graph.source.name + folder_suffix, log),
             reused=reused,
             scheduler=mining.scheduler,
             typed=typed,
@@ -105,7 +107,7 @@ class Request:
         return settings | {"head": head, "threads": self.threads, "reuse": self.reused is not None}
 
 
-def _destination(running: RunSettings, name: str, log: Log) -> Path | None:
+def destination(running: RunSettings, name: str, log: Log) -> Path | None:
     if not running.out:
         if running.resume:
             raise OptionError("resume=True needs the `out` of the run that was stopped.")

@@ -1,7 +1,7 @@
 """Run: the results of `mine` or `train`, and the questions that need its predictor."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
 from typing import Any, Self
@@ -14,10 +14,13 @@ from rulemine.api.knowledge import KnowledgeBase
 from rulemine.api.saving import load_parts, save_parts
 from rulemine.api.settings import WorkSettings
 from rulemine.embedding.embedding import Embedding
+from rulemine.errors import OptionError
 from rulemine.exports.csv import write_csv
 from rulemine.exports.formats import Exportable
-from rulemine.graph.arrays import Ints, among
+from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set
 from rulemine.graph.graph import Fact, Split
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.typed.types import Signatures
 from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
 from rulemine.prediction.blanks.filling import Blanks
@@ -27,6 +30,7 @@ from rulemine.prediction.rules import PredictorRules
 from rulemine.prediction.scoring.value_rules import best_value_rules
 from rulemine.prediction.settings import InferSettings, PredictSettings
 from rulemine.progress import Log, counted
+from rulemine.reasoning.changes import as_mined, recorded_facts, weakened_findings
 from rulemine.reasoning.evidence import Evidence, facts_table
 from rulemine.reasoning.examples import find_examples
 from rulemine.reasoning.findings import Findings
@@ -53,6 +57,8 @@ class Run(KnowledgeBase):
     metrics: pd.DataFrame
     metrics_by_relation: pd.DataFrame
     metrics_by_category: pd.DataFrame
+    earlier: Facts = field(default_factory=NO_FACTS.copy)
+    """If it was applied to new records alone, the facts of those before: evidence for blanks."""
     stored_new_facts: pd.DataFrame | None = None
     needs_refit: bool = False
     """An earlier release saved it, so `weights` lack a ranker. One is fitted at first need."""
@@ -83,6 +89,26 @@ class Run(KnowledgeBase):
         if self.stored_new_facts is not None:
             return self.stored_new_facts
         return self.infer(threads=self.about["settings"]["threads"])
+
+    @cached_property
+    def weakened(self) -> pd.DataFrame:
+        """Of a run that `apply` gave: the findings that weakened by more than chance."""
+        if "applied" not in self.about:
+            raise OptionError("This run was not applied to new facts, so no rule has weakened.")
+        return weakened_findings(self.findings)
+
+    def apply(self, graph: Any, **options: Any) -> "Run":
+        """This run's rules, model and predictors on other facts, which are read as its own were.
+
+        Options: `out`, `no_metrics`, and those of `read_graph`, which replace the run's.
+        """
+        from rulemine.api.applying.pipeline import apply_run
+
+        return apply_run(self, graph, options)
+
+    def fitted_weights(self, threads: int, quiet: bool) -> PredictorWeights | None:
+        """`weights`, with a ranker even if an earlier release saved them."""
+        return self.weights and self._predictor({"threads": threads, "quiet": quiet}).weights
 
     def predict(
         self, subject: object = None, relation: object = None, object: object = None, **options: Any
@@ -124,9 +150,8 @@ class Run(KnowledgeBase):
                 write_csv(self.findings.to_frame(), draft / "findings.csv")
                 tables = {"rules": self._rule_table, **self._other_tables()}
                 rule_sets = self.rule_set, self.candidate_set
-                save_parts(
-                    draft, tables, rule_sets, self.graph, self.split, self.model, self.weights
-                )
+                facts = self.graph, self.split, self.earlier
+                save_parts(draft, tables, rule_sets, *facts, self.model, self.weights)
         saved = replace(self, about=about, folder=folder)
         vars(saved).update(vars(self) | vars(saved))  # with the views and indexes made so far
         return saved
@@ -144,8 +169,18 @@ class Run(KnowledgeBase):
 
     @cached_property
     def _blanks(self) -> Blanks:
-        rules = RuleSet.concat([self.rule_set, self._context.rules.as_rule_set()])
-        return Blanks(self.signatures, self.matcher, rules[rules.unique_rows()])
+        rules = RuleSet.concat([as_mined(self.rule_set), self._context.rules.as_rule_set()])
+        rules = rules[rules.unique_rows()]
+        if "applied" not in self.about:
+            return Blanks(self.signatures, self.matcher, rules)
+        # Earlier records are evidence, and the values that are newly in doubt are none.
+        doubted = as_set(recorded_facts(self.graph, self.conflicts[self.conflicts["new"]]))
+        graph = self.graph.with_facts(self.earlier)
+        facts = graph.facts[~among(graph.facts, doubted)]
+        graph = replace(graph, facts=facts)
+        index = GraphIndex(facts, len(graph.entities), len(graph.relations))
+        matcher = replace(self.matcher, index=index)
+        return Blanks(Signatures(graph, facts), matcher, rules, self.matcher.adjacency)
 
     @cached_property
     def _weak_rules(self) -> RuleSet:
@@ -191,7 +226,7 @@ class Run(KnowledgeBase):
         self._warn_if_rough(facts, options)
         reasons = blank_reasons(self._blanks, facts)
         others = facts[reasons == ""]
-        is_embedded = self.graph.all_seen(others) & (self.model is not None)
+        is_embedded = self.model.covers(others) if self.model else np.zeros(len(others), bool)
         sources = np.where(is_embedded, "the embedding", "how common this answer is")
         otherwise = [f"No rule fires; only {source} suggests it." for source in sources]
         reasons[reasons == ""] = self._evidence_for(others).reasons(others, otherwise)
@@ -218,9 +253,8 @@ class Run(KnowledgeBase):
             )
 
     def _rules_to_check(self) -> RuleSet:
-        return reliable(
-            self.findings.rules[self.findings.leaders_by_head], self.graph, self.matcher.index
-        )
+        leaders = self.findings.rules[self.findings.leaders_by_head]
+        return reliable(as_mined(leaders), self.graph, self.matcher.index)
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None
@@ -239,4 +273,5 @@ class Run(KnowledgeBase):
         tables = self.conflicts, self.metrics, self.metrics_by_relation
         history = self.model.history if self.model else None
         rules = self.rule_set, self.findings, self.candidate_set
-        return Contents(self.graph, self.about, *rules, *tables, history)
+        weakened = self.weakened if "applied" in self.about else None
+        return Contents(self.graph, self.about, *rules, *tables, history, weakened)

@@ -12,6 +12,7 @@ from rulemine.api import migration
 from rulemine.embedding.embedding import Embedding
 from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
+from rulemine.graph.arrays import Facts
 from rulemine.graph.graph import Graph, Source, Split
 from rulemine.graph.storage import load_graph, save_graph
 from rulemine.prediction.predictor import PredictorWeights
@@ -33,6 +34,7 @@ def save_parts(
     rule_sets: Iterable[RuleSet],
     graph: Graph,
     split: Split,
+    earlier: Facts,
     *learned: Embedding | PredictorWeights | None,
 ) -> None:
     for name, table in tables.items():
@@ -41,7 +43,7 @@ def save_parts(
     for name, rules in zip(folders.RULE_SETS, rule_sets, strict=True):
         save_rules(rules, folder / f"{name}.parquet")
     save_graph(graph, folder / "facts.parquet", folder / "names.parquet")
-    _split_table(split).to_parquet(folder / "split.parquet", index=False)
+    _split_table(*vars(split).values(), earlier).to_parquet(folder / "split.parquet", index=False)
     for part in learned:
         if part is not None:
             part.save(folder)
@@ -52,8 +54,7 @@ def load_parts(folder: Path) -> dict[str, Any]:
     folder, manifest = folders.open_folder(folder)
     try:
         about = {key: manifest[key] for key in ABOUT}
-        if "unchecked" in manifest:  # format version 1 lacks it
-            about["unchecked"] = manifest["unchecked"]
+        about |= {key: manifest[key] for key in ("unchecked", "applied") if key in manifest}
         source = Source(*(about["input"][key] for key in ("name", "summary", "hashes")))
         graph = replace(
             load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source
@@ -61,10 +62,8 @@ def load_parts(folder: Path) -> dict[str, Any]:
         parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in STORED_TABLES}
         if "new_facts.parquet" in manifest["files"]:
             parts["stored_new_facts"] = pd.read_parquet(folder / "new_facts.parquet")
-        split, variables = (
-            _split(pd.read_parquet(folder / "split.parquet")),
-            about["settings"]["variables"],
-        )
+        *split, earlier = _parts(pd.read_parquet(folder / "split.parquet"))
+        variables = about["settings"]["variables"]
         if is_old := manifest["format_version"] == 1:
             rule_sets = migration.rule_sets(folder, graph, variables)
         else:
@@ -78,7 +77,8 @@ def load_parts(folder: Path) -> dict[str, Any]:
         **parts,
         **dict(zip(folders.RULE_SETS, rule_sets, strict=True)),
         "graph": graph,
-        "split": split,
+        "split": Split(*split),
+        "earlier": earlier,
         "variables": variables,
         "about": about,
         "model": Embedding.load(folder, graph) if about["training"] else None,
@@ -87,12 +87,12 @@ def load_parts(folder: Path) -> dict[str, Any]:
     }
 
 
-def _split_table(split: Split) -> pd.DataFrame:
-    parts = split.train, split.valid, split.test
+def _split_table(*parts: Facts) -> pd.DataFrame:
+    """Train, valid, test, and the facts of earlier records."""
     table = pd.DataFrame(np.concatenate(parts), columns=["subject", "relation", "object"])
-    return table.assign(part=np.repeat(np.arange(3, dtype=np.int8), [len(part) for part in parts]))
+    return table.assign(part=np.repeat(np.arange(4, dtype=np.int8), [len(part) for part in parts]))
 
 
-def _split(table: pd.DataFrame) -> Split:
+def _parts(table: pd.DataFrame) -> list[Facts]:
     facts = table[["subject", "relation", "object"]].to_numpy(np.int32)
-    return Split(*(facts[table["part"].to_numpy() == part] for part in range(3)))
+    return [facts[table["part"].to_numpy() == part] for part in range(4)]

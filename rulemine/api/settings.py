@@ -34,6 +34,14 @@ class RunSettings(WorkSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ApplySettings(WorkSettings):
+    out: str | None = option(
+        None, "The new run's folder; without it, one in reports/.", metavar="DIR"
+    )
+    no_metrics: bool = option(False, "Don't measure the predictors on GRAPH's test part.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class MineSettings(Settings):
     reuse: Any = option(None, "Take the model and the split of this run.", metavar="RUN")
     scheduler: Any = option(None, "Count on the Dask cluster at this address.", metavar="ADDRESS")

@@ -72,9 +72,9 @@ def split_facts(request: Request) -> Split:
     if request.training.model == "none" and running.no_metrics:
         return Split(graph.given.train, NO_FACTS, NO_FACTS)
     if request.reused:
-        return _only_given(request, request.reused.split, "the reused run held out no test facts")
+        return only_given(request, request.reused.split, "the reused run held out no test facts")
     if request.training.vectors:  # they may have been trained on any fact that we would hold out
-        return _only_given(request, graph.given, "--vectors needs a split with your own test file")
+        return only_given(request, graph.given, "--vectors needs a split with your own test file")
     with request.log.stage("read", "Splitting"):
         split, notices = split_graph(
             graph, seed=running.seed, heads=request.heads, with_test=not running.no_metrics
@@ -234,7 +234,7 @@ def _weak_rules(search: Search, mined: Mined, graph: Graph) -> RuleSet:
     return RuleSet.concat([short[copies_twins(short.paths, graph)], rules])
 
 
-def _only_given(request: Request, given: Split, why_no_test: str) -> Split:
+def only_given(request: Request, given: Split, why_no_test: str) -> Split:
     """The parts that are given, narrowed to the heads, and nothing drawn to fill a gap."""
     wanted = not request.running.no_metrics
     with_test, graph = wanted and len(given.test) > 0, replace(request.graph, parts=given)

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from rulemine.cli import asking, mining, sharing
+from rulemine.cli import applying, asking, mining, sharing
 from rulemine.cli.printing import say, use_ascii_fallback
 from rulemine.errors import RulemineError, without_passwords
 from rulemine.version import __version__
 
 COMMANDS = [
-    *(mining.describe, mining.mine, mining.train),
+    *(mining.describe, mining.mine, mining.train, applying.apply),
     *(asking.predict, asking.infer, asking.explain, asking.query, asking.violations),
     *(sharing.export, sharing.check, sharing.compress, sharing.expand),
 ]

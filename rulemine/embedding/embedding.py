@@ -1,6 +1,6 @@
 """A trained model with the names that its rows stand for: `run.model`."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from rulemine.embedding.scoring import Weights
 from rulemine.embedding.storage import read_tensors, write_tensors
 from rulemine.embedding.vectors.folder import Vectors
 from rulemine.errors import InputError, UnknownNameError
-from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
 
@@ -74,6 +74,11 @@ class Embedding:
         """A diagonal, an offset or a matrix, as the model has it."""
         return self.step_weights[2 * _trained(self.relations, name) + bool(inverse)].copy()
 
+    def covers(self, facts: Ints) -> Flags:
+        """Which facts have only names with weights."""
+        seen = [self.entities.seen, self.relations.seen, self.entities.seen]
+        return np.asarray((facts < seen).all(axis=1))
+
     def score_answers(self, entities: Ints, steps: Ints) -> Floats:
         """(queries, seen entities): how well each answers each query. Higher is better."""
         return self.weights.score_answers(entities, steps)
@@ -96,6 +101,16 @@ class Embedding:
             norm=self.weights.model.norm,
         )
 
+    def carried_to(self, graph: Graph, rows: Ints) -> Self:
+        """For a graph that has the same first relations, and whose first entities are `rows`."""
+        return replace(
+            self,
+            weights=replace(self.weights, entities=self.weights.entities[rows]),
+            entities=replace(graph.entities, seen=len(rows)),
+            relations=replace(graph.relations, seen=self.relations.seen),
+            about=self.about | {"carried": True},
+        )
+
     def save(self, folder: str | Path) -> None:
         tensors = {"entities": self.weights.entities, "steps": self.weights.steps}
         notes = {"about": self.about, "epochs": self.epochs, "notices": self.notices}
@@ -110,12 +125,12 @@ class Embedding:
         model = MODELS[notes["about"]["model"]](**notes["model"])
         weights = Weights(model, tensors["entities"], tensors["steps"])
         sizes = len(weights.entities), len(weights.steps) // 2
-        if sizes != (graph.entities.seen, graph.relations.seen):
+        if sizes != (graph.entities.seen, graph.relations.seen) and "carried" not in notes["about"]:
             raise InputError(
                 f"{path} has {sizes[0]:,} entities and {sizes[1]:,} relations, so it is the "
                 "model of another graph. Train the model again."
             )
-        names = graph.entities, graph.relations
+        names = replace(graph.entities, seen=sizes[0]), replace(graph.relations, seen=sizes[1])
         return cls(weights, *names, notes["about"], notes["epochs"], tuple(notes["notices"]))
 
 
@@ -123,7 +138,7 @@ def _trained(names: Names, name: object) -> int:
     number = names.number(name)
     if number >= names.seen:
         raise UnknownNameError(
-            f"The {names.kind} {name!r} is only in the held-out facts, so it has no weights."
+            f"The {names.kind} {name!r} is only in held-out or new facts, so it has no weights."
         )
     return number
 

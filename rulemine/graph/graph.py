@@ -1,13 +1,13 @@
 """A knowledge graph: a set of facts, their names, and the parts that the user split them into."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Floats, Ints, as_set
 from rulemine.graph.names import LABEL_PROPERTIES, Names
 from rulemine.graph.twins import twinned_relations
 from rulemine.graph.typed.schema import Schema
@@ -99,6 +99,12 @@ class Graph:
             return bool(self.schema.tables)
         relations = self.facts[self.literals[self.facts[:, 2]], 1]
         return not np.isin(relations, self.label_relations).all()
+
+    def with_facts(self, more: Facts) -> "Graph":
+        """With further facts among the same names, and so no longer in parts."""
+        if not len(more):
+            return self
+        return replace(self, facts=as_set(np.concatenate([self.facts, more])), parts=None)
 
     def all_seen(self, facts: Ints) -> Flags:
         """Which facts have only names that occur in train."""

@@ -72,6 +72,7 @@ class PredictionContext:
         self.graph: Graph = self.signatures.graph
         self.is_literal = self.graph.literals[: index.entity_count]
         self.occurs_once = self.is_literal & (adjacency.degrees() == 1)
+        self.in_no_fact = np.flatnonzero(adjacency.degrees() == 0)
         self.is_identifying = is_identifying(self.graph)
         sizes = adjacency.fan_sizes()
         is_loop = np.repeat(adjacency.fan_sources(), sizes) == adjacency.neighbour
@@ -146,7 +147,7 @@ class PredictionContext:
     def never_guessed(self, steps: Ints, entities: Ints, keys: Floats) -> Flags:
         """(queries, all entities): wrong types, labels, and values that occur once."""
         barred = np.zeros(keys.shape, bool)
-        barred[self.is_identifying[relation_of(steps)]] = True
+        barred[self.is_identifying[relation_of(steps)]] = barred[:, self.in_no_fact] = True
         if self.signatures.restricts:
             barred |= ~self.signatures.answers(entities, steps)[:, : keys.shape[1]]
             strong = key_digits(np.array(MIN_SCORE_TO_COPY)) * PLACE_VALUES[0]
@@ -157,9 +158,9 @@ class PredictionContext:
         return barred
 
     def _base_scores(self, steps: Ints, entities: Ints) -> Floats:
-        model, graph, count = self.model, self.graph, self.index.entity_count
-        seen = (entities < graph.entities.seen) & (relation_of(steps) < graph.relations.seen)
-        if model is not None and seen.all() and count == graph.entities.seen:
+        model, count, known = self.model, self.index.entity_count, self.model or self.graph
+        seen = (entities < known.entities.seen) & (relation_of(steps) < known.relations.seen)
+        if model is not None and seen.all() and count == known.entities.seen:
             return model.score_answers(entities, steps)
         base = np.zeros((len(entities), count), np.float32)
         for rows in runs(steps):

@@ -140,13 +140,13 @@ class Predictor:
 
     def relation_evidence(self, subjects: Ints, objects: Ints) -> tuple[Floats, Floats, Floats]:
         """(pairs, relations): the embedding's scores, the rules' keys, and the rules' strength."""
-        context, graph, index = self.context, self.context.graph, self.context.index
+        context, index = self.context, self.context.index
         base = np.zeros((len(subjects), len(index.relation_sizes)), np.float32)
-        seen = np.maximum(subjects, objects) < graph.entities.seen
         if context.model is not None:
+            seen = np.maximum(subjects, objects) < context.model.entities.seen
             with blas_threads(self.threads):
                 scores = context.model.score_relations(subjects[seen], objects[seen])
-            base[seen, : graph.relations.seen] = scores
+            base[seen, : scores.shape[1]] = scores
         keys, strength = np.zeros((2, *base.shape))
 
         def may_have(entities: Ints, step: int) -> Flags:

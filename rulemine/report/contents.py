@@ -23,3 +23,5 @@ class Contents:
     metrics_by_relation: pd.DataFrame
     history: pd.DataFrame | None
     """The training curve."""
+    weakened: pd.DataFrame | None = None
+    """Only an applied run has this."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rulemine.progress import counted, percent
 from rulemine.reasoning.examples import Examples
-from rulemine.report import names, sections, wording
+from rulemine.report import changes, names, sections, wording
 from rulemine.report.contents import Contents
 from rulemine.report.data import facts_data, page_data
 from rulemine.report.selection import HEADLINES, MAX_FACTS, cited_ranks, listed_rows
@@ -39,7 +39,8 @@ def render_report(
     lists = {"newFacts": new_facts, "conflicts": contents.conflicts}
     shown = {name: table.head(MAX_FACTS) for name, table in lists.items() if table is not None}
     cited = {name: cited_ranks(graph, findings.rules, table) for name, table in shown.items()}
-    rows = listed_rows(findings, np.concatenate(list(cited.values())))
+    weakened = [] if contents.weakened is None else [contents.weakened["rank"].head(MAX_FACTS)]
+    rows = listed_rows(findings, np.concatenate([*cited.values(), *weakened]))
     examples = dict(zip(rows.tolist(), find_examples(findings.rules[rows]), strict=False))
     data = page_data(contents, rows, examples, short)
     data |= {name: facts_data(table, cited[name]) for name, table in shown.items()}
@@ -92,6 +93,10 @@ def _template(name: str) -> jinja2.Template:
         "lengths": wording.lengths_searched,
         "settings": wording.public_settings,
         "notices": wording.public_notices,
+        "weakened_summary": changes.weakened_summary,
+        "weakening": changes.weakening,
+        "conflicts_summary": changes.conflicts_summary,
+        "conflict_sentence": changes.conflict_sentence,
     }
     return environment.get_template(name)
 

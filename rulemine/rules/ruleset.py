@@ -128,6 +128,17 @@ class RuleSet:
         """The highest entity number that any rule names, or -1."""
         return int(-2 - self.literals[~_is_bound(self.literals)][:, ::2].min(initial=-1))
 
+    @property
+    def constants(self) -> Ints:
+        """The entities that any rule names."""
+        return np.unique(-2 - self.literals[_is_constant(self.literals)])
+
+    def renumbered(self, entities: Ints) -> Self:
+        """For a graph in which entity e is `entities[e]`."""
+        literals, is_constant = self.literals.copy(), _is_constant(self.literals)
+        literals[is_constant] = -2 - entities[-2 - literals[is_constant]]
+        return replace(self, literals=literals)
+
     @cached_property
     def paths(self) -> Paths:
         """Each rule's path from its head's subject to its object; of no steps where it has none."""
@@ -212,6 +223,11 @@ def _namer(graph: Graph, labels: bool) -> Callable[[Literal[int]], Literal[str]]
 def _is_bound(literals: Ints) -> Flags:
     orderings = [-2 - OPERATORS.index(operator) for operator in ORDERINGS]
     return np.isin(literals[..., 1], orderings) & (literals[..., 2] < 0)
+
+
+def _is_constant(literals: Ints) -> Flags:
+    """For each part of each literal, whether it is an entity."""
+    return (literals < ANY_TERM) & [True, False, True] & ~_is_bound(literals)[..., None]
 
 
 def _encoded(rule: Rule[int], bounds: dict[str, int]) -> list[tuple[int, int, int]]:

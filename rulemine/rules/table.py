@@ -43,7 +43,7 @@ def rule_table(rules: RuleSet, graph: Graph) -> pd.DataFrame:
     table = table.reindex(columns=[*BEFORE_STEPS, *steps, *AFTER_STEPS]).astype(TYPES)
     if graph.relations.has_labels or (graph.entities.has_labels and not rules.is_path.all()):
         table["rule_name"] = rules.texts(graph, labels=True)
-    return table.join(rules.measures.filter(regex="^given_"))
+    return table.join(rules.measures.filter(regex="^given_|^weakened$"))
 
 
 def ranked(rules: RuleSet, graph: Graph, by: str) -> RuleSet:

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, chunks, positions, row_keys
 from rulemine.graph.graph import Fact
 from rulemine.graph.steps import forwards
@@ -33,6 +34,8 @@ class Blanks:
     matcher: Matcher
     """Both are of every fact."""
     rules: RuleSet
+    asked: Adjacency | None = None
+    """The facts whose blanks are wanted, if the evidence has more records or fewer values."""
 
     def __post_init__(self) -> None:
         self.graph, self._column = self.signatures.graph, cache(self._find_column)
@@ -83,7 +86,11 @@ class BlankColumn:
 
     @cached_property
     def blanks(self) -> Ints:
-        return self.cells.subjects[self.cells.recorded == BLANK]
+        blanks = self.cells.subjects[self.cells.recorded == BLANK]
+        if (asked := self.owner.asked) is None:
+            return blanks
+        values = asked.neighbour_counts(blanks, forwards(self.relation))
+        return blanks[(values == 0) & (asked.degrees(blanks) > 0)]
 
     @cached_property
     def model(self) -> ColumnModel:

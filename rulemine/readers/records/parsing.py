@@ -48,7 +48,9 @@ def parse_tables(sources: Sequence[RecordTable], settings: ReadSettings) -> list
     return tables
 
 
-def parse_as_stored(source: RecordTable, stored: TableSchema, missing: Sequence[str]) -> EncodedTable:
+def parse_as_stored(
+    source: RecordTable, stored: TableSchema, missing: Sequence[str]
+) -> EncodedTable:
     """With the kinds and conventions of an earlier reading, which had all of these columns."""
     known, columns = {column.name: column for column in stored.stored}, []
     for typed in _as_typed(source, missing):
@@ -101,4 +103,6 @@ def _respelled(typed: EncodedColumn, values: Values, others: Iterable[Convention
         localised = is_localised(texts, values)
         merged = encode_column(typed.name, values.texts)
         texts, codes = merged.texts, np.append(merged.codes, np.int32(BLANK))[codes]
-    return EncodedColumn(typed.name, texts, codes, values.kind, values.caveat, localised, conventions)
+    return EncodedColumn(
+        typed.name, texts, codes, values.kind, values.caveat, localised, conventions
+    )

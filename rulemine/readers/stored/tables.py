@@ -64,7 +64,10 @@ def _renamed(source: RecordTable, stored: TableSchema, settings: ReadSettings) -
     notices = [
         f"{source.origin} {what}: {quote_list(names, NAMES_SHOWN)}."
         for names, what in [
-            (missing, f"lacks {counted(len(missing), 'column')} of the run's, whose rules lie idle"),
+            (
+                missing,
+                f"lacks {counted(len(missing), 'column')} of the run's, whose rules lie idle",
+            ),
             (new, f"has {counted(len(new), 'new column')}, left out since no rule knows of any"),
         ]
         if names

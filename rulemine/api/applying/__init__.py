@@ -1,0 +1,1 @@
+"""`apply`: a run's rules, model and predictors, taken to other facts."""

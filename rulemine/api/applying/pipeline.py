@@ -1,0 +1,211 @@
+"""From a Run and other facts to a Run. Nothing here searches for rules or fits a predictor."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulemine.api import stages
+from rulemine.api.applying.alignment import Aligned, align
+from rulemine.api.applying.reading import read_again, reading_settings, relation_notices
+from rulemine.api.describing import give_account
+from rulemine.api.pipeline import STAGES, input_summary
+from rulemine.api.request import Request, destination
+from rulemine.api.run import Run
+from rulemine.api.settings import ApplySettings, RunSettings
+from rulemine.embedding.embedding import Embedding
+from rulemine.embedding.settings import TrainSettings
+from rulemine.evaluation.heldout import with_heldout
+from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
+from rulemine.evaluation.ranks import NO_RANKS
+from rulemine.graph.arrays import NO_FACTS, Facts, among, as_set
+from rulemine.graph.graph import Graph, Split
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.typed.types import Signatures
+from rulemine.matching.matcher import Matcher
+from rulemine.matching.workers import Threads
+from rulemine.mining.settings import SearchSettings
+from rulemine.options import refuse_unknown
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.predictor import Predictor, PredictorWeights
+from rulemine.progress import Log
+from rulemine.readers.settings import ReadSettings, RereadSettings
+from rulemine.reasoning.changes import (
+    Counts,
+    as_mined,
+    recorded_facts,
+    recount,
+    with_new_counts,
+    with_weakening,
+)
+from rulemine.reasoning.worklists.conflicts import find_conflicts
+from rulemine.rules.measures import RuleFilter
+from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.settings import Thresholds
+from rulemine.version import __version__
+
+
+def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
+    refuse_unknown(options, ApplySettings, ReadSettings)
+    work, reading = ApplySettings.pick(options), reading_settings(run, options)
+    log = Log(work.quiet)
+    with log.stage("read", "Reading"):
+        read = read_again(source, reading)
+        notices = relation_notices(run.graph, read)
+        aligned = align(run, read, reading.earlier)
+    give_account(read, log)
+    log.notice([*notices, *aligned.notices])
+    request, graph = _request(run, aligned.graph, work, reading, log), aligned.graph
+    model, weights = _carried(run, aligned, request)
+    with log.stage("mine", "Counting rules"):
+        rules = _recounted(run, aligned, request)
+    split, ranks, rules = _measured(request, rules, model, weights)
+    with log.stage("report", "Looking for conflicts"):
+        conflicts, unchecked = _conflicts(run, aligned, request, rules)
+    applied = Run(
+        graph=graph,
+        earlier=aligned.earlier,
+        split=split,
+        model=model,
+        weights=weights,
+        variables=run.variables,
+        about=_about(run, request, split, model, weights) | {"unchecked": unchecked},
+        rule_set=rules,
+        candidate_set=run.candidate_set[:0],
+        conflicts=conflicts,
+        metrics=metrics_table(ranks),
+        metrics_by_relation=graph.with_labels(
+            metrics_by_relation(ranks, graph), relation="relation"
+        ),
+        metrics_by_category=metrics_by_category(ranks, split.train),
+    )
+    return applied.saved_in(request.out, quiet=work.quiet) if request.out else applied
+
+
+def _request(
+    run: Run, graph: Graph, work: ApplySettings, reading: RereadSettings, log: Log
+) -> Request:
+    running = RunSettings.pick(vars(work) | {"head": run.about["settings"]["head"]})
+    heads = [graph.relations.number(head) for head in running.head]
+    return Request(
+        graph=graph,
+        heads=np.unique(heads) if heads else None,
+        out=destination(running, f"{graph.source.name}-applied", log),
+        reused=None,
+        scheduler=None,
+        typed=frozenset(reading.typed),
+        running=running,
+        reading=reading,
+        training=TrainSettings(),
+        searching=SearchSettings(variables=run.variables),
+        thresholds=Thresholds.pick(run.about["settings"]),
+        log=log,
+    )
+
+
+def _matcher(request: Request, facts: Facts, *, with_unseen: bool = True) -> Matcher:
+    """It covers the names that have no facts too, or at least those that train has."""
+    graph = request.graph
+    sizes = (len(n) if with_unseen else n.seen for n in (graph.entities, graph.relations))
+    index = GraphIndex(facts, *sizes)
+    return Matcher(index, request.searching.distinct, Threads(request.threads), graph.values)
+
+
+def _carried(
+    run: Run, aligned: Aligned, request: Request
+) -> tuple[Embedding | None, PredictorWeights | None]:
+    """The model with the vectors of the entities that remain, if any do, and the predictors."""
+    graph, weights = aligned.graph, run.fitted_weights(request.threads, request.running.quiet)
+    if run.model is None:
+        return None, weights
+    if new := graph.entities.seen - len(aligned.vectors):
+        request.log.say(
+            f"{new:,} of the {graph.entities.seen:,} entities are new, and so have no vector."
+        )
+    if not len(aligned.vectors):
+        return None, weights and PredictorWeights(weights.rules)
+    return run.model.carried_to(graph, aligned.vectors), weights
+
+
+def _recounted(run: Run, aligned: Aligned, request: Request) -> RuleSet:
+    graph, rules = aligned.graph, run.rule_set.renumbered(aligned.entities)
+
+    def count(facts: Facts) -> Counts:
+        matcher, log = _matcher(request, facts), request.log
+        return recount(matcher, rules, lambda done: log.progress("Counting rules", done, ""))
+
+    own, known = count(graph.given.train), as_set(np.vstack([graph.given.train, aligned.earlier]))
+    before = aligned.renumbered(np.vstack([run.graph.given.train, run.earlier]))
+    shared = known[among(known, before)]
+    now = count(known) if len(aligned.earlier) else own
+    common = now if len(shared) == len(known) else count(shared) if len(shared) else None
+    was_functional = run.matcher.index.is_functional
+    return with_weakening(with_new_counts(rules, own), rules, was_functional, now, common)
+
+
+def _measured(
+    request: Request, rules: RuleSet, model: Embedding | None, weights: PredictorWeights | None
+) -> tuple[Split, pd.DataFrame, RuleSet]:
+    """On the graph's own test part, if it has one."""
+    graph = request.graph
+    if request.running.no_metrics or not len(graph.given.test):
+        return Split(graph.given.train, graph.given.valid, NO_FACTS), NO_RANKS, rules
+    split = stages.only_given(request, graph.given, "")
+    if weights is None:
+        request.log.notice(["There are no metrics: the run has no predictors."])
+        return split, NO_RANKS, rules
+    on_train = _matcher(request, split.train, with_unseen=False)
+    context = PredictionContext(Signatures(graph, split.train), on_train, weights.rules, model)
+    ranks = stages.rank_test_facts(request, split, Predictor(context, weights, request.threads))
+    with request.log.stage("evaluate", "Checking the rules on held-out facts"):
+        exact, rule_filter = rules.column("exact"), RuleFilter(request.thresholds)
+        firing = rules.assign(exact=exact & (rules.column("support") > 0))
+        rules = with_heldout(firing, on_train, graph, split, rule_filter).assign(exact=exact)
+    return split, ranks, rules
+
+
+def _conflicts(
+    run: Run, aligned: Aligned, request: Request, rules: RuleSet
+) -> tuple[pd.DataFrame, list[str]]:
+    """Rules are trusted as they were mined, so that many new errors can't excuse each other."""
+    graph, old = aligned.graph.with_facts(aligned.earlier), run.graph
+    table, unchecked = find_conflicts(graph, _matcher(request, graph.facts), as_mined(rules))
+    cells, had = (
+        recorded_facts(graph, table),
+        aligned.renumbered(recorded_facts(old, run.conflicts)),
+    )
+    table = table.assign(new=~among(cells, had))[among(cells, aligned.graph.facts)]
+    table = table.sort_values("new", ascending=False, kind="stable", ignore_index=True)
+    present = {*graph.relations.ids[np.unique(aligned.graph.facts[:, 1])]}
+    return table, [relation for relation in unchecked if relation in present]
+
+
+def _about(
+    run: Run,
+    request: Request,
+    split: Split,
+    model: Embedding | None,
+    weights: PredictorWeights | None,
+) -> dict[str, Any]:
+    graph, before = request.graph, run.about.get("applied", {})
+    reading = vars(ReadSettings.pick(vars(request.reading)))
+    about = run.about | {
+        "rulemine": __version__,
+        "settings": run.about["settings"] | reading | {"threads": request.threads},
+        "input": run.about["input"] | input_summary(graph),
+        "split": {part: len(facts) for part, facts in vars(split).items()},
+        "training": model and model.about,
+        "search": run.about["search"] | {"counted_on": "train" if graph.parts else "all facts"},
+        "predictors": weights and weights.about,
+        "applied": {
+            "run": run.about["input"]["name"],
+            "times": before.get("times", 0) + 1,
+            "options": sorted(request.typed),
+            "schema": asdict(request.reading.earlier),
+        },
+        "notices": request.log.notices,
+        "seconds": dict.fromkeys(STAGES, 0.0) | request.log.seconds,
+    }
+    return dict(json.loads(json.dumps(about, default=str)))  # as a loaded run has it

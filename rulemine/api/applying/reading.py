@@ -1,0 +1,72 @@
+"""Reading new data as a run's was read, and refusing what has another schema."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rulemine.api.run import Run
+from rulemine.errors import InputError, OptionError
+from rulemine.graph.graph import Graph
+from rulemine.graph.typed.schema import Schema
+from rulemine.options import flag
+from rulemine.progress import counted
+from rulemine.readers.read import read_with
+from rulemine.readers.settings import ReadSettings, RereadSettings
+from rulemine.readers.tables.grid import quote_list
+
+NAMES_SHOWN = 5
+OF_THE_FILE = ("sheet", "input_format", "encoding", "columns", "where", "header")
+"""The options that may not fit a file that was saved another way."""
+
+
+def reading_settings(run: Run, options: Mapping[str, Any]) -> RereadSettings:
+    """The run's own, but for those that are given. The schema is always that which was mined."""
+    stored, applied = dict(run.about["settings"]), run.about.get("applied", {})
+    if not Path(stored.get("names") or "").is_file():  # known names keep their labels anyway
+        stored["names"] = None
+    typed = {
+        f.name: options[f.name] for f in fields(ReadSettings) if options.get(f.name) is not None
+    }
+    schema = Schema.from_json(json.dumps(applied["schema"])) if applied else run.graph.schema
+    anew = sorted({*typed, *applied.get("options", ())})
+    return RereadSettings.pick(stored | typed | {"schema": schema, "typed": anew})
+
+
+def read_again(source: Any, settings: RereadSettings) -> Graph:
+    if source is None:
+        raise OptionError("apply needs a GRAPH: the facts to take the run's rules to.")
+    try:
+        return read_with(source, settings)
+    except (InputError, OptionError) as error:
+        plain = vars(ReadSettings())
+        inherited = [n for n in OF_THE_FILE if getattr(settings, n) != plain[n]]
+        if not (flags := [flag(name) for name in inherited if name not in settings.typed]):
+            raise
+        hint = f"It is read with the run's own {' and '.join(flags)}, unless you give another."
+        raise type(error)(f"{error} {hint}") from error
+
+
+def relation_notices(old: Graph, new: Graph) -> list[str]:
+    """Of the relations that one has and the other lacks. Readers tell of tables and columns."""
+    ours, theirs = (g.relations.index[np.unique(g.facts[:, 1])] for g in (old, new))
+    if old.schema.tables and new.schema.tables and len(theirs.intersection(old.relations.index)):
+        return []
+    added, lost = theirs.difference(old.relations.index), ours.difference(theirs)
+    if 2 * (len(theirs) - len(added)) < min(len(ours), len(theirs)):
+        raise InputError(
+            f"{new.source.name} has another schema than the run: it has the relations "
+            f"{quote_list([*added], NAMES_SHOWN)}, and the run has "
+            f"{quote_list([*lost], NAMES_SHOWN)}. Give it the run's names, or mine it on its own."
+        )
+    return [
+        f"{words}: {quote_list([*names], NAMES_SHOWN)}."
+        for names, words in [
+            (lost, f"The new facts lack {counted(len(lost), 'relation')} of the run's"),
+            (added, f"No rule knows of {counted(len(added), 'new relation')}"),
+        ]
+        if len(names)
+    ]

@@ -1,0 +1,48 @@
+"""What changed when a run was applied, in words for the terminal and the page."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from rulemine.progress import counted, percent
+
+
+def weakened_summary(weakened: pd.DataFrame, rules: int) -> str:
+    if weakened.empty:
+        return f"None of {counted(rules, 'rule')} weakened by more than chance."
+    count = (weakened["similar"] + 1).sum()
+    return (
+        f"{counted(len(weakened), 'finding')} weakened by more than chance "
+        f"({count:,} of {counted(rules, 'rule')})."
+    )
+
+
+def weakening(row: Mapping[Hashable, Any]) -> str:
+    """Of a row of `Run.weakened`."""
+    before, since = (
+        f"{percent(row[f'hits_{when}'] / row[f'cases_{when}'])} of {row[f'cases_{when}']:,}"
+        for when in ("before", "since")
+    )
+    now = f"{since} new ones" if row["are_added_cases"] else f"{since} now"
+    return f"It held in {before} cases, and holds in {now}."
+
+
+def conflicts_summary(conflicts: pd.DataFrame) -> str:
+    new = int(conflicts["new"].sum())
+    known = f", beside {len(conflicts) - new:,} that the run had" * (len(conflicts) > new)
+    return f"{counted(new, 'new conflict') if new else 'No new conflict'}{known}."
+
+
+def conflict_sentence(row: Mapping[Hashable, Any]) -> str:
+    """Of a row of conflicts or of violations."""
+    subject, relation, expected, recorded = (
+        row.get(f"{part}_name", row[part])
+        for part in ("subject", "relation", "expected", "recorded")
+    )
+    if isinstance(row.get("table"), str):
+        shown = f" ({subject})" if subject != row["subject"] else ""
+        subject, relation = f"{row['table']} {row['key']}{shown}", row["column"]
+    if row.get("status") == "missing":
+        return f"{subject} lacks {relation} {expected}"
+    return f"{subject} has {relation} {recorded}, not {expected}"
