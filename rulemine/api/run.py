@@ -253,8 +253,12 @@ class Run(KnowledgeBase):
             )
 
     def _rules_to_check(self) -> RuleSet:
-        leaders = self.findings.rules[self.findings.leaders_by_head]
-        return reliable(as_mined(leaders), self.graph, self.matcher.index)
+        """As they were mined: a rule that new errors break is the one to check."""
+        if "applied" in self.about:
+            findings = Findings.of(self.graph, self.matcher, as_mined(self.rule_set))
+        else:
+            findings = self.findings
+        return reliable(findings.rules[findings.leaders_by_head], self.graph, self.matcher.index)
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None

@@ -196,7 +196,7 @@ def test_northwinds_last_orders_show_their_errors_and_get_their_blanks(shared, t
         truth = last.sample(15, random_state=0).set_index("OrderID")["ShipCountry"]
         wrong, blank = truth[:5].map(lambda c: "Spain" if c == "France" else "France"), truth[5:]
         changes = [(country, key) for key, country in wrong.items()] + [
-            (None, k) for k in blank.keys()
+            (None, k) for k in blank.index
         ]
         database.executemany("UPDATE Orders SET ShipCountry = ? WHERE OrderID = ?", changes)
         first = int(last["OrderID"].min())

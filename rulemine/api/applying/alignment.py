@@ -138,7 +138,7 @@ def _notices(
     if partial := {table.name: count for table, count in earlier.items() if table.name in own}:
         notices.append(
             f"The new data lacks most of the run's records of {quote_list([*partial], 5)}, so it "
-            f"is taken to add to them. Those {sum(partial.values()):,} are evidence for conflicts and "
-            "blanks, but are not counted in rules.csv."
+            f"is taken to add to them. Those {sum(partial.values()):,} are evidence for "
+            "conflicts and blanks, but are not counted in rules.csv."
         )
     return notices

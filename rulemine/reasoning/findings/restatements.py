@@ -66,6 +66,6 @@ def _agree(one: Floats, other: Floats) -> Flags:
 
 def _standardised(picks: Floats) -> Floats:
     """So that the product of two rows is their correlation; 0 for a row that picks too few."""
-    centred = picks - picks.mean(axis=1, keepdims=True)
+    centred = picks - picks.sum(axis=1, keepdims=True) / max(picks.shape[1], 1)
     centred[picks.sum(axis=1) < MIN_ENTITIES] = 0
     return np.asarray(centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9))
