@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.graph.arrays import Flags, Ints
 from rulemine.matching.grouping import single_values
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.blanks.votes import one_valued_columns
@@ -25,7 +25,10 @@ def empty_groups(matcher: Matcher, records: Ints, is_filled: Flags) -> tuple[Int
         values = single_values(index.adjacency, records, column)
         rows = np.flatnonzero(values >= 0)
         groups, distinct = pd.factorize(values[rows])
-        sizes, filled = np.bincount(groups), np.bincount(groups, is_filled[rows])
+        sizes, filled = (
+            np.bincount(groups),
+            np.bincount(groups[is_filled[rows]], minlength=len(distinct)),
+        )
         rows = rows[_is_empty_by_nature(sizes, filled, SIGNIFICANCE / len(columns))[groups]]
         rows = rows[~is_category[rows]]
         has_few = len(distinct) <= max(MAX_CATEGORIES, np.sqrt(len(records)))
@@ -34,7 +37,7 @@ def empty_groups(matcher: Matcher, records: Ints, is_filled: Flags) -> tuple[Int
     return found, is_category
 
 
-def _is_empty_by_nature(sizes: Ints, filled: Floats, significance: float) -> Flags:
+def _is_empty_by_nature(sizes: Ints, filled: Ints, significance: float) -> Flags:
     """By a zero-inflated binomial model (Hall 2000), if it beats blanks that fall at random.
 
     So where countries have a state in all records or in none, one record speaks for its country.

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints, run_starts
+from rulemine.graph.arrays import Flags, Floats, Ints, run_starts
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.grouping import BLANK
 from rulemine.matching.matcher import Matcher
@@ -27,6 +27,7 @@ from rulemine.prediction.blanks.votes import (
     Votes,
 )
 from rulemine.rules.measures import best_per_head, utility
+from rulemine.rules.rule import constants_of
 from rulemine.rules.ruleset import RuleSet
 
 FITTED_CELLS = 5000
@@ -45,7 +46,9 @@ class Candidates(NamedTuple):
     values: Ints
     probabilities: Floats
     rules: Ints
-    """The model's number for the rule that predicts it most strongly, or NO_RULE."""
+    """The model's number for the rule that is the best reason for it, or NO_RULE."""
+    is_general: Flags
+    """Whether a rule that names no value predicts it."""
     totals: Floats
     """For each cell. A value that has no vote has its frequency over this."""
 
@@ -72,7 +75,7 @@ class Features(NamedTuple):
         sums = np.bincount(self.candidates, weights[self.weights] * self.log_odds, len(self.rows))
         raised = self.frequencies * np.exp(sums.clip(max=300))
         totals = 1 + np.bincount(self.rows, raised - self.frequencies, cell_count)
-        return sums, raised / totals[self.rows], totals
+        return np.asarray(sums, float), raised / totals[self.rows], np.asarray(totals, float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +104,24 @@ class ColumnModel:
         features = self._features(Cells(blanks, np.full(len(blanks), BLANK)))
         _, probabilities, totals = features.scores(self.weights, len(blanks))
         # A rule of the run is a better reason than any branch of the forest.
-        is_listed = np.array([*(not isinstance(v, ForestVoter) for v in self.voters), False])
-        merits = np.where(is_listed[features.weights], features.log_odds, 1e-9)
+        precisions = [
+            1e-9 if isinstance(v, ForestVoter) else v.counted.precision for v in self.voters
+        ]
+        merits = np.append(precisions, 0)[features.weights] * features.log_odds
         merits *= features.rules != NO_RULE
         best, rules = np.zeros(len(probabilities)), np.full(len(probabilities), NO_RULE)
         np.maximum.at(best, features.candidates, merits)
         leads = (merits > 0) & (merits == best[features.candidates])
         numbers = features.rules * len(self.voters) + features.weights
         rules[features.candidates[leads]] = numbers[leads]
-        return Candidates(features.rows, features.values, probabilities, rules, totals)
+        general = [
+            n
+            for n, voter in enumerate(self.voters)
+            if not isinstance(voter, ForestVoter) and not constants_of(voter.counted.rule)
+        ]
+        is_general = np.zeros(len(probabilities), bool)
+        is_general[features.candidates[np.isin(features.weights, general) & (merits > 0)]] = True
+        return Candidates(features.rows, features.values, probabilities, rules, is_general, totals)
 
     def rule(self, number: int) -> CountedRule:
         return self.voters[number % len(self.voters)].rule(number // len(self.voters))

@@ -152,10 +152,10 @@ class BlankColumn:
         """Where the relation doesn't apply, every value has probability 0.
 
         Records of one day or one customer may be blank together by accident, so there a nearly
-        certain value stands.
+        certain value stands, if its rule is a general one: it names no value.
         """
         found, best = self.model.candidates(blanks), np.zeros(len(blanks))
-        np.maximum.at(best, found.rows, found.probabilities * (found.rules != NO_RULE))
+        np.maximum.at(best, found.rows, found.probabilities * found.is_general)
         rows = np.searchsorted(self.cells.subjects, blanks)
         columns, is_category = (part[rows] for part in self._empty_groups)
         applies = (columns == NO_COLUMN) | (~is_category & (best >= NEARLY_CERTAIN))

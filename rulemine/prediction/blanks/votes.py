@@ -45,6 +45,10 @@ class CountedRule(NamedTuple):
     tried: int
     """Its predictions for filled cells."""
 
+    @property
+    def precision(self) -> float:
+        return self.right / (self.tried + 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
