@@ -7,6 +7,7 @@ import pytest
 import rulemine
 from rulemine.errors import OptionError, UnknownNameError
 from rulemine.prediction.candidates import LISTED
+from rulemine.prediction.queries import Queries, in_rounds
 from tests.graphs import planted
 
 FACT = ["subject", "relation", "object"]
@@ -55,6 +56,39 @@ def test_infer_predict_and_explain_agree_on_a_probability(sample_run, inferred):
         predicted = sample_run.predict(s, r, top=LISTED).set_index("object")["probability"]
         assert predicted[o] == pytest.approx(probability, rel=1e-3)
         assert sample_run.explain(s, r, o).probability == pytest.approx(probability, rel=1e-3)
+
+
+def test_a_fact_has_the_same_probability_from_its_object(sample_run, inferred):
+    for s, r, o, probability in inferred[[*FACT, "probability"]].to_numpy()[:100:20]:
+        predicted = sample_run.predict(None, r, o).set_index("subject")["probability"]
+        followed = sample_run.query(o, f"^{r}", top=500).set_index("answer")["probability"]
+        assert predicted.is_monotonic_decreasing
+        assert [predicted[s], followed[s]] == pytest.approx([probability] * 2, rel=1e-3)
+
+
+def test_infer_stops_where_its_guesses_are_far_below_the_best(sample_run, inferred):
+    default = sample_run.infer()
+    assert 50 < len(default) < 400
+    assert default["probability"].min() > default["probability"][:10].mean() / 4
+    assert len(as_set(default.head(100)) & as_set(inferred.head(100))) >= 95
+    likely = sample_run.infer(min_probability=0.5)
+    assert as_set(likely) == as_set(inferred.query("probability >= 0.5"))
+
+
+def test_a_one_valued_relation_gets_one_value(sample_run):
+    inferred = sample_run.infer(relation="BornInCity", top=500)
+    assert len(inferred) and inferred["subject"].is_unique
+
+
+def test_queries_are_spent_on_the_steps_with_the_best_answers():
+    steps, weights = np.repeat(np.arange(20), 200), np.tile(np.linspace(1, 0, 200), 20)
+    queries, best = Queries(steps, np.arange(4000), np.ones(4000), weights), np.zeros(4000)
+    asked = []
+    for rows in in_rounds(queries, best, 1000):
+        best[rows] = np.where(steps[rows] == 7, 0.9, 0.1)
+        asked += rows.tolist()
+    assert len(set(asked)) == len(asked) < 1200
+    assert set(range(1400, 1600)) <= set(asked)
 
 
 def test_infer_gives_no_second_birthplace(sample_run):
