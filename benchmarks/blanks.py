@@ -16,7 +16,7 @@ import rulemine
 TABLES = DATA.parent / "tables"
 SHARES, SEEDS = (0.1, 0.3, 0.5), 8
 OPTIONS = {"model": "none", "no_metrics": True}
-"""The same rules fill a column with or without them."""
+"""Blanks are filled by rules, so no model is needed."""
 
 
 def filled(graph: object, column: str, truth: pd.Series) -> list[float]:

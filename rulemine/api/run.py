@@ -169,7 +169,7 @@ class Run(KnowledgeBase):
 
     @cached_property
     def _blanks(self) -> Blanks:
-        rules = RuleSet.concat([as_mined(self.rule_set), self._context.rules.as_rule_set()])
+        rules = RuleSet.concat([as_mined(self.rule_set), self._weak_rules])
         rules = rules[rules.unique_rows()]
         if "applied" not in self.about:
             return Blanks(self.signatures, self.matcher, rules)

@@ -59,6 +59,13 @@ def test_the_probability_is_the_share_that_is_right_however_many_are_blank(share
     assert inferred["reason"].str.contains(", by the rule ").all()
 
 
+def test_a_column_that_is_nearly_all_blank_is_filled_where_a_like_record_is():
+    table = blanked(truth := parcels(), 0.92, "city", "colour")
+    facts = mine(parcel=table).infer()
+    has_witness = table["zip"].isin(table.dropna(subset="city")["zip"])
+    assert right(facts, truth).sum() == len(facts) == (has_witness & table["city"].isna()).sum()
+
+
 def test_every_blank_that_is_filled_well_is_listed(run):
     assert len(run.infer()) > 1100
     assert len(run.infer(top=7)) == 7

@@ -16,7 +16,7 @@ from rulemine.graph.arrays import Flags, Floats, Ints, run_starts
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.grouping import BLANK
 from rulemine.matching.matcher import Matcher
-from rulemine.prediction.blanks.forest import ForestVoter
+from rulemine.prediction.blanks.forest import MAX_COLUMNS, ForestVoter
 from rulemine.prediction.blanks.votes import (
     NO_RULE,
     Cells,
@@ -25,16 +25,20 @@ from rulemine.prediction.blanks.votes import (
     Frequencies,
     HornVoter,
     Votes,
+    one_valued_columns,
 )
 from rulemine.rules.measures import best_per_head, utility
-from rulemine.rules.rule import constants_of
+from rulemine.rules.rule import constants_of, dependency
 from rulemine.rules.ruleset import RuleSet
 
 FITTED_CELLS = 5000
 RULES_PER_KIND = {"path": 20, "refined": 10, "dependency": 12, "value": 200}
 STRONGEST_DEVIATION, RULE_DEVIATION = 0.5, 0.1
 """Of the Gaussian priors on the weights. The second was chosen on the Titanic."""
-SIGNIFICANCE = 0.01
+SIGNIFICANCE, NEARLY_CERTAIN = 0.01, 0.9
+SPARSE = 0.25
+"""Blanks lower a rule's confidence. With fewer filled cells than this share, mining may have
+dropped a dependency for that alone."""
 
 Voter = HornVoter | DependencyVoter | ForestVoter
 
@@ -48,7 +52,7 @@ class Candidates(NamedTuple):
     rules: Ints
     """The model's number for the rule that is the best reason for it, or NO_RULE."""
     is_general: Flags
-    """Whether a rule that names no value predicts it."""
+    """Whether it follows from a rule that names no value and nearly always holds."""
     totals: Floats
     """For each cell. A value that has no vote has its frequency over this."""
 
@@ -88,12 +92,15 @@ class ColumnModel:
 
     @classmethod
     def fit(
-        cls, signatures: Signatures, matcher: Matcher, rules: RuleSet, relation: int, filled: Cells
+        cls, signatures: Signatures, matcher: Matcher, rules: RuleSet, relation: int, every: Cells
     ) -> Self:
+        filled = Cells(*(part[every.recorded >= 0] for part in every))
         frequencies = Frequencies.of(filled.recorded, matcher.index.entity_count)
         some = np.sort(np.random.default_rng(0).permutation(len(filled.subjects))[:FITTED_CELLS])
         cells = Cells(filled.subjects[some], filled.recorded[some])
         voters = _voters(matcher, rules[rules.heads == relation], cells, frequencies)
+        if len(filled.subjects) < SPARSE * len(every.subjects):
+            voters += _unlisted_dependencies(matcher, relation, cells, frequencies, voters)
         weights = np.append(np.zeros(len(voters)), 1)
         if voters and (forest := ForestVoter.fit(matcher, relation, cells, frequencies)):
             voters, weights = [*voters, forest], np.append(weights, 0)
@@ -117,7 +124,9 @@ class ColumnModel:
         general = [
             n
             for n, voter in enumerate(self.voters)
-            if not isinstance(voter, ForestVoter) and not constants_of(voter.counted.rule)
+            if not isinstance(voter, ForestVoter)
+            and voter.counted.precision >= NEARLY_CERTAIN
+            and not constants_of(voter.counted.rule)
         ]
         is_general = np.zeros(len(probabilities), bool)
         is_general[features.candidates[np.isin(features.weights, general) & (merits > 0)]] = True
@@ -172,8 +181,6 @@ class ColumnModel:
 
 def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> list[Voter]:
     """Each kind's most useful rules. One that mining didn't test must beat guessing here."""
-    from scipy.special import bdtrc
-
     rules = rules[rules.head_constants[:, 0] < 0]
     utilities = utility(rules.column("support"), rules.column("body_size"))
     order = best_per_head(rules.heads, utilities, np.inf)
@@ -186,7 +193,25 @@ def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> 
         if rule.is_dependency:
             voters.append(DependencyVoter.fit(matcher, rule, cells, of))
         elif voter := HornVoter.fit(matcher, rule, cells, of):
-            by_chance = bdtrc(voter.counted.right - 1, voter.counted.tried, voter.guess_rate)
-            if p_value < 1 or by_chance < SIGNIFICANCE / RULES_PER_KIND["path"]:
+            if p_value < 1 or _beats(voter.counted, voter.guess_rate):
                 voters.append(voter)
     return voters
+
+
+def _unlisted_dependencies(
+    matcher: Matcher, relation: int, cells: Cells, of: Frequencies, listed: list[Voter]
+) -> list[Voter]:
+    """Those on one column that make under half the errors of guessing the commonest value."""
+    columns = one_valued_columns(matcher.index, cells.subjects)[:MAX_COLUMNS].tolist()
+    known = [voter.rule(0).rule for voter in listed]
+    rules = [dependency([column], relation) for column in columns if column != relation]
+    voters = (DependencyVoter.fit(matcher, rule, cells, of) for rule in rules if rule not in known)
+    return [v for v in voters if _beats(v.counted, (1 + of.counts.max() / of.counts.sum()) / 2)]
+
+
+def _beats(counted: CountedRule, rate: float) -> bool:
+    """By a binomial test, allowing for about as many rules as are tried."""
+    from scipy.special import bdtrc
+
+    by_chance = bdtrc(counted.right - 1, counted.tried, rate)
+    return bool(by_chance < SIGNIFICANCE / RULES_PER_KIND["path"])

@@ -18,13 +18,12 @@ from rulemine.graph.typed.types import UNKNOWN, Profiles, Signatures
 from rulemine.matching.grouping import BLANK, single_values
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.blanks.applicability import NO_COLUMN, empty_groups
-from rulemine.prediction.blanks.column import Candidates, ColumnModel
+from rulemine.prediction.blanks.column import NEARLY_CERTAIN, Candidates, ColumnModel
 from rulemine.prediction.blanks.votes import NO_RULE, Cells
 from rulemine.rules.ruleset import RuleSet
 
 MIN_FILLED = 0.25
 """A class has a relation if this share of its members do. A table has all of its columns."""
-NEARLY_CERTAIN = 0.9
 BLANKS_PER_BATCH = 20_000
 
 
@@ -94,8 +93,8 @@ class BlankColumn:
 
     @cached_property
     def model(self) -> ColumnModel:
-        filled, owner = Cells(*(part[self.cells.recorded >= 0] for part in self.cells)), self.owner
-        return ColumnModel.fit(owner.signatures, owner.matcher, owner.rules, self.relation, filled)
+        known = self.owner.signatures, self.owner.matcher, self.owner.rules
+        return ColumnModel.fit(*known, self.relation, self.cells)
 
     def fill(self) -> tuple[Ints, Floats]:
         """Each blank's most probable value, where a rule predicts that, with its probability."""
@@ -152,7 +151,7 @@ class BlankColumn:
         """Where the relation doesn't apply, every value has probability 0.
 
         Records of one day or one customer may be blank together by accident, so there a nearly
-        certain value stands, if its rule is a general one: it names no value.
+        certain value stands, if a general rule gives it.
         """
         found, best = self.model.candidates(blanks), np.zeros(len(blanks))
         np.maximum.at(best, found.rows, found.probabilities * found.is_general)
