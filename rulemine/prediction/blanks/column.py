@@ -192,9 +192,10 @@ def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> 
     ):
         if rule.is_dependency:
             voters.append(DependencyVoter.fit(matcher, rule, cells, of))
-        elif voter := HornVoter.fit(matcher, rule, cells, of):
-            if p_value < 1 or _beats(voter.counted, voter.guess_rate):
-                voters.append(voter)
+            continue
+        voter = HornVoter.fit(matcher, rule, cells, of)
+        if voter and (p_value < 1 or _beats(voter.counted, voter.guess_rate)):
+            voters.append(voter)
     return voters
 
 
