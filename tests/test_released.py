@@ -118,6 +118,14 @@ def test_a_run_infers_new_facts(stored, name):
     assert inferred["probability"].between(0, 1).all()
 
 
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_is_applied_to_its_own_data_with_the_same_counts(stored, manual, name, tmp_path):
+    run = rulemine.load(stored / name)
+    run.apply(manual / "data" / ("shop" if name == "shop" else "sample.csv"), out=tmp_path / "new")
+    columns = ["rule", "support", "body_size"]
+    assert rulemine.load(tmp_path / "new").rules[columns].equals(run.rules[columns])
+
+
 def test_a_check_gives_its_counts_again_and_is_replaced(stored, manual, tmp_path):
     folder = shutil.copytree(stored / "check", tmp_path / "check")
     columns = ["rule", "support", "body_size"]

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rulemine.embedding.storage import read_tensors
+from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards
@@ -22,6 +24,7 @@ from rulemine.prediction.fitting import fit_predictor
 from rulemine.prediction.predictor import FILE_NAME, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
 from rulemine.progress import Log
+from rulemine.readers.named_facts import fact_table
 from rulemine.rules.paths import Paths
 from rulemine.rules.ruleset import RuleSet
 
@@ -36,6 +39,20 @@ def rule_sets(folder: Path, graph: Graph, variables: str) -> list[RuleSet]:
     lacking = sampled[["subject_pairs", "object_pairs", "work"]].div(sampled["share"], axis=0)
     # It smoothed an estimate's score as if its counts were exact.
     return [rules.assign(**lacking.round().astype(np.int64), share=1.0), candidates]
+
+
+def with_names_of_version_1(graph: Graph) -> Graph:
+    """It named a record by its bare key, and a relation by its bare column, in whatever table."""
+    tables = graph.schema.tables
+    columns = {c.relation: c.name for table in tables for c in table.columns}
+    prefixes = {table.name: table.prefix for table in tables}
+    if not any(prefixes.values()) and all(new == old for new, old in columns.items()):
+        return graph
+    named = zip(graph.entities.ids, graph.types, strict=True)
+    entities = pa.array([name.removeprefix(prefixes.get(type_, "")) for name, type_ in named])
+    relations = pa.array([columns.get(name, name) for name in graph.relations.ids])
+    ends = map(pa.Array.take, (entities, relations, entities), graph.facts.T)
+    return replace(build_graph({"train": fact_table(*ends)}), source=graph.source)
 
 
 def unfitted_weights(folder: Path) -> PredictorWeights:

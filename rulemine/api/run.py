@@ -164,7 +164,11 @@ class Run(KnowledgeBase):
     @cached_property
     def _context(self) -> PredictionContext:
         index = self.matcher.index
-        rules = self.weights.rules if self.weights else PredictorRules.of(self.rule_set, index)
+        rules = (
+            self.weights.rules
+            if self.weights
+            else PredictorRules.of(as_mined(self.rule_set), index)
+        )
         return PredictionContext(self.signatures, self.matcher, rules, self.model)
 
     @cached_property

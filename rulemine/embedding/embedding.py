@@ -138,7 +138,8 @@ def _trained(names: Names, name: object) -> int:
     number = names.number(name)
     if number >= names.seen:
         raise UnknownNameError(
-            f"The {names.kind} {name!r} is only in held-out or new facts, so it has no weights."
+            f"The {names.kind} {name!r} is only in the held-out facts, or came after training, so "
+            "it has no weights."
         )
     return number
 

@@ -7,8 +7,10 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import rulemine
+from rulemine.cli.app import app
 from rulemine.errors import InputError, OptionError
 
 RULES_ONLY = {"model": "none", "no_metrics": True, "threads": 1}
@@ -132,7 +134,8 @@ def test_a_rule_that_the_new_records_break_has_weakened(run, january, tmp_path):
     assert 0 < len(applied.weakened) <= len(weakened)
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert page.index("weakened by more than chance") < page.index("Strongest findings")
-    assert (applied.violations()["column"] == "carrier").sum() >= (later["weight"] > 50).sum()
+    listed = set(applied.violations().query("column == 'carrier'")["key"].map(int))
+    assert set(later.query("weight > 60")["id"]) <= listed <= set(later.query("weight > 50")["id"])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -213,3 +216,22 @@ def test_northwinds_last_orders_show_their_errors_and_get_their_blanks(shared, t
         assert dict(zip(found["key"].map(int), found["expected"], strict=True)) == dict(truth[:5])
         filled = applied.infer(relation="ShipCountry")
         assert dict(zip(filled["key"].map(int), filled["object"], strict=True)) == dict(blank)
+
+
+def test_the_command_leads_with_what_changed(january, tmp_path):
+    """The run's reading options hold for the new file too."""
+    later = with_wrong_country(sales(60, 401, seed=7).assign(carrier="post"), [3])
+    for name, table in {"january": january, "february": later}.items():
+        table.replace("Clerk 1", "nobody").to_csv(
+            tmp_path / f"{name}.csv", index=False, encoding="utf-16"
+        )
+    options = {"encoding": "utf-16", "missing": "nobody", "exclude": "weight"}
+    rulemine.mine(tmp_path / "january.csv", out=tmp_path / "old", **options, **RULES_ONLY)
+    paths = [str(tmp_path / name) for name in ("old", "february.csv", "new")]
+    result = CliRunner().invoke(app, ["apply", *paths[:2], "--out", paths[2]])
+    assert "weakened by more than chance" in result.stdout.strip().splitlines()[0]
+    assert "1 new conflict.\n  january 404 has country Land" in result.stdout
+    applied = rulemine.load(paths[2])
+    assert "nobody" not in applied.graph.entities.index
+    assert "weight" not in applied.graph.relations.index
+    assert not any("new column" in notice for notice in applied.notices)

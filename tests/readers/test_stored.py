@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import rulemine
+from rulemine.api.migration import with_names_of_version_1
 from rulemine.errors import InputError
 from rulemine.readers.read import read_with
 from rulemine.readers.settings import RereadSettings
@@ -66,6 +67,19 @@ def test_a_missing_key_is_refused_unless_another_is_given():
     with pytest.raises(InputError, match="lacks 'order_id'"):
         reread(source)
     assert ("orders:u", "price", "1234.5") in facts(reread(source, key="note"))
+
+
+def test_tables_of_which_few_are_known_are_another_schema():
+    def tables(*names):
+        return {name: pd.DataFrame({"id": [1, 2], name: [*"ab"]}) for name in names}
+
+    schema = rulemine.read_graph(tables("staff", "cars", "roads")).schema
+    with pytest.raises(InputError, match="another schema"):
+        read_with(tables("staff", "ships", "ports"), RereadSettings(schema=schema))
+
+
+def test_version_1_named_records_and_relations_without_their_table():
+    assert {("2", "note", "v"), ("BONAP", "note", "y")} <= facts(with_names_of_version_1(FIRST))
 
 
 def test_a_new_table_is_left_out_with_a_notice():

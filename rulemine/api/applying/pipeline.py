@@ -30,6 +30,7 @@ from rulemine.mining.settings import SearchSettings
 from rulemine.options import refuse_unknown
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.predictor import Predictor, PredictorWeights
+from rulemine.prediction.rules import PredictorRules
 from rulemine.progress import Log
 from rulemine.readers.settings import ReadSettings, RereadSettings
 from rulemine.reasoning.changes import (
@@ -153,10 +154,10 @@ def _measured(
     if request.running.no_metrics or not len(graph.given.test):
         return Split(graph.given.train, graph.given.valid, NO_FACTS), NO_RANKS, rules
     split = stages.only_given(request, graph.given, "")
-    if weights is None:
-        request.log.notice(["There are no metrics: the run has no predictors."])
-        return split, NO_RANKS, rules
     on_train = _matcher(request, split.train, with_unseen=False)
+    if weights is None:
+        request.log.notice(["The run fitted no predictors, so the metrics are of a fixed blend."])
+        weights = PredictorWeights(PredictorRules.of(as_mined(rules), on_train.index))
     context = PredictionContext(Signatures(graph, split.train), on_train, weights.rules, model)
     ranks = stages.rank_test_facts(request, split, Predictor(context, weights, request.threads))
     with request.log.stage("evaluate", "Checking the rules on held-out facts"):

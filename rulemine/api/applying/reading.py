@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rulemine.api.migration import with_names_of_version_1
 from rulemine.api.run import Run
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.graph import Graph
@@ -39,15 +40,19 @@ def reading_settings(run: Run, options: Mapping[str, Any]) -> RereadSettings:
 def read_again(source: Any, settings: RereadSettings) -> Graph:
     if source is None:
         raise OptionError("apply needs a GRAPH: the facts to take the run's rules to.")
+    had_keys_only = bool(settings.key and not settings.earlier.tables)
     try:
-        return read_with(source, settings)
+        graph = read_with(source, settings)
     except (InputError, OptionError) as error:
         plain = vars(ReadSettings())
-        inherited = [n for n in OF_THE_FILE if getattr(settings, n) != plain[n]]
+        inherited = [
+            n for n in OF_THE_FILE + ("key",) * had_keys_only if getattr(settings, n) != plain[n]
+        ]
         if not (flags := [flag(name) for name in inherited if name not in settings.typed]):
             raise
         hint = f"It is read with the run's own {' and '.join(flags)}, unless you give another."
         raise type(error)(f"{error} {hint}") from error
+    return with_names_of_version_1(graph) if had_keys_only else graph
 
 
 def relation_notices(old: Graph, new: Graph) -> list[str]:
@@ -58,7 +63,7 @@ def relation_notices(old: Graph, new: Graph) -> list[str]:
     added, lost = theirs.difference(old.relations.index), ours.difference(theirs)
     if 2 * (len(theirs) - len(added)) < min(len(ours), len(theirs)):
         raise InputError(
-            f"{new.source.name} has another schema than the run: it has the relations "
+            f"The new data has another schema than the run: it has the relations "
             f"{quote_list([*added], NAMES_SHOWN)}, and the run has "
             f"{quote_list([*lost], NAMES_SHOWN)}. Give it the run's names, or mine it on its own."
         )

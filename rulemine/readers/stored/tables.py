@@ -27,8 +27,8 @@ def as_stored(sources: Sequence[RecordTable], settings: ReadSettings) -> list[Re
     for source in sources:
         if (fits := likeness(source.cells.column_names, source.name, stored)).any():
             offers[fits.argmax()].append((fits.max(), source))
-    if not offers:
-        raise _another_schema(sources[0], stored)
+    if 2 * len(offers) < min(len(sources), len(stored)):
+        raise _another_schema(sources, stored)
 
     tables, taken = [], []
     for place, found in sorted(offers.items()):
@@ -98,13 +98,14 @@ def _with_keys(source: RecordTable, stored: TableSchema, settings: ReadSettings)
     return replace(source, cells=kept, notices=(*source.notices, notice), locate=None)
 
 
-def _another_schema(source: RecordTable, stored: Sequence[TableSchema]) -> InputError:
-    columns = quote_list(source.cells.column_names, NAMES_SHOWN)
-    if stored[1:]:
-        has = f"the tables {quote_list([table.name for table in stored], NAMES_SHOWN)}"
-    else:
-        has = f"the columns {quote_list([c.name for c in stored[0].stored], NAMES_SHOWN)}"
+def _another_schema(sources: Sequence[RecordTable], stored: Sequence[TableSchema]) -> InputError:
+    def listed(tables: Sequence[str], columns: Sequence[str]) -> str:
+        noun, names = ("tables", tables) if tables[1:] else ("columns", columns)
+        return f"the {noun} {quote_list(names, NAMES_SHOWN)}"
+
+    ours = listed([source.name for source in sources], sources[0].cells.column_names)
+    theirs = listed([table.name for table in stored], [c.name for c in stored[0].stored])
     return InputError(
-        f"{source.origin} has another schema than the run: it has the columns {columns}, and the "
-        f"run has {has}. Give it the run's names, or mine it on its own."
+        f"The new data has another schema than the run: it has {ours}, and the run has {theirs}. "
+        "Give it the run's names, or mine it on its own."
     )
