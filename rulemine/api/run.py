@@ -258,11 +258,13 @@ class Run(KnowledgeBase):
 
     def _rules_to_check(self) -> RuleSet:
         """As they were mined: a rule that new errors break is the one to check."""
-        if "applied" in self.about:
-            findings = Findings.of(self.graph, self.matcher, as_mined(self.rule_set))
+        if "applied" not in self.about:
+            rules, rows = self.findings.rules, self.findings.leaders_by_head
         else:
-            findings = self.findings
-        return reliable(findings.rules[findings.leaders_by_head], self.graph, self.matcher.index)
+            rules = as_mined(self.rule_set)
+            leaders = Findings.of(self.graph, self.matcher, rules).leaders_by_head
+            rows = np.union1d(leaders, self.weakened["rank"] - 1)
+        return reliable(rules[rows], self.graph, self.matcher.index)
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None

@@ -91,7 +91,7 @@ def with_weakening(
     effects = _design_effects(old, now.counted_on, common and common.counted_on)
     p_values = np.ones((2, len(old)))
     for p_value, sample in zip(p_values, (added, after), strict=True):
-        p_value[has_fallen] = _fisher(
+        p_value[has_fallen] = fisher_p_values(
             *(x[:, has_fallen] / effects[has_fallen] for x in (before, sample))
         )
     # Where many paths may end in a subject's one value, only a wrong one adds a case.
@@ -111,16 +111,21 @@ def with_weakening(
     )
 
 
-def _fisher(before: Floats, since: Floats) -> Floats:
-    """One-sided: the chance of so few hits, were the two samples of (hits, cases) alike."""
-    from scipy.stats import hypergeom
+def fisher_p_values(before: Floats, since: Floats) -> Floats:
+    """One-sided: the chance of so few hits since, were the two samples of (hits, cases) alike.
+
+    The hypergeometric tail is bounded by a geometric series, which is tight where it is small and
+    spares the second that scipy.stats takes to import.
+    """
+    from scipy.special import gammaln
 
     # Rounding favours no change.
-    old_hits, old_misses = np.floor(before[0]), np.ceil(before[1] - before[0])
-    hits, misses = np.ceil(since[0]), np.floor(since[1] - since[0])
-    total = old_hits + old_misses + hits + misses
-    found = hypergeom.cdf(hits, total, old_hits + hits, hits + misses)
-    return np.nan_to_num(found, nan=1)
+    a, b = np.floor(before[0]), np.ceil(before[1] - before[0])
+    c, d = np.ceil(since[0]), np.floor(since[1] - since[0])
+    margins, cells = np.array([a + b, c + d, a + c, b + d]), np.array([a, b, c, d, a + b + c + d])
+    chance = np.exp(gammaln(margins + 1).sum(axis=0) - gammaln(cells + 1).sum(axis=0))
+    decay = b * c / ((a + 1) * (d + 1))
+    return np.where(decay < 1, chance / (1 - decay).clip(1e-12), 1).clip(max=1)
 
 
 def _design_effects(rules: RuleSet, index: GraphIndex, common: GraphIndex | None) -> Floats:

@@ -135,7 +135,7 @@ def test_a_rule_that_the_new_records_break_has_weakened(run, january, tmp_path):
     page = (tmp_path / "run/report.html").read_text("utf-8")
     assert page.index("weakened by more than chance") < page.index("Strongest findings")
     listed = set(applied.violations().query("column == 'carrier'")["key"].map(int))
-    assert set(later.query("weight > 60")["id"]) <= listed <= set(later.query("weight > 50")["id"])
+    assert set(later.query("weight > 50")["id"]) <= listed
 
 
 @pytest.mark.parametrize("seed", range(3))
