@@ -257,14 +257,16 @@ class Run(KnowledgeBase):
             )
 
     def _rules_to_check(self) -> RuleSet:
-        """As they were mined: a rule that new errors break is the one to check."""
+        """Chosen by the counts that they were mined with: a rule that new errors break is the one to check."""
         if "applied" not in self.about:
             rules, rows = self.findings.rules, self.findings.leaders_by_head
         else:
             rules = as_mined(self.rule_set)
             leaders = Findings.of(self.graph, self.matcher, rules).leaders_by_head
             rows = np.union1d(leaders, self.weakened["rank"] - 1)
-        return reliable(rules[rows], self.graph, self.matcher.index)
+        return self.rule_set[
+            reliable(rules[rows], self.graph, self.matcher.index).column("rank") - 1
+        ]
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None
