@@ -13,6 +13,7 @@ from rulemine.rules.paths import Paths
 WORK_PER_SECOND = 2.2e8
 """Measured on two cores of a server. Budgets are spent in work, so no clock changes a result."""
 FIRST_ROUND = 64
+MORE_BUDGET = "A larger --budget searches more."
 
 
 def work_in(seconds: float, matcher: Matcher) -> float:

@@ -15,10 +15,11 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import forwards
 from rulemine.matching.columns import Column, Table, count_dependencies, table_relations
+from rulemine.mining.budget import MORE_BUDGET
 from rulemine.mining.chance.shuffling import bet_on_columns, bet_within, guess, shared_rows
 from rulemine.mining.chance.significance import log_correction, p_values
 from rulemine.mining.search import KindResult, Search
-from rulemine.rules.measures import RuleFilter, measured, ratio
+from rulemine.rules.measures import BY_CHANCE, RuleFilter, measured, ratio
 from rulemine.rules.rule import dependency
 from rulemine.rules.ruleset import RuleSet
 
@@ -86,7 +87,7 @@ def find_dependencies(
     if left_out := sum(candidates.values()) - tried:
         unsearched.append(
             f"{left_out:,} of {tried + left_out:,} possible dependencies were not tried. "
-            "A larger --budget tries more."
+            + MORE_BUDGET
         )
     if too_sparse:
         unsearched.append(f"{too_sparse:,} rare relations were not searched for dependencies.")
@@ -154,13 +155,13 @@ def _search_left_side(shared: _Shared, job: _Job, halt: Flags) -> _Found:
         right = table.column(rights[n])
         guessed, highest, testing = _test(left, groups, rows, right, log_p[n], job, shared.seed)
         work += testing
-        highest = highest if counts[n, 0] > guessed else 0
+        highest = highest if counts[n, 0] > guessed else 0  # p is 1
         if highest > job.max_log_p:
             by_chance += 1
         else:
             *names, head = table.relations[[*job.left, rights[n]]].tolist()
             found.append((dependency(names, head), *counts[n], guessed, highest))
-    removed[f"--significance {shared.rule_filter.significance}"] += by_chance
+    removed[BY_CHANCE] += by_chance
     return _Found(found, work, removed)
 
 
@@ -180,7 +181,8 @@ def _test(
         work += WORK_PER_CALL + 6 * len(right.codes)
         if log_p > job.max_log_p:
             return 0, log_p, work
-    guesses = [guess(strata, groups, right, seed) for strata in [None, *simpler * int(log_p < 0)]]
+    shuffled_within = [None, *simpler] if log_p < 0 else [None]
+    guesses = [guess(strata, groups, right, seed) for strata in shuffled_within]
     work += sum(WORK_PER_CALL + shuffled.work for shuffled in guesses)
     return guesses[0].support, max(log_p, *(shuffled.log_p for shuffled in guesses)), work
 

@@ -1,18 +1,28 @@
 """The search for every kind of rule that is wanted, within one budget."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from rulemine.graph.graph import Graph
+from rulemine.graph.steps import backwards
 from rulemine.mining.budget import work_in
 from rulemine.mining.chance.guessing import tested_paths
 from rulemine.mining.exhaustive import FirstPass
-from rulemine.mining.search import Coverage, KindResult, Search, find_rules, no_rules
+from rulemine.mining.search import Coverage, KindResult, Search, SearchResult, find_rules, no_rules
 from rulemine.mining.settings import KINDS
-from rulemine.rules.measures import RuleFilter
+from rulemine.rules.measures import BY_CHANCE, RuleFilter
 from rulemine.rules.ruleset import RuleSet
+
+FINDERS = {
+    "dependency": "rulemine.mining.dependencies:find_dependencies",
+    "value": "rulemine.mining.conditions.values:find_value_rules",
+    "refined": "rulemine.mining.conditions.refined:find_refined_rules",
+}
+"""The kinds besides paths, in the order in which they spend the budget. Each is imported on use,
+so that a search for paths doesn't wait for scipy."""
+MANY_VALUES = 30
 
 
 @dataclass(frozen=True)
@@ -42,49 +52,54 @@ def find_all_kinds(
 ) -> Mining:
     """Paths may spend half of the budget. Each other kind gets its share of what is left."""
     kinds, work = search.settings.kinds, work_in(search.settings.budget, search.matcher)
-    others = [kind for kind in ("dependency", "value", "refined") if kind in kinds]
-    parts, removed = [no_rules(search.matcher, search.settings.lengths[-1])], Counter[str]()
-    mining = Mining(parts[0], [], [], {}, [])
-    if "path" in kinds:
-        paths = search.within(work / 2) if others else search
-        found = find_rules(paths, rule_filter, second_filter=second_filter)
-        rules = tested_paths(found.rules, search) if graph.has_values else found.rules
-        passing, by_chance = rule_filter.apply(rules.measures)
-        parts, removed, work = [rules[passing]], found.removed, max(work - found.work, work / 2)
-        removed.update(by_chance)
-        mining = mining._replace(lengths=found.coverage, first_passes=found.first_passes)
-        mining.notices.extend(one.notice() for one in found.coverage if not one.complete)
+    others = [kind for kind in FINDERS if kind in kinds]
+    paths = _find_paths(
+        search.within(work / 2) if others else search, graph, rule_filter, second_filter
+    )
+    parts, removed, work = [paths.rules], paths.removed, max(work - paths.work, work / 2)
+    notices, coverage = [one.notice() for one in paths.coverage if not one.complete], []
     for place, kind in enumerate(others):
         share = work / (len(others) - place)
-        result = _finder(kind)(search, graph, rule_filter, share)
-        work -= min(result.work, share)
-        parts.append(result.rules)
-        removed.update(result.removed)
-        mining.kinds.append(KindCoverage(kind, not result.unsearched, result.tried))
-        if result.unsearched:
-            mining.notices.append(f"{result.unsearched} A larger --budget searches more.")
-    rules = RuleSet.concat([parts[0], *(part for part in parts[1:] if len(part))])
-    if not len(rules):
-        mining.notices.append(_why_no_rule(removed, rule_filter, kinds))
-    return mining._replace(rules=rules)
+        found: KindResult = resolve_name(FINDERS[kind])(search, graph, rule_filter, share)
+        work -= min(found.work, share)
+        parts += [found.rules] if len(found.rules) else []
+        removed.update(found.removed)
+        coverage.append(KindCoverage(kind, not found.unsearched, found.tried))
+        notices += [found.unsearched] if found.unsearched else []
+    if not len(rules := RuleSet.concat(parts)):
+        notices.append(_why_no_rule(removed, rule_filter, kinds))
+    notices += _measured_heads(search, graph) if search.has_named_heads else []
+    return Mining(rules, paths.coverage, coverage, paths.first_passes, notices)
 
 
-def _finder(kind: str) -> Callable[[Search, Graph, RuleFilter, float], KindResult]:
-    """Imported here, so that a search for paths doesn't wait for scipy."""
-    from rulemine.mining.conditions.refined import find_refined_rules
-    from rulemine.mining.conditions.values import find_value_rules
-    from rulemine.mining.dependencies import find_dependencies
+def _find_paths(
+    search: Search, graph: Graph, rule_filter: RuleFilter, second_filter: RuleFilter | None
+) -> SearchResult:
+    if "path" not in search.settings.kinds:
+        return SearchResult(
+            no_rules(search.matcher, search.settings.lengths[-1]), [], Counter(), {}, 0
+        )
+    found = find_rules(search, rule_filter, second_filter=second_filter)
+    if not graph.has_values:
+        return found
+    passing, removed = rule_filter.apply((rules := tested_paths(found.rules, search)).measures)
+    found.removed.update(removed)
+    return found._replace(rules=rules[passing])
 
-    finders = {
-        "dependency": find_dependencies,
-        "value": find_value_rules,
-        "refined": find_refined_rules,
-    }
-    return finders[kind]
+
+def _measured_heads(search: Search, graph: Graph) -> list[str]:
+    kinds = {c.relation: c.kind for table in graph.schema.tables for c in table.columns}
+    sizes = search.matcher.index.source_counts[backwards(search.heads)]
+    return [
+        f"{name} has {size:,} different {kinds[name]}s, and a rule concludes one exact value. "
+        "To ask about its ranges, add a column that names them."
+        for name, size in zip(graph.relations.ids[search.heads], sizes, strict=True)
+        if kinds.get(name) in ("number", "date") and size > MANY_VALUES
+    ]
 
 
 def _why_no_rule(removed: Counter[str], rule_filter: RuleFilter, kinds: tuple[str, ...]) -> str:
-    if by_chance := removed[f"--significance {rule_filter.significance}"]:
+    if by_chance := removed[BY_CHANCE]:
         cause = f"Chance explains the {by_chance:,} that came nearest"
         return f"No rule passed. {cause}; --significance 1 lists them."
     if any(removed.values()):

@@ -55,6 +55,8 @@ class SearchSettings(Settings):
         object.__setattr__(self, "length", _parse_length(self.length))
         if self.kinds is not None:
             object.__setattr__(self, "kinds", _parse_kinds(self.kinds))
+        if self.kinds == ("value",) and self.conditions == 0:
+            raise OptionError("A value rule needs a condition, so --conditions can't be 0.")
         if self.rank_by is None:
             usual = "confidence" if self.search == "embedrule" else "score"
             object.__setattr__(self, "rank_by", usual)

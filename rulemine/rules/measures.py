@@ -22,6 +22,8 @@ from rulemine.rules.settings import Thresholds
 SMOOTHING = 5
 """Pairs added to a body's size in `score`, so that 2 out of 2 isn't trusted. AnyBURL's default
 (Meilicke et al. 2019); not tuned here."""
+BY_CHANCE = "--significance"
+"""Where the rules that chance explains are counted, among those that an option removed."""
 
 
 def ratio(part: Any, whole: Any) -> Floats:
@@ -135,7 +137,7 @@ class RuleFilter:
             passing &= near
         if "p_value" in measures:
             by_chance = np.asarray(measures["p_value"]) > self.significance
-            removed[f"--significance {self.significance}"] = int((passing & by_chance).sum())
+            removed[BY_CHANCE] = int((passing & by_chance).sum())
             passing &= ~by_chance
         return passing, removed
 

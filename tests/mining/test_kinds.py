@@ -164,3 +164,34 @@ def test_a_job_that_is_halted_stops_at_once(shop_folder, monkeypatch):
     monkeypatch.setattr(cooccurrence, "extend_bodies", also_halted)
     rulemine.mine(shop_folder, kinds="value", **RULES_ONLY)
     assert results and all(len(found) == tried == 0 for found, tried, _ in results)
+
+
+def rules_for(table, head):
+    return rulemine.mine(table, head=head, kinds="value", **RULES_ONLY)
+
+
+def test_a_bound_or_a_constant_must_say_more_than_having_any_value():
+    random = np.random.default_rng(0)
+    days = pd.Series(random.integers(1, 6, 400)).map("2024-03-0{}".format)
+    table = pd.DataFrame(
+        {"closed_on": days.where(random.random(400) < 0.5), "team": days.str[-1:].values[::-1]}
+    )
+    table["state"] = np.where(table["closed_on"].isna(), "open", "closed")
+    table["desk"] = "front"
+    assert rules_for(table, "state").rules["rule"].tolist() == [
+        'closed_on(a, _) ⇒ state(a, "closed")'
+    ]
+
+
+def test_opposite_bounds_never_share_their_boundary_and_the_least_value_is_a_constant():
+    random = np.random.default_rng(0)
+    rain = np.where(random.random(900) < 0.4, 0, random.random(900) * 100).round(3)
+    table = pd.DataFrame({"rain": rain, "site": "hill", "gauge": "old"})
+    table["sky"] = np.select([rain == 0, rain < 60], ["sun", "cloud"], "storm")
+    rules = set(rules_for(table, "sky").rules.query("confidence == 1")["rule"])
+    assert rules == {
+        'rain(a, "0") ⇒ sky(a, "sun")',
+        'rain(a, b) ∧ b > 0 ∧ b < 60 ⇒ sky(a, "cloud")',
+        'rain(a, b) ∧ b ≥ 60 ⇒ sky(a, "storm")',
+    }
+    assert any("one exact value" in notice for notice in rules_for(table, "rain").notices)

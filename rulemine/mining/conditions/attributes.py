@@ -115,7 +115,10 @@ def _bounds(graph: Graph, index: GraphIndex, relation: int, is_date: bool) -> It
             )
             for place, cut in enumerate(cuts):
                 limit = roundest(signed[cut - 1], signed[cut], is_date)
-                bins["bound"][place], bins["is_strict"][place] = sign * limit, limit == signed[cut]
+                bins["bound"][place] = sign * limit
+                bins["is_strict"][place] = (
+                    limit > signed[cut - 1] if sign > 0 else limit == signed[cut]
+                )
             bins["is_skipped"][[0, -1]] = cuts[0] == every_cut[0] and not is_coarse, True
             bins["constant"] = -1 if is_coarse else values[np.append(0, cuts)]
             sizes = np.diff(cuts, prepend=0, append=len(rows))

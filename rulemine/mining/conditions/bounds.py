@@ -5,18 +5,20 @@ from functools import lru_cache
 import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.mining.conditions.cooccurrence import log_fisher
+from rulemine.mining.conditions.cooccurrence import log_fishers
 from rulemine.mining.conditions.cuts import best_cut
-from rulemine.mining.conditions.items import signs
+from rulemine.mining.conditions.items import AT_MOST, signs
 from rulemine.mining.conditions.itemsets import Found, ItemsetSearch, p_values_of
 
 WORK_PER_BOUND, WORK_PER_ROW = 100_000, 6
 
 
-def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> int:
-    """In place, the strongest rules first, while the work lasts. Gives how many were left.
+def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> tuple[Ints, int]:
+    """In place, the strongest rules first, while the work lasts.
 
-    A rule has earned its place at the quantiles. It is moved only if it passes there too.
+    A rule has earned its place at the quantiles, and is moved only if it passes there too. Gives
+    the rows to keep, without those whose bound now admits one value, as a constant does; and how
+    many rules weren't moved.
     """
 
     @lru_cache(maxsize=32)
@@ -30,6 +32,7 @@ def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> int:
     costs = coarse[waiting] * (WORK_PER_BOUND + WORK_PER_ROW * search.items.matrix.shape[0])
     is_afforded = np.cumsum(costs) <= work
     search.work += costs[is_afforded].sum()
+    is_constant = np.zeros(len(rules), bool)
     for row in waiting[is_afforded]:
         rule = rules[row].copy()
         labels, items = search.heads.labels(rule["head"]), rule["items"][rule["items"] >= 0]
@@ -38,9 +41,10 @@ def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> int:
             run = sorted_run(search.items.runs[0][items[place]])
             _move(search, rule, place, run, _all_but(masks, place), labels)
             masks[place] = search.items.meeting(items[place], rule["body"][place])
+            is_constant[row] |= run[1][0] == run[1][np.count_nonzero(masks[place]) - 1]
         if _passes_again(search, rule, masks, labels):
             rules[row] = rule
-    return int((~is_afforded).sum())
+    return np.flatnonzero(~is_constant), int((~is_afforded).sum())
 
 
 def _move(
@@ -55,7 +59,14 @@ def _move(
     sums, bound = np.cumsum(labels[rows], axis=0, dtype=int), rule["body"][place]
     is_allowed = sums[:, 0] >= search.heads.min_support[rule["head"]]
     is_allowed &= sums[:, 0] / np.arange(1, len(rows) + 1) >= search.min_confidence
-    if cut := best_cut(values, sums, _counts(labels, others), is_allowed, bound["is_date"]):
+    if cut := best_cut(
+        values,
+        sums,
+        _counts(labels, others),
+        is_allowed,
+        bound["is_date"],
+        bound["test"] == AT_MOST,
+    ):
         bound["bound"], bound["is_strict"] = signs(bound) * cut[0], cut[1]
 
 
@@ -64,10 +75,9 @@ def _passes_again(search: ItemsetSearch, rule: Found, masks: list[Flags], labels
     members, head = np.logical_and.reduce(masks), rule["head"]
     (support, known), size = _counts(labels, members).tolist(), np.count_nonzero(members)
     parents = [_counts(labels, _all_but(masks, place)) for place in range(len(masks))]
-    log_p = search.heads.weight[head] * max(
-        log_fisher(search.log_factorials, *parent.tolist(), support, known, 0.0)
-        for parent in (search.heads.totals[head], *parents)
-    )
+    simpler = np.array([search.heads.totals[head], *parents])
+    own = np.broadcast_to([support, known], simpler.shape)
+    log_p = search.heads.weight[head] * log_fishers(search.log_factorials, simpler, own).max()
     rule["support"], rule["known"], rule["size"], rule["log_p"] = support, known, size, log_p
     is_enough = support >= search.heads.min_support[head]
     is_confident = is_enough and support / size >= search.min_confidence

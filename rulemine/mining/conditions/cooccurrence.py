@@ -258,6 +258,19 @@ def _test(
     return highest * heads.weight[head] if highest <= enough else 0.0, -total
 
 
+def log_fishers(factorials: Floats, simpler: Ints, own: Ints) -> Floats:
+    """For rows of (hits, known rows)."""
+    log_p = np.empty(len(own))
+    _fill_fishers(factorials, np.hstack([simpler, own], dtype=np.int64), log_p)
+    return log_p
+
+
+@kernel
+def _fill_fishers(factorials: Floats, counts: Ints, log_p: Floats) -> None:
+    for row, (all_hits, all_rows, hits, rows) in enumerate(counts):
+        log_p[row] = log_fisher(factorials, all_hits, all_rows, hits, rows, 0.0)
+
+
 @kernel
 def log_fisher(
     factorials: Floats, all_hits: int, all_rows: int, hits: int, rows: int, enough: float

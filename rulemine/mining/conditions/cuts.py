@@ -38,11 +38,13 @@ def roundest(low: float, high: float, is_date: bool) -> float:
 
 
 def best_cut(
-    values: Floats, sums: Ints, totals: Ints, is_allowed: Flags, is_date: bool
+    values: Floats, sums: Ints, totals: Ints, is_allowed: Flags, is_date: bool, is_upper: bool
 ) -> tuple[float, bool] | None:
     """An upper bound on sorted values, and whether it is strict; None if no cut is allowed.
 
     `sums[i]` is the (hits, known rows) up to value i, and `totals` those without any bound.
+    The values of a lower bound are negated. Between two values an upper bound is strict, so that
+    "under 60" and "at least 60" are each other's opposite.
     """
     lasts = run_starts(values)[1:] - 1
     (hits, known), (all_hits, all_known) = sums[lasts].T, totals
@@ -57,7 +59,7 @@ def best_cut(
     limit = roundest(values[near[0]], values[near[-1] + 1], is_date)
     fit_if_strict = fit[values[near + 1] == limit].max(initial=-np.inf)
     fit_if_not = fit[(values[near] <= limit) & (limit < values[near + 1])].max(initial=-np.inf)
-    return limit, bool(fit_if_strict > fit_if_not)
+    return limit, bool(fit_if_strict > fit_if_not or (is_upper and limit not in values[near]))
 
 
 def _log_likelihood(hits: Ints, rows: Ints) -> Floats:

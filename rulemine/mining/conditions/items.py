@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, run_starts
@@ -27,6 +28,7 @@ CONDITION = np.dtype(
         ("is_skipped", bool),  # a bound that says no more than a constant, or than HAS
     ]
 )
+ATTRIBUTE = "variable", "link", "step"
 Conditions = np.ndarray
 
 
@@ -48,8 +50,7 @@ def signs(conditions: Conditions) -> Floats:
 
 def same_attribute(one: Conditions, other: Conditions) -> Flags:
     """Whether they test the same step of the same entity."""
-    fields = "variable", "link", "step"
-    return np.logical_and.reduce([one[field] == other[field] for field in fields])
+    return np.logical_and.reduce([one[field] == other[field] for field in ATTRIBUTE])
 
 
 def columns_of(sizes: Ints, rows: Ints, row_count: int, values: Ints | None = None) -> Any:
@@ -100,6 +101,18 @@ class Items:
         numbers = np.cumsum(np.append(False, ~goes_on | (earlier["test"] != later["test"])))
         edges = np.append(run_starts(numbers), len(self)).astype(np.int32)
         return edges[numbers[: len(self)]], edges[numbers[: len(self)] + 1]
+
+    @cached_property
+    def any_value(self) -> Ints:
+        """For a constant or a bound, the item that HAS its attribute; else -1."""
+        fields = [self.conditions[field] for field in ATTRIBUTE]
+        attributes, tests = (
+            pd.factorize(row_keys(np.column_stack(fields))[0])[0],
+            self.conditions["test"],
+        )
+        having = np.full(len(self), -1)
+        having[attributes[tests == HAS]] = np.flatnonzero(tests == HAS)
+        return np.where((tests == HAS) | (tests == SECOND_LINK), -1, having[attributes])
 
     @property
     def run_sizes(self) -> Ints:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, run_starts, runs
 from rulemine.matching.workers import Workers
@@ -29,6 +30,7 @@ from rulemine.mining.conditions.items import (
     same_attribute,
 )
 from rulemine.progress import Report, unreported
+from rulemine.rules.measures import BY_CHANCE
 
 OPERATIONS_PER_WORK, OPERATIONS_PER_JOB = 5, 2e7
 MAX_ROWS = 4_000_000
@@ -117,15 +119,15 @@ class ItemsetSearch:
                 break
             rules, is_parent = self._layer(parents, size, workers, work, report)
             parents = rules.compress(is_parent)
+            self._test_against_any_value(rules, size)
             is_confident = rules["support"] / rules["size"] >= self.min_confidence
             by_chance = is_confident & (p_values_of(rules) > self.significance)
-            self.removed[f"--significance {self.significance}"] += int(by_chance.sum())
+            self.removed[BY_CHANCE] += int(by_chance.sum())
             found.append(rules.take(self._best_bounds(rules, is_confident & ~by_chance)))
             if self.complete_to < size:
                 break
-        return np.concatenate([part.view(f"V{part.itemsize}") for part in found]).view(
-            parents.dtype
-        )
+        as_bytes = [part.view(f"V{part.itemsize}") for part in found]  # these are copied faster
+        return np.concatenate(as_bytes).view(parents.dtype)
 
     @cached_property
     def log_factorials(self) -> Floats:
@@ -151,15 +153,31 @@ class ItemsetSearch:
             return rules, np.zeros(0, bool)
         bodies, rows = map(np.concatenate, zip(*parts, strict=True))
         rules["items"] = -1
-        rules["items"][:, :size], rules["body"][:, :size] = (
-            bodies,
-            self.items.conditions.take(bodies),
-        )
+        rules["items"][:, :size] = bodies
+        rules["body"][:, :size] = self.items.conditions.take(bodies)
         for column, name in enumerate(("head", "support", "known", "size", "log_p", "evidence")):
             rules[name] = rows[:, co.HEAD + column]
         rules["log_correction"] = self._log_correction(size)
         kept = ~self._is_pointless(rules["body"][:, :size], rules["head"])
         return rules.compress(kept), rows[kept, co.IS_PARENT] > 0
+
+    def _test_against_any_value(self, rules: Found, size: int) -> None:
+        """A rule with `R(a, _)` in place of a constant or a bound of R is a simpler one too."""
+        if not len(rules):
+            return
+        (items, heads), bodies = self._indexes, rules["items"][:, :size]
+        keys = pd.Index(items.key[bodies].sum(axis=1) + heads.key[rules["head"]])
+        counts = np.column_stack([rules["support"], rules["known"]])
+        for column in bodies.T:
+            general = self.items.any_value[column]
+            rows = np.flatnonzero((general >= 0) & (p_values_of(rules) < 1))
+            simpler = keys.get_indexer(
+                keys[rows] - items.key[column[rows]] + items.key[general[rows]]
+            )
+            rows, simpler = rows[simpler >= 0], simpler[simpler >= 0]
+            log_p = co.log_fishers(self.log_factorials, counts[simpler], counts[rows])
+            log_p *= heads.weight[rules["head"][rows]]
+            rules["log_p"][rows] = np.maximum(rules["log_p"][rows], log_p)
 
     def _log_correction(self, size: int) -> float:
         tried = self.tried * self.searches * self.screened**size

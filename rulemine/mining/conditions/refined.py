@@ -10,8 +10,9 @@ from rulemine.graph.steps import forwards
 from rulemine.matching.counting import count_paths, count_rules
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
+from rulemine.mining.budget import MORE_BUDGET
 from rulemine.mining.conditions.attributes import entity_items
-from rulemine.mining.conditions.cooccurrence import log_factorials, log_fisher
+from rulemine.mining.conditions.cooccurrence import log_factorials, log_fishers
 from rulemine.mining.conditions.items import SECOND_LINK, pattern
 from rulemine.mining.conditions.itemsets import Found, p_values_of, rule_type, widened
 from rulemine.mining.conditions.literals import counts_table, with_conditions
@@ -81,11 +82,13 @@ def find_refined_rules(
     rules = rules[rules.unique_rows()]
     passing, removed = rule_filter.apply(rules.measures)
     unsearched = ""
-    if skipped or partial or not is_complete:
-        paths = counted(len(parents), "path rule") + " that were found" * (not is_complete)
+    if not is_complete:
+        unsearched = f"Not all paths were found that might be refined. {MORE_BUDGET}"
+    elif skipped or partial:
+        paths = counted(len(parents), "path rule")
         unsearched = (
             f"Refined rules were not searched completely: of {paths}, the search narrowed "
-            f"{partial:,} in part and {skipped:,} not at all."
+            f"{partial:,} in part and {skipped:,} not at all. {MORE_BUDGET}"
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
 
@@ -170,5 +173,5 @@ def _against_second_link(matcher: Matcher, rules: RuleSet, found: Found) -> Floa
         for t in (simpler, rules.measures.iloc[rows])
     ]
     factorials = log_factorials(counts[0].max(initial=0))
-    log_p[rows] = [log_fisher(factorials, *row, 0.0) for row in np.hstack(counts).tolist()]
+    log_p[rows] = log_fishers(factorials, *counts)
     return log_p

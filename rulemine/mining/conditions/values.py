@@ -9,6 +9,7 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, inverse, is_backwards, relation_of
 from rulemine.matching.counting import count_rules
+from rulemine.mining.budget import MORE_BUDGET
 from rulemine.mining.conditions.attributes import (
     any_values,
     constants,
@@ -46,7 +47,8 @@ def find_value_rules(
     itemsets = ItemsetSearch(items, heads, *limits, is_trivial)
     report = search.reporter("Counting rules", "values")
     found = itemsets.run(search.matcher.workers, 0.8 * work, report)
-    unmoved = move_bounds(itemsets, found, max(work - itemsets.work, 0.1 * work))
+    kept, unmoved = move_bounds(itemsets, found, max(work - itemsets.work, 0.1 * work))
+    found = found if len(kept) == len(found) else found.take(kept)
 
     concluded = concluded.take(found["head"])
     rules = _rule_set(search, found, concluded)
@@ -64,6 +66,7 @@ def find_value_rules(
         unsearched = (
             f"{counted(unmoved, 'value rule')} have a bound at a quantile, not the best cut."
         )
+    unsearched += f" {MORE_BUDGET}" * bool(unsearched)
     return KindResult(
         rules if passing.all() else rules[passing],
         itemsets.tried,
