@@ -257,7 +257,7 @@ class Run(KnowledgeBase):
             )
 
     def _rules_to_check(self) -> RuleSet:
-        """Chosen by the counts that they were mined with: a rule that new errors break is the one to check."""
+        """Chosen by the counts that they were mined with, so that new errors hide none."""
         if "applied" not in self.about:
             rules, rows = self.findings.rules, self.findings.leaders_by_head
         else:

@@ -158,7 +158,7 @@ def test_missing_and_new_columns_get_notices(run, january):
 
 
 def test_another_schema_is_refused(run, trained, january):
-    other = january.set_axis([*"abcdef"], axis=1)
+    other = january.set_axis(["id", "city", *"abcd"], axis=1)
     for old, new in [(run, other), (run, people("p")), (trained, january)]:
         with pytest.raises(InputError, match="another schema"):
             old.apply(new)
