@@ -37,7 +37,7 @@ class Aligned(NamedTuple):
     """For each of the first entities, its row in the run's model."""
     notices: list[str]
 
-    def renumbered(self, facts: Facts) -> Facts:
+    def renumbered(self, facts: Ints) -> Facts:
         """Those of the run's facts whose names are still there."""
         moved = _renumbered(facts, self.entities)
         return as_set(moved[(moved >= 0).all(axis=1)])
