@@ -5,18 +5,17 @@ It kept rules only as the tables that people read, and its ranker saw features t
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from rulemine.embedding.storage import read_tensors
+from rulemine.graph.arrays import Ints
 from rulemine.graph.build import build_graph
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, forwards
-from rulemine.graph.typed.types import Signatures
 from rulemine.matching.counting import sample_paths
 from rulemine.matching.matcher import Matcher
 from rulemine.prediction.candidates import PredictionContext
@@ -65,20 +64,14 @@ def unfitted_weights(folder: Path) -> PredictorWeights:
 
 
 def refitted_weights(
-    context: PredictionContext, split: Split, settings: dict[str, Any], threads: int, log: Log
+    on_train: PredictionContext, split: Split, heads: Ints, seed: int, threads: int, log: Log
 ) -> PredictorWeights:
     """Fitted as `mine` fits them, with the stored rules, model and split."""
     log.say(
         "An earlier release saved this run, so its predictors are being fitted again. "
         "To keep them, save it once from Python: rulemine.load(RUN).save(RUN)."
     )
-    matcher = Matcher(GraphIndex(split.train), context.matcher.distinct)
-    heads = np.unique(split.train[:, 1])
-    if settings["head"]:
-        heads = np.intersect1d(heads, [context.graph.relations.number(h) for h in settings["head"]])
     with log.stage("evaluate", "Fitting the predictors"):
-        signatures, seed = Signatures(context.graph, split.train), settings["seed"]
-        on_train = replace(context, signatures=signatures, matcher=matcher)
         return fit_predictor(
             on_train, split, heads, seed=seed, threads=threads, progress=log.progress
         ).weights

@@ -25,6 +25,7 @@ from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
 from rulemine.prediction.blanks.filling import Blanks
 from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.fitting import fit_without_model
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
 from rulemine.prediction.scoring.value_rules import best_value_rules
@@ -107,8 +108,17 @@ class Run(KnowledgeBase):
         return apply_run(self, graph, options)
 
     def fitted_weights(self, threads: int, quiet: bool) -> PredictorWeights | None:
-        """`weights`, with a ranker even if an earlier release saved them."""
-        return self.weights and self._predictor({"threads": threads, "quiet": quiet}).weights
+        """`weights` for other facts: with a ranker even if an earlier release saved them, and
+        with one for entities that have no vector. Both are fitted on this run's own split."""
+        if self.weights is None:
+            return None
+        weights = self._predictor({"threads": threads, "quiet": quiet}).weights
+        if self.model is None or weights.ranker_without_model:
+            return weights
+        (context, heads), seed = self._on_train(), self.about["settings"]["seed"]
+        with (log := Log(quiet)).stage("evaluate", "Fitting a ranker for new entities"):
+            predictor = Predictor(context, weights, threads)
+            return fit_without_model(predictor, self.split, heads, seed=seed, progress=log.progress)
 
     def predict(
         self, subject: object = None, relation: object = None, object: object = None, **options: Any
@@ -192,14 +202,22 @@ class Run(KnowledgeBase):
 
     def _evidence_for(self, facts: Ints) -> Evidence:
         stored = [s[np.isin(s.heads, facts[:, 1])] for s in (self.rule_set, self._weak_rules)]
-        values = best_value_rules(self.matcher.adjacency, self._context.items, facts)
+        values = best_value_rules(self.matcher.index, self._context.items, facts)
         return Evidence.of(self.graph, self.matcher, *stored, values)
+
+    def _on_train(self) -> tuple[PredictionContext, Ints]:
+        """What the predictors are fitted in, and the relations that they are fitted for."""
+        train = self.split.train
+        matcher = replace(self.matcher, index=GraphIndex(train))
+        context = replace(self._context, signatures=Signatures(self.graph, train), matcher=matcher)
+        return context, np.intersect1d(train[:, 1], self._relations(()))
 
     def _predictor(self, options: dict[str, Any]) -> Predictor:
         work, context = WorkSettings.pick(options), self._context
         if self.needs_refit and "_refitted" not in vars(self):
+            (on_train, heads), seed = self._on_train(), self.about["settings"]["seed"]
             vars(self)["_refitted"] = migration.refitted_weights(
-                context, self.split, self.about["settings"], work.thread_count, Log(work.quiet)
+                on_train, self.split, heads, seed, work.thread_count, Log(work.quiet)
             )
         weights = vars(self).get("_refitted", self.weights) or PredictorWeights(context.rules)
         return Predictor(context, weights, work.thread_count)

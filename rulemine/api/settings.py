@@ -30,6 +30,7 @@ class RunSettings(WorkSettings):
     )
     seed: int = option(0, "Seeds the split, the training and every sample.", low=0, high=2**32 - 1)
     no_metrics: bool = option(False, "Hold out no test facts, and fit no predictors.")
+    thorough: bool = option(False, "Predict a little better, in several times the time.")
     resume: bool = option(False, "Go on from the checkpoint that a stopped training left.")
 
 

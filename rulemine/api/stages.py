@@ -12,6 +12,7 @@ import pandas as pd
 from rulemine.api.request import Request
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins, with_heldout
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
@@ -34,6 +35,8 @@ from rulemine.rules.measures import RuleFilter
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import ranked
 from rulemine.storage import folder as folders
+
+COMPANIONS = {"distmult", "complex", "transe"}
 
 
 class Mined(NamedTuple):
@@ -84,6 +87,27 @@ def split_facts(request: Request) -> Split:
 
 
 def obtain_model(request: Request, split: Split) -> Embedding | None:
+    """With `--thorough` it has companions, each trained by the default recipe."""
+    if (model := _own_model(request, split)) is None or not request.running.thorough:
+        return model
+    from rulemine.embedding.training.train import obtain_embedding
+
+    companions = dict(model.companions)
+    for name in sorted(COMPANIONS - {model.about["model"], *companions}):
+        with request.log.stage("train", f"Training {name} too"):
+            companions[name] = obtain_embedding(
+                request.graph,
+                split,
+                TrainSettings(model=name, device=request.training.device),
+                heads=request.heads,
+                seed=request.running.seed,
+                threads=request.threads,
+                progress=request.log.progress,
+            ).weights
+    return replace(model, companions=companions)
+
+
+def _own_model(request: Request, split: Split) -> Embedding | None:
     graph, log = request.graph, request.log
     if request.reused and (model := request.reused.model):
         return replace(model, entities=graph.entities, relations=graph.relations)
@@ -162,6 +186,7 @@ def fit_predictors(
             seed=search.seed,
             threads=search.threads,
             progress=log.progress,
+            thorough=request.running.thorough,
         )
     log.notice(predictor.weights.notices())
     return predictor

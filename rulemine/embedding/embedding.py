@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulemine.embedding.models import MODELS
 from rulemine.embedding.scoring import Weights
-from rulemine.embedding.storage import read_tensors, write_tensors
+from rulemine.embedding.storage import group_of, read_tensors, write_tensors
 from rulemine.embedding.vectors.folder import Vectors
 from rulemine.errors import InputError, UnknownNameError
 from rulemine.graph.arrays import Flags, Floats, Ints
@@ -42,6 +42,8 @@ class Embedding:
     """The model's name, the recipe as it was resolved, and how training went."""
     epochs: list[dict[str, float]] = field(default_factory=list)
     notices: tuple[str, ...] = ()
+    companions: dict[str, Weights] = field(default_factory=dict)
+    """Other models of the same facts, by name. Only the combined predictor's ranker asks them."""
 
     def __repr__(self) -> str:
         count, dim = self.weights.entities.shape
@@ -103,16 +105,20 @@ class Embedding:
 
     def carried_to(self, graph: Graph, rows: Ints) -> Self:
         """For a graph that has the same first relations, and whose first entities are `rows`."""
+        others = {n: replace(w, entities=w.entities[rows]) for n, w in self.companions.items()}
         return replace(
             self,
             weights=replace(self.weights, entities=self.weights.entities[rows]),
             entities=replace(graph.entities, seen=len(rows)),
             relations=replace(graph.relations, seen=self.relations.seen),
             about=self.about | {"carried": True},
+            companions=others,
         )
 
     def save(self, folder: str | Path) -> None:
         tensors = {"entities": self.weights.entities, "steps": self.weights.steps}
+        for name, other in self.companions.items():
+            tensors |= {f"{name}.entities": other.entities, f"{name}.steps": other.steps}
         notes = {"about": self.about, "epochs": self.epochs, "notices": self.notices}
         write_tensors(
             Path(folder, FILE_NAME), tensors, notes | {"model": asdict(self.weights.model)}
@@ -131,7 +137,9 @@ class Embedding:
                 "model of another graph. Train the model again."
             )
         names = replace(graph.entities, seen=sizes[0]), replace(graph.relations, seen=sizes[1])
-        return cls(weights, *names, notes["about"], notes["epochs"], tuple(notes["notices"]))
+        others = {n: Weights(MODELS[n](), **own) for n in MODELS if (own := group_of(tensors, n))}
+        about = notes["about"], notes["epochs"], tuple(notes["notices"])
+        return cls(weights, *names, *about, others)
 
 
 def _trained(names: Names, name: object) -> int:

@@ -36,6 +36,12 @@ def read_tensors(path: Path, *, fix: str) -> tuple[dict[str, np.ndarray], dict[s
     return tensors, json.loads(metadata["notes"])
 
 
+def group_of(tensors: Mapping[str, np.ndarray], group: str) -> dict[str, np.ndarray]:
+    """Those named `group.name`, by that name."""
+    prefix = f"{group}."
+    return {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
+
+
 def _checksum(tensors: Mapping[str, np.ndarray], text: str) -> str:
     checksum = zlib.crc32(text.encode())
     for name, tensor in sorted(tensors.items()):

@@ -1,7 +1,7 @@
 """Lists the candidates of queries. A query is an entity and a step: (s, r, ?) or (?, r, o)."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -23,7 +23,6 @@ from rulemine.prediction.scoring.aggregation import (
     GROUPS,
     NO_RULE,
     AnswerCounts,
-    group_weights,
     noisy_or,
 )
 from rulemine.prediction.scoring.graph_statistics import affinity
@@ -48,8 +47,8 @@ class Shortlist(NamedTuple):
     """(queries, all entities): the embedding's scores; without one, how common each answer is."""
     keys: Floats
     """(queries, all entities): the best path rules that fire."""
-    weights: Floats
-    """(GROUPS, queries, all entities): the weight of each group of rules."""
+    powers: Floats
+    """(GROUPS, queries, all entities): the summed `weight_power` of each group of rules."""
     by_rules: Floats
     """(queries, all entities): their noisy-or."""
     candidates: Ints
@@ -94,6 +93,16 @@ class PredictionContext:
     def items(self) -> Items:
         return Items.of(self.adjacency)
 
+    @cached_property
+    def without_model(self) -> "PredictionContext":
+        return replace(self, model=None)
+
+    def has_vectors(self, steps: Ints, entities: Ints) -> Flags:
+        """Which queries the model can score."""
+        if (model := self.model) is None:
+            return np.zeros(len(steps), bool)
+        return (entities < model.entities.seen) & (relation_of(steps) < model.relations.seen)
+
     def new_walk(self) -> Walk:
         return self.matcher.new_walk(self.rules.paths.bodies.shape[1])
 
@@ -133,16 +142,15 @@ class PredictionContext:
         for rows, _, rules in self.rules_by_step(steps):
             add_keys(walk, self.adjacency, rules, entities[rows], keys[rows], powers[0, rows])
         add_value_rules(self.adjacency, self.items, steps, entities, powers[1:])
-        weights = group_weights(powers)
         for rows in runs(steps):
-            by_rules[rows] = noisy_or(weights[:, rows], self.answer_counts(int(steps[rows.start])))
+            noisy_or(powers[:, rows], self.answer_counts(int(steps[rows.start])), by_rules[rows])
 
         excluded = self.never_guessed(steps, entities, keys)
         excluded[np.arange(len(entities)), entities] |= ~self.has_loops[steps]
         excluded[self.adjacency.expand(entities, steps)] = True
         candidates = np.full((len(entities), LISTED + extra), -1, np.int32)
         _fill_lists(by_rules, base, excluded, candidates)
-        return Shortlist(steps, entities, base, keys, weights, by_rules, candidates)
+        return Shortlist(steps, entities, base, keys, powers, by_rules, candidates)
 
     def never_guessed(self, steps: Ints, entities: Ints, keys: Floats) -> Flags:
         """(queries, all entities): wrong types, labels, and values that occur once."""
@@ -158,9 +166,8 @@ class PredictionContext:
         return barred
 
     def _base_scores(self, steps: Ints, entities: Ints) -> Floats:
-        model, count, known = self.model, self.index.entity_count, self.model or self.graph
-        seen = (entities < known.entities.seen) & (relation_of(steps) < known.relations.seen)
-        if model is not None and seen.all() and count == known.entities.seen:
+        model, count, seen = self.model, self.index.entity_count, self.has_vectors(steps, entities)
+        if model is not None and seen.all() and count == model.entities.seen:
             return model.score_answers(entities, steps)
         base = np.zeros((len(entities), count), np.float32)
         for rows in runs(steps):

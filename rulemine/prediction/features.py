@@ -12,19 +12,20 @@ from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats, Ints, runs
 from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.scoring.aggregation import GROUPS
+from rulemine.prediction.scoring.aggregation import GROUPS, NORM
 from rulemine.prediction.scoring.graph_statistics import proximity
 from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes, scores_in
 
 Features = dict[str, Floats]
 """Each has the shape (queries, candidates), or (queries, 1) if it describes the query."""
+NO_SCORE = -1e4
 MAX_COMPARED = 40
 """Known answers that a candidate's vector is compared with."""
 
 
 def describe(context: PredictionContext, shortlist: Shortlist) -> Features:
     """Places past the list are described as if they were in it."""
-    groups = _by_base, _by_rules, _by_graph, _by_vectors
+    groups = _by_base, _by_rules, _by_graph, _by_vectors, _by_companions
     return {name: f for group in groups for name, f in group(context, shortlist).items()}
 
 
@@ -47,13 +48,32 @@ def log_sum_exp(logits: Floats) -> Floats:
 
 
 def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:
-    base = _of_candidates(shortlist.base, shortlist.candidates, empty=-1e4)
-    total = log_sum_exp(base)
+    return _of_scores("base", _of_candidates(shortlist.base, shortlist.candidates, empty=NO_SCORE))
+
+
+def _by_companions(context: PredictionContext, shortlist: Shortlist) -> Features:
+    if context.model is None:
+        return {}
+    steps, entities, *_, candidates = shortlist
+    rows = np.flatnonzero(context.has_vectors(steps, entities))
+    features = {}
+    for name, weights in context.model.companions.items():
+        scores, count = np.zeros(candidates.shape, np.float32), len(weights.entities)
+        for row, query in zip(rows, weights.queries(entities[rows], steps[rows]), strict=True):
+            answers = weights.entities[candidates[row].clip(0, count - 1)]
+            scores[row] = weights.model.score_all(query[None], answers)[0]
+        scores = np.where(candidates < count, scores, np.median(scores[:, :LISTED], 1)[:, None])
+        features |= _of_scores(name, np.where(candidates >= 0, scores, NO_SCORE))
+    return features
+
+
+def _of_scores(name: str, scores: Floats) -> Features:
+    total = log_sum_exp(scores)
     return {
-        "base_score": base.clip(-100),
-        "base_log_total": total.clip(-100),
-        "base_log_softmax": (base - total).clip(-30),
-        "base_log_rank": _log_ranks(base),
+        f"{name}_score": scores.clip(-100),
+        f"{name}_log_total": total.clip(-100),
+        f"{name}_log_softmax": (scores - total).clip(-30),
+        f"{name}_log_rank": _log_ranks(scores),
     }
 
 
@@ -62,8 +82,8 @@ def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
     keys = _of_candidates(shortlist.keys, candidates, empty=-1)
     by_rules = _of_candidates(shortlist.by_rules, candidates, empty=-1)
     weights = {
-        group: _of_candidates(weight, candidates, empty=0)
-        for group, weight in zip(GROUPS, shortlist.weights, strict=True)
+        group: _of_candidates(power, candidates, empty=0) ** (1 / NORM)
+        for group, power in zip(GROUPS, shortlist.powers, strict=True)
     }
     first, second, third, fourth = np.moveaxis(scores_in(keys.clip(0)), 2, 0)
     counted, walk = np.zeros((*candidates.shape, len(VOTES)), np.float32), context.new_walk()

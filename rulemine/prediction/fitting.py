@@ -20,6 +20,7 @@ TITLE = "Fitting the predictors"
 QUERY_RANGE, RULES_PER_QUERY = (12_000, 30_000), 3
 """Valid queries to fit on: more where there are more rules. At length 2 on FB15k-237, the lower
 bound gives 0.003 more valid MRR than 7,000 does."""
+THOROUGH_QUERIES, QUERIES_WITHOUT_MODEL = 30_000, 6000
 MAX_SCORES, MIN_QUERIES = 1e9, 3000
 """Fewer where each must be scored against many entities."""
 MAX_RELATION_QUERIES = 2000
@@ -35,30 +36,52 @@ def fit_predictor(
     seed: int,
     threads: int,
     progress: Progress,
+    thorough: bool = False,
 ) -> Predictor:
     """`context` knows the train facts."""
     predictor = Predictor(context, PredictorWeights(context.rules), threads)
-    valid = split.valid[context.graph.all_seen(split.valid)]
-    valid = valid[~context.is_identifying[valid[:, 1]]]
-    if len(valid) == 0:
+    if len(valid := _usable(context, split.valid)) == 0:
         return predictor
-    answers = as_set(both_ways(valid)[:, [1, 0, 2]])
-    answers = answers[~context.is_literal[answers[:, 1]]]  # nobody asks which record has a value
-    ranker = _fit_ranker(predictor, answers, heads, seed, progress)
+    usual = int(np.clip(len(context.rules.paths) / RULES_PER_QUERY, *QUERY_RANGE))
+    most = THOROUGH_QUERIES if thorough else usual
+    ranker = _fit_ranker(predictor, valid, heads, most, seed, progress, thorough)
     mix = _relation_mix(predictor, valid[:: len(valid) // MAX_RELATION_QUERIES + 1], split)
     progress(TITLE, 1, "")
     return replace(predictor, weights=PredictorWeights(context.rules, ranker, mix))
 
 
+def fit_without_model(
+    predictor: Predictor, split: Split, heads: Ints, *, seed: int, progress: Progress
+) -> PredictorWeights:
+    """Its weights, with a second ranker for entities that have no vector. It knows train."""
+    alone, ranker = replace(predictor, context=predictor.context.without_model), Ranker()
+    if len(valid := _usable(alone.context, split.valid)):
+        ranker = _fit_ranker(alone, valid, heads, QUERIES_WITHOUT_MODEL, seed, progress, False)
+    return replace(predictor.weights, ranker_without_model=ranker)
+
+
+def _usable(context: PredictionContext, valid: Facts) -> Facts:
+    valid = valid[context.graph.all_seen(valid)]
+    return valid[~context.is_identifying[valid[:, 1]]]
+
+
 def _fit_ranker(
-    predictor: Predictor, answers: Facts, heads: Ints, seed: int, progress: Progress
+    predictor: Predictor,
+    valid: Facts,
+    heads: Ints,
+    most: int,
+    seed: int,
+    progress: Progress,
+    thorough: bool,
 ) -> Ranker:
-    """`answers` are the valid facts as rows (step, entity, answer)."""
+    """On at most `most` of the queries that valid answers."""
     from rulemine.prediction.training import Lists, train_ranker
 
     progress(TITLE, 0, "choosing queries")
     context, threads = predictor.context, predictor.threads
-    queries, weights = _queries(predictor, answers, heads, seed)
+    answers = as_set(both_ways(valid)[:, [1, 0, 2]])
+    answers = answers[~context.is_literal[answers[:, 1]]]  # nobody asks which record has a value
+    queries, weights = _queries(predictor, answers, heads, most, seed)
     names = tuple(describe(context, context.shortlist(*queries[:1].T)))
     candidates = np.empty((len(queries), LISTED), np.int32)
     features = np.empty((*candidates.shape, len(names)), np.float16)
@@ -75,18 +98,19 @@ def _fit_ranker(
     positive = among(listed, answers).reshape(candidates.shape)
     progress(TITLE, 0.7, "ranker")
     lists = Lists(queries[:, 0], features, candidates >= 0, positive, weights)
-    return train_ranker(lists, names, seed)
+    return train_ranker(lists, names, seed, thorough=thorough)
 
 
-def _queries(predictor: Predictor, answers: Facts, heads: Ints, seed: int) -> tuple[Ints, Floats]:
+def _queries(
+    predictor: Predictor, answers: Facts, heads: Ints, most: int, seed: int
+) -> tuple[Ints, Floats]:
     """Rows (step, entity), and how many queries of the whole graph each stands for.
 
     Most queries have no missing answer, so those that valid answers are joined by a sample of the
     rest, drawn as `infer` draws its own.
     """
     context, asked = predictor.context, (answered := as_set(answers[:, :2]))
-    affordable = max(MIN_QUERIES, MAX_SCORES / context.index.entity_count)
-    most = int(min(affordable, np.clip(len(context.rules.paths) / RULES_PER_QUERY, *QUERY_RANGE)))
+    most = int(min(most, max(MIN_QUERIES, MAX_SCORES / context.index.entity_count)))
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.union1d(forwards(heads), backwards(heads))

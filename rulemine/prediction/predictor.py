@@ -1,6 +1,6 @@
 """The three predictors, on whatever facts are taken as known, and their stored weights."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
-from rulemine.embedding.storage import read_tensors, write_tensors
-from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.embedding.storage import group_of, read_tensors, write_tensors
+from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
@@ -17,9 +17,11 @@ from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
 from rulemine.prediction.features import describe, stack
 from rulemine.prediction.ranker import ABSENT, Ranker
 from rulemine.prediction.rules import PredictorRules
+from rulemine.prediction.scoring.aggregation import noisy_or
 from rulemine.prediction.scoring.votes import PLACE_VALUES, RULES_PER_KEY, key_digits
 
 FILE_NAME = "predictors.safetensors"
+RANKERS = ("ranker", "ranker_without_model")
 ABOVE_ALL = 2.0**60
 """Higher than any key or score."""
 MAX_RELATION_WORK = 3e7
@@ -32,11 +34,17 @@ class PredictorWeights:
     ranker: Ranker = field(default_factory=Ranker)
     relation_mix: float = 10.0
     """The weight of the rules beside the embedding, in choosing a pair's relation."""
+    ranker_without_model: Ranker | None = None
+    """For the queries of entities that have no vector, once `fit_without_model` has made it."""
 
     @property
     def about(self) -> dict[str, Any]:
         method, calibrated = self.ranker.method, bool(self.ranker.calibrations)
         return {"rules": len(self.rules.paths), "combined": method, "calibrated": calibrated}
+
+    def without_model(self) -> Self:
+        ranker = self.ranker_without_model or Ranker()
+        return replace(self, ranker=ranker, ranker_without_model=None)
 
     def notices(self) -> list[str]:
         if not self.ranker.calibrations:
@@ -47,32 +55,25 @@ class PredictorWeights:
         return [f"The combined predictor goes by {order}: no fitted mix did better."]
 
     def save(self, folder: Path) -> None:
-        """Arrays are named `group.name`. An ensemble's have a leading axis of its networks."""
-        ranker = self.ranker
-        scales = {"mean": ranker.mean, "deviation": ranker.deviation, "steps": ranker.steps}
-        groups = {"rules": self.rules.to_arrays(), "ranker": scales}
-        for group in ("networks", "calibrations"):
-            if networks := getattr(ranker, group):
-                groups[group] = {
-                    name: np.stack([n[name] for n in networks]) for name in networks[0]
-                }
+        """Arrays are named `group.name`, and a ranker's notes are under its field's name."""
+        groups, notes = {"rules": self.rules.to_arrays()}, dict[str, Any](mix=self.relation_mix)
+        for name in RANKERS:
+            if ranker := getattr(self, name):
+                groups[name] = ranker.to_arrays()
+                notes[name] = {"features": ranker.features, "method": ranker.method}
         arrays = {f"{group}.{name}": a for group in groups for name, a in groups[group].items()}
-        notes = {"features": ranker.features, "method": ranker.method, "mix": self.relation_mix}
         write_tensors(folder / FILE_NAME, arrays, notes)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         arrays, notes = read_tensors(folder / FILE_NAME, fix="Mine the graph again.")
-
-        def group(name: str) -> dict[str, Any]:
-            return {n.partition(".")[2]: a for n, a in arrays.items() if n.startswith(f"{name}.")}
-
-        fitted = group("ranker")
-        for name in ("networks", "calibrations"):
-            members = zip(*(stacked := group(name)).values(), strict=True)
-            fitted[name] = tuple(dict(zip(stacked, member, strict=True)) for member in members)
-        ranker = Ranker(tuple(notes["features"]), method=notes["method"], **fitted)
-        return cls(PredictorRules.from_arrays(group("rules")), ranker, notes["mix"])
+        rankers = {
+            name: Ranker.from_arrays(group_of(arrays, name), **notes[name])
+            for name in RANKERS
+            if name in notes
+        }
+        rules = PredictorRules.from_arrays(group_of(arrays, "rules"))
+        return cls(rules, relation_mix=notes["mix"], **rankers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +103,24 @@ class Predictor:
 
         Best first. Where there are too few, the places left hold -1, with probability 0.
         """
-        shortlist = self.context.shortlist(steps, entities, extra=max(0, top - LISTED))
-        inputs, logits = self._rank(shortlist)
-        probabilities = self.weights.ranker.probabilities(*inputs, logits)
-        order = np.arange(len(logits))[:, None], np.argsort(-logits, axis=1, kind="stable")
-        return shortlist.candidates[order], probabilities[order]
+        shape = len(steps), max(top, LISTED)
+        answers, probabilities = np.empty(shape, np.int32), np.empty(shape)
+        for part, rows in self._parts(steps, entities):
+            shortlist = part.context.shortlist(steps[rows], entities[rows], extra=shape[1] - LISTED)
+            inputs, logits = part._rank(shortlist)
+            order = np.arange(len(logits))[:, None], np.argsort(-logits, axis=1, kind="stable")
+            answers[rows] = shortlist.candidates[order]
+            probabilities[rows] = part.weights.ranker.probabilities(*inputs, logits)[order]
+        return answers, probabilities
 
     def probabilities(self, facts: Ints) -> Floats:
         """Of a batch of facts that aren't known, as `answers` gives them for (s, r, ?)."""
+        probabilities = np.empty(len(facts))
+        for part, rows in self._parts(forwards(facts[:, 1]), facts[:, 0]):
+            probabilities[rows] = part._probabilities(facts[rows])
+        return probabilities
+
+    def _probabilities(self, facts: Ints) -> Floats:
         subjects, steps, objects = facts[:, 0], forwards(facts[:, 1]), facts[:, 2]
         shortlist = self.context.shortlist(steps, subjects, extra=1)
         candidates = shortlist.candidates
@@ -125,10 +136,12 @@ class Predictor:
         shape = len(entities), self.context.index.entity_count
         base, by_rules, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
 
-        def score(rows: slice) -> None:
-            shortlist = self.context.shortlist(steps[rows], entities[rows])
-            base[rows], by_rules[rows] = shortlist.base, shortlist.by_rules
-            self._rerank(shortlist, combined[rows])
+        def score(batch: slice) -> None:
+            for part, own in self._parts(steps[batch], entities[batch]):
+                rows = batch.start + own
+                shortlist = part.context.shortlist(steps[rows], entities[rows])
+                base[rows], by_rules[rows] = shortlist.base, part._mixed(shortlist)
+                combined[rows] = part._reranked(shortlist)
 
         list(self.context.map_batches(score, steps, self.threads))
         return self._by_predictor(base, by_rules, combined)
@@ -168,6 +181,25 @@ class Predictor:
         list(Threads(self.threads).map(fire, None, heads))
         return base, keys, strength
 
+    def _parts(self, steps: Ints, entities: Ints) -> list[tuple["Predictor", Ints]]:
+        """Who answers which of the queries. Those with no vector have a ranker of their own."""
+        if self.weights.ranker_without_model is None:
+            return [(self, np.arange(len(steps)))]
+        alone = Predictor(self.context.without_model, self.weights.without_model())
+        has_vectors = self.context.has_vectors(steps, entities)
+        parts = (self, np.flatnonzero(has_vectors)), (alone, np.flatnonzero(~has_vectors))
+        return [(part, rows) for part, rows in parts if len(rows)]
+
+    def _mixed(self, shortlist: Shortlist) -> Floats:
+        """The rules predictor's scores: by each step's own mix, if those were fitted."""
+        if not (ranker := self.weights.ranker).mixes:
+            return shortlist.by_rules
+        scores = np.empty_like(shortlist.by_rules)
+        for rows in runs(shortlist.steps):
+            counts = self.context.answer_counts(step := int(shortlist.steps[rows.start]))
+            noisy_or(shortlist.powers[:, rows], counts, scores[rows], ranker.mix(step))
+        return scores
+
     def _by_predictor(self, base: Floats, rules: Floats, combined: Floats) -> dict[str, Floats]:
         scores = {"rules": rules, "combined": combined}
         return scores if self.context.model is None else {"embedding": base} | scores
@@ -181,11 +213,11 @@ class Predictor:
         logits[:, LISTED:] = np.minimum(logits[:, LISTED:], lowest)
         return inputs, logits
 
-    def _rerank(self, shortlist: Shortlist, scores: Floats) -> None:
-        """Fill in the list in its new order, and everything else below it in its old one."""
+    def _reranked(self, shortlist: Shortlist) -> Floats:
+        """Scores that put the list in its new order, and all else below it in its old one."""
         by_rules = self.context.model is None or self.weights.ranker.method == "rules"
-        scores[:] = old = shortlist.by_rules if by_rules else shortlist.base
-        logits = self._rank(shortlist)[1]
+        old = shortlist.by_rules if by_rules else shortlist.base
+        scores, logits = old.astype(float), self._rank(shortlist)[1]
         for row, candidates in enumerate(shortlist.candidates):
             listed = candidates[candidates >= 0]
             new = logits[row, : len(listed)]
@@ -196,3 +228,4 @@ class Predictor:
             kept = ahead < len(listed)
             scores[row, listed] = ABOVE_ALL * (2 + np.searchsorted(np.sort(new), new))
             scores[row, known[kept]] = ABOVE_ALL * (1.5 + len(listed) - ahead[kept])
+        return scores

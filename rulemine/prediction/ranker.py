@@ -5,16 +5,19 @@ The two formulas that have weights take numpy arrays or torch tensors, so answer
 
 from dataclasses import dataclass, field
 from functools import singledispatch
+from typing import Any, Self
 
 import numpy as np
 
 from rulemine.embedding.models.operators import Array, namespace, take
+from rulemine.embedding.storage import group_of
 from rulemine.graph.arrays import Flags, Floats, Ints, positions
 from rulemine.prediction.candidates import LISTED
 from rulemine.prediction.features import log_sum_exp
 
 Network = dict[str, Array]
 """Weights by name. Those named `step_` have a row for each fitted step, and then one of zeros."""
+ENSEMBLES = ("networks", "calibrations", "mixes")
 ABSENT = -1e4
 """The logit of an empty place."""
 FIXED_ORDERS = {
@@ -69,12 +72,35 @@ class Ranker:
     networks: tuple[Network, ...] = ()
     calibrations: tuple[Network, ...] = ()
     """Both are ensembles, whose outputs are averaged."""
+    mixes: tuple[Network, ...] = ()
+    """None or one: how the rules predictor weighs its groups, as `mix` plus `step_mix`."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """An ensemble's are named `ensemble.name`, and have a leading axis of its networks."""
+        arrays = {"mean": self.mean, "deviation": self.deviation, "steps": self.steps}
+        for ensemble in ENSEMBLES:
+            if networks := getattr(self, ensemble):
+                for name in networks[0]:
+                    arrays[f"{ensemble}.{name}"] = np.stack([n[name] for n in networks])
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Any], features: list[str], method: str) -> Self:
+        fitted = {name: arrays[name] for name in ("mean", "deviation", "steps")}
+        for ensemble in ENSEMBLES:
+            members = zip(*(stacked := group_of(arrays, ensemble)).values(), strict=True)
+            fitted[ensemble] = tuple(dict(zip(stacked, member, strict=True)) for member in members)
+        return cls(tuple(features), method=method, **fitted)
 
     def standardised(self, features: Floats) -> Floats:
         return (features - self.mean) / self.deviation
 
     def step_rows(self, steps: Ints) -> Ints:
         return positions(steps[:, None], self.steps[:, None])
+
+    def mix(self, step: int) -> Floats:
+        (network,), (row,) = self.mixes, self.step_rows(np.array([step]))
+        return network["mix"] + network["step_mix"][row]
 
     def fixed_weights(self) -> Floats:
         return np.array([FIXED_ORDERS[self.method].get(f, 0) for f in self.features], np.float32)

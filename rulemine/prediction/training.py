@@ -30,6 +30,7 @@ from rulemine.prediction.ranker import (
     perceptron,
     relu,
 )
+from rulemine.prediction.scoring.aggregation import GROUPS
 
 relu.register(Tensor, torch.relu_)
 
@@ -39,12 +40,16 @@ Loss = Callable[[Network, Ints], Tensor]
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 256
 UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 600, 5, 12, 3
 ADAMW = {"beta1": 0.9, "beta2": 0.995, "eps": 1e-8, "amsgrad": False, "maximize": False}
-GROUPS = {False: {"lr": 0.012, "weight_decay": 0.01}, True: {"lr": 0.004, "weight_decay": 1.0}}
+RATES = {False: {"lr": 0.012, "weight_decay": 0.01}, True: {"lr": 0.004, "weight_decay": 1.0}}
 """By whether a weight belongs to one step. Those see few lists, so they are regularised more."""
 
 RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 32, 60
-MAX_ENSEMBLE_LISTS = 10_000
-"""Each network holds out another fold. There are as many as keep networks × lists under this."""
+ENSEMBLE_LISTS = {False: 10_000, True: 80_000}
+"""Each network holds out another fold. There are as many as keep networks × lists under this,
+by whether the run is thorough."""
+
+MIX_FEATURES = (*(f"log_{group}_weight" for group in GROUPS), "log_room", "log_uses_as_answer")
+MIX_UPDATES, MIX_BATCH_SIZE, MIX_PRIOR = 200, 1000, 1.0
 
 CALIBRATION_WIDTH, CALIBRATION_FOLDS, CALIBRATIONS = 32, 6, 2
 MIN_ANSWERS, AMPLE_ANSWERS = 20, 2500
@@ -84,19 +89,26 @@ class Lists(NamedTuple):
 
 
 @torch_threads(1)  # the batches are small, and on a busy machine threads wait for each other
-def train_ranker(lists: Lists, features: tuple[str, ...], seed: int) -> Ranker:
+def train_ranker(
+    lists: Lists, features: tuple[str, ...], seed: int, *, thorough: bool = False
+) -> Ranker:
     sample = lists.features_of(np.arange(0, len(lists.steps), len(lists.steps) // 2000 + 1))
     deviation, mean = torch.std_mean(torch.from_numpy(sample), dim=(0, 1), correction=0)
     deviation = torch.where(deviation > 1e-3, deviation.clamp(0.1), 1)
     ranker = Ranker(features, mean.numpy(), deviation.numpy(), np.unique(lists.steps))
     with blas_threads(1):
-        ranker, logits = _fit_order(ranker, lists, random := Generator().manual_seed(seed))
+        random = Generator().manual_seed(seed)
+        ranker, logits = _fit_order(ranker, lists, ENSEMBLE_LISTS[thorough], random)
         if lists.positive.sum() < MIN_ANSWERS:
             return ranker
+        if thorough:
+            ranker = replace(ranker, mixes=(_fit_mix(ranker, lists, random),))
         return replace(ranker, calibrations=_fit_calibrations(ranker, lists, logits, random))
 
 
-def _fit_order(blend: Ranker, lists: Lists, random: Generator) -> tuple[Ranker, Floats]:
+def _fit_order(
+    blend: Ranker, lists: Lists, ensemble_lists: int, random: Generator
+) -> tuple[Ranker, Floats]:
     """The best ranker, and its logits: out of fold where possible, since a network is
     overconfident on the lists that it was fitted to."""
     every, rows = (
@@ -117,10 +129,7 @@ def _fit_order(blend: Ranker, lists: Lists, random: Generator) -> tuple[Ranker, 
     proposal = np.zeros(lists.listed.shape, np.float32)
     proposal[rows] = lists.logits(blend, rows)
     sampled = partial(_sampled_loss, fixed, lists, torch.from_numpy(proposal), random)
-    networks, folds = (
-        [],
-        np.array_split(rows, RANKER_FOLDS)[: max(1, MAX_ENSEMBLE_LISTS // len(rows))],
-    )
+    networks, folds = [], np.array_split(rows, RANKER_FOLDS)[: max(1, ensemble_lists // len(rows))]
     for fold in folds:
         start = _new_network(fixed.fixed_weights() * fixed.deviation, fixed, RANKER_WIDTH, random)
         held_out = partial(_softmax_loss, fixed, lists), fold
@@ -148,9 +157,15 @@ def _softmax_loss(
     inputs = torch.from_numpy(ranker.standardised(lists.features_of(*index)))
     listed, positive = (torch.from_numpy(flags[index]) for flags in (lists.listed, lists.positive))
     logits = perceptron(network, inputs, ranker.step_rows(lists.steps[rows]))
-    negatives = (logits - log_inclusion).masked_fill(positive | ~listed, ABSENT)
+    return _cross_entropy(logits, logits - log_inclusion, listed, positive)
+
+
+def _cross_entropy(
+    logits: Tensor, as_negatives: Tensor, listed: Tensor, positive: Tensor
+) -> Tensor:
+    negatives = as_negatives.masked_fill(positive | ~listed, ABSENT)
     margins = negatives.logsumexp(dim=1, keepdim=True) - logits
-    return (softplus(margins.clamp(min=-30)) * positive).sum() / len(rows)
+    return (softplus(margins.clamp(min=-30)) * positive).sum() / len(logits)
 
 
 def _sampled_loss(
@@ -163,6 +178,32 @@ def _sampled_loss(
     highest, places = priorities.masked_fill(positive, 1e9).topk(NEGATIVES + 1)
     inclusion = (weights.gather(1, places[:, :-1]) / highest[:, -1:].clamp(max=1)).clamp(max=1)
     return _softmax_loss(ranker, lists, network, rows, places[:, :-1].numpy(), inclusion.log())
+
+
+def _fit_mix(ranker: Ranker, lists: Lists, random: Generator) -> Network:
+    """The `mix` of `noisy_or` for each step. A Gaussian prior holds it near a shared one."""
+    rows = np.flatnonzero(lists.positive.any(axis=1))
+    columns = [ranker.features.index(name) for name in MIX_FEATURES]
+    inputs = torch.from_numpy(lists.features[..., columns][rows]).float()
+    listed, positive = (torch.from_numpy(flags[rows]) for flags in (lists.listed, lists.positive))
+    step_rows, groups = ranker.step_rows(lists.steps[rows]), len(GROUPS)
+    # The last column is the log of the softmax's slope, which no order depends on.
+    shared, own = (
+        torch.zeros(len(columns) + 1),
+        torch.zeros(len(ranker.steps) + 1, len(columns) + 1),
+    )
+    step = _adamw([shared, own], {"lr": 0.03, "weight_decay": 0})
+    with torch.enable_grad():
+        for _ in range(MIX_UPDATES):
+            some = _shuffled(np.arange(len(rows)), random)[:MIX_BATCH_SIZE]
+            mix, logs = (shared + own[step_rows[some]])[:, None], inputs[some]
+            total = (logs[..., :groups] + mix[..., :groups]).exp().sum(dim=2) + 0.003
+            logits = total.log() + (logs[..., groups:] * mix[..., groups:-1]).sum(dim=2)
+            logits = logits * mix[..., -1].exp()
+            loss = _cross_entropy(logits, logits, listed[some], positive[some])
+            (loss + MIX_PRIOR * own.square().sum() / len(rows)).backward()
+            step()
+    return {"mix": shared.detach().numpy()[:-1], "step_mix": own.detach().numpy()[:, :-1]}
 
 
 def _fit_calibrations(
@@ -222,7 +263,7 @@ def _fit(
     average = {name: weights.clone() for name, weights in network.items()}
     optimizers = [
         _adamw([w for name, w in network.items() if name.startswith("step_") == by_step], options)
-        for by_step, options in GROUPS.items()
+        for by_step, options in RATES.items()
     ]
     batches = min(len(rows), max(MIN_BATCHES, len(rows) // BATCH_SIZE))
     update_average = get_ema_multi_avg_fn(max(0.5, 1 - 2 / batches))

@@ -10,7 +10,7 @@ import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.steps import inverse
 from rulemine.prediction.scoring import value_rules
-from rulemine.prediction.scoring.aggregation import AnswerCounts, group_weights, noisy_or
+from rulemine.prediction.scoring.aggregation import AnswerCounts, noisy_or
 from rulemine.prediction.scoring.value_rules import Items, add_value_rules, best_value_rules
 from rulemine.rules.measures import score
 from rulemine.rules.rule import Constant, normalised
@@ -53,7 +53,10 @@ def test_a_reason_is_the_best_rule_with_its_true_counts(graph):
     index, holders = matcher_of(graph.facts).index, holders_of(graph.facts)
     every = set(np.ndindex(index.entity_count, index.step_count // 2, index.entity_count))
     new = np.array(sorted(every - set(map(tuple, graph.facts.tolist()))), int).reshape(-1, 3)
-    rules, best = best_value_rules(index.adjacency, Items.of(index.adjacency), new), {}
+    rules, best = best_value_rules(index, Items.of(index.adjacency), new), {}
+
+    def guessing(step, constant):
+        return len(holders.get((step, constant), ())) / max(1, index.source_counts[step])
 
     def item(atom):
         is_turned = isinstance(atom.subject, Constant)
@@ -63,25 +66,28 @@ def test_a_reason_is_the_best_rule_with_its_true_counts(graph):
         head, body = item(rule.head), holders[item(*rule.body)]
         assert rule == normalised(rule)
         assert (counts.support, counts.body_size) == (len(body & holders[head]), len(body))
+        assert counts.support / counts.body_size > guessing(*head)
         best |= {(e, head): max(counts.score, best.get((e, head), 0)) for e in body}
     for entity, step, constant in both_ways(new).tolist():
         expected = max(scores(holders, entity, (step, constant)), default=0)
-        assert best.get((entity, (step, constant)), 0) == expected
+        if expected > guessing(step, constant):
+            assert best[entity, (step, constant)] == expected
 
 
 def test_a_sample_of_a_large_group_gives_about_its_score():
     people, random = np.arange(4, 40_004), np.random.default_rng(0)
     town, language = np.zeros_like(people), np.where(random.random(len(people)) < 0.6, 1, 2)
     facts = np.vstack([np.c_[people, town, town], np.c_[people, town + 1, language][1:]])
-    weights = group_weights(powers_of(matcher_of(np.int32(facts)).adjacency, [2, 3], [4, 1]))
+    weights = powers_of(matcher_of(np.int32(facts)).adjacency, [2, 3], [4, 1]) ** 0.25
     assert 1 - np.exp(-weights[[0, 1], [0, 1], [1, 4]]) == pytest.approx([0.6, 0.6], abs=0.1)
 
 
 def test_ties_go_to_the_commoner_answer_and_a_second_value_is_unlikely():
     born = np.array([[person, 0, 50 + (person > 9)] for person in range(1, 50)], np.int32)
-    index, weights = matcher_of(born).index, np.full((3, 1, 52), 0.1, np.float32)
-    towns = noisy_or(0 * weights, AnswerCounts.of(index, 0))[0]
-    people = noisy_or(weights, AnswerCounts.of(index, 1))[0]
+    index, powers = matcher_of(born).index, np.full((3, 1, 52), 0.1, np.float32)
+    towns, people = np.empty((2, 52))
+    noisy_or(0 * powers, AnswerCounts.of(index, 0), towns[None])
+    noisy_or(powers, AnswerCounts.of(index, 1), people[None])
     assert towns[51] > towns[50] > towns[0]
     assert people[0] > 10 * people[1]
 

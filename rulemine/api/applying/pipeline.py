@@ -126,7 +126,7 @@ def _carried(
             f"{new:,} of the {graph.entities.seen:,} entities are new, and so have no vector."
         )
     if not len(aligned.vectors):
-        return None, weights and PredictorWeights(weights.rules)
+        return None, weights and weights.without_model()
     return run.model.carried_to(graph, aligned.vectors), weights
 
 

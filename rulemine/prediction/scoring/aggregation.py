@@ -18,7 +18,7 @@ GROUPS = ("path", "variable", "constant")
 """Path rules; value rules with the query's entity as their variable; and as their constant."""
 TIE_BREAK, NO_RULE = 1e-12, 1e-10
 """How common an answer is adds less than NO_RULE to its score, and any rule adds more."""
-ROOM_SMOOTHING = 3
+NORM, ROOM_SMOOTHING = 4, 3
 
 
 class AnswerCounts(NamedTuple):
@@ -31,6 +31,7 @@ class AnswerCounts(NamedTuple):
 
     So someone who has a birthplace is no likely answer to "who was born here?".
     """
+    ties: Floats
 
     @classmethod
     def of(cls, index: GraphIndex, step: int) -> Self:
@@ -40,23 +41,46 @@ class AnswerCounts(NamedTuple):
         uses = np.zeros(index.entity_count, np.float32)
         room = np.ones_like(uses)
         uses[answers], room[answers] = counts, at_least[counts + 1] / at_least[counts]
-        return cls(uses, room)
+        return cls(uses, room, TIE_BREAK * np.log1p(uses).astype(float))
 
 
 @kernel
 def weight_power(score: float) -> float:
-    """A group's weight is the 4-norm of its rules' weights: 16 equal rules weigh as two.
+    """A group's weight is a norm of its rules' weights: 16 equal rules weigh as two.
 
     The norm was chosen on the valid facts of FB15k-237, CoDEx-M and WN18RR.
     """
-    return math.log1p(-score) ** 4
+    return math.log1p(-score) ** NORM
 
 
-def group_weights(powers: Floats) -> Floats:
-    """From sums of `weight_power`, in place."""
-    return np.sqrt(np.sqrt(powers, out=powers), out=powers)
+@kernel
+def _root(power: float) -> float:
+    return math.sqrt(math.sqrt(power))
 
 
-def noisy_or(weights: Floats, counts: AnswerCounts) -> Floats:
-    """From (GROUPS, queries of one step, all entities) to each answer's score."""
-    return weights.sum(axis=0) * counts.room + TIE_BREAK * np.log1p(counts.uses).astype(float)
+def noisy_or(powers: Floats, counts: AnswerCounts, out: Floats, mix: Floats | None = None) -> None:
+    """From (GROUPS, queries of one step, all entities) to each answer's score, in `out`.
+
+    A `mix` has the log of a factor for each group, and then the exponents of room and of 1 + uses.
+    """
+    factors, room = np.ones(len(GROUPS), np.float32), counts.room
+    if mix is not None:
+        factors, room = np.exp(mix[:-2]), room ** mix[-2] * (1 + counts.uses) ** mix[-1]
+    for row, scores in enumerate(out):
+        _add_groups(*powers[:, row], factors, room, counts.ties, scores)
+
+
+@kernel
+def _add_groups(
+    path: Floats,
+    variable: Floats,
+    constant: Floats,
+    factors: Floats,
+    room: Floats,
+    ties: Floats,
+    out: Floats,
+) -> None:
+    first, second, third = factors[0], factors[1], factors[2]
+    for e in range(len(out)):
+        by_values = second * _root(variable[e]) + third * _root(constant[e])
+        out[e] = (first * _root(path[e]) + by_values) * room[e] + ties[e]

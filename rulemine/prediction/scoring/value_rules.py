@@ -14,9 +14,10 @@ import pandas as pd
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Facts, Floats, Ints, both_ways
+from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import inverse, is_backwards, relation_of
 from rulemine.prediction.scoring.aggregation import weight_power
-from rulemine.rules.measures import SMOOTHING, score
+from rulemine.rules.measures import SMOOTHING, ratio, score
 from rulemine.rules.ruleset import RuleSet
 
 MIN_SUPPORT, MIN_SCORE = 2, 0.02
@@ -67,16 +68,19 @@ def add_value_rules(
     _weigh_answers(adjacency, items, steps, entities, Counts.of(adjacency), powers)
 
 
-def best_value_rules(adjacency: Adjacency, items: Items, facts: Facts) -> RuleSet:
+def best_value_rules(index: GraphIndex, items: Items, facts: Facts) -> RuleSet:
     """For each new fact, the best rule with its subject as constant, and the best with its object.
 
-    Their counts are exact. They have no rank.
+    One that is no better than guessing its constant is left out. Their counts are exact.
     """
-    heads = both_ways(facts).astype(np.int32)
+    adjacency, heads = index.adjacency, both_ways(facts).astype(np.int32)
     heads = heads[np.lexsort(heads.T[::-1])]
     found = np.zeros((len(heads), 4), np.int32)
     _find_best_rules(adjacency, items, heads, Counts.of(adjacency), found)
-    rows = np.unique(np.hstack([heads[:, :2], found])[found[:, 2] > 0], axis=0)
+    guessing = ratio(
+        adjacency.neighbour_counts(*heads.T[:2]), index.source_counts[inverse(heads[:, 1])]
+    )
+    rows = np.unique(np.hstack([heads[:, :2], found])[ratio(*found.T[2:]) > guessing], axis=0)
     constants, backs, steps, neighbours, support, body_size = rows.T
     literals = np.stack([_atoms(inverse(backs), constants), _atoms(steps, neighbours)], axis=1)
     measures = {"support": support, "body_size": body_size, "score": score(support, body_size)}
