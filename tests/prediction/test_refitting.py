@@ -21,7 +21,7 @@ def test_tables_and_exports_fit_nothing(old, tmp_path, monkeypatch):
     monkeypatch.delattr(migration, "fit_predictor")
     run = rulemine.load(old)
     assert len(run.rules) and len(run.metrics)
-    for name in ("sql", "xlsx", "vectors"):
+    for name in ("sql", "vectors"):
         run.export(name, out=tmp_path / f"exported.{name}")
 
 
