@@ -86,7 +86,7 @@ class Run(KnowledgeBase):
 
     @cached_property
     def new_facts(self) -> pd.DataFrame:
-        """What `infer()` gives. A run with predictors saves it; any other finds it on first use."""
+        """What `infer()` gives. A run that doesn't save it finds it on first use."""
         if self.stored_new_facts is not None:
             return self.stored_new_facts
         return self.infer(threads=self.about["settings"]["threads"])
@@ -291,12 +291,18 @@ class Run(KnowledgeBase):
         tables, report = self._other_tables, self._report
         return replace(super()._exportable(), other_tables=tables, report=report, vectors=vectors)
 
+    @property
+    def _lists_new_facts(self) -> bool:
+        """Blanks are filled from rules alone. Other facts need predictors, and may need a refit."""
+        has_blanks = bool(self.graph.schema.tables and len(self.rule_set))
+        return (self.weights is not None or has_blanks) and not self.needs_refit
+
     def _other_tables(self) -> dict[str, pd.DataFrame]:
-        left_out = ("rules",) if self.weights else ("rules", "new_facts")
+        left_out = ("rules",) if self._lists_new_facts else ("rules", "new_facts")
         return {name: getattr(self, name) for name in folders.TABLES if name not in left_out}
 
     def _report(self) -> str:
-        new_facts = self.new_facts if self.weights else None
+        new_facts = self.new_facts if self._lists_new_facts else None
         return render_report(self._contents(), new_facts, partial(find_examples, self.matcher))
 
     def _contents(self) -> Contents:

@@ -69,7 +69,8 @@ def show_run(run: "Run", rows: int) -> None:
         what = counted(len(unchecked), "column" if run.graph.schema.tables else "relation")
         names = run.graph.relations.labels[[*map(run.graph.relations.number, unchecked[:3])]]
         more = ", … (see run.json)" if len(unchecked) > len(names) else "."
-        say(f"No rule could check {what} for errors: {', '.join(names)}{more}", style="dim")
+        say(f"No rule could check {what} for errors:", style="dim")
+        say(", ".join(names) + more, indent=2, style="dim")
     for headline in headline_metrics(run.metrics):
         show_metrics(headline)
     if run.folder:

@@ -44,7 +44,7 @@ class Chain:
         settings: ChainSettings,
     ) -> Self:
         """Ready for its first round, with the rules that can lead to facts of some relations."""
-        graph, rules = signatures.graph, _with_beliefs(signatures.graph, matcher, rules)
+        graph, rules = signatures.graph, _with_beliefs(matcher, rules)
         gaps = Blanks(matcher.index)
         best = rules.measures["confidence"][np.isin(rules.heads, relations)].max()
         rules = rules[rules.column("confidence") >= settings.min_confidence]
@@ -101,17 +101,18 @@ class Chain:
         )
 
 
-def _with_beliefs(graph: Graph, matcher: Matcher, rules: RuleSet) -> RuleSet:
+def _with_beliefs(matcher: Matcher, rules: RuleSet) -> RuleSet:
     """With the `confidence` and `score` that chaining goes by.
 
     Where a head has one value, a blank is no evidence against a rule, and a rule that is no better
-    than guessing has none for it. Only the paths of a graph without values are taken untested.
+    than guessing has none for it. Rules that `mine` doesn't test, and those of a check, are
+    taken as they are.
     """
     support, size = rules.column("support"), rules.column("body_size")
     blank = blanks(matcher, rules)
     is_guessing = ~_beats_guessing(matcher, rules, size - blank)
     is_guessing &= matcher.index.is_functional[forwards(rules.heads)]
-    is_useless = is_guessing & (graph.literals.any() | ~rules.is_path)
+    is_useless = is_guessing & rules.measures.reindex(columns=["p_value"]).notna().to_numpy()[:, 0]
     blank[is_guessing] = 0
     share = rules.measures.reindex(columns=["share"]).fillna(1).to_numpy()[:, 0]
     beliefs = {

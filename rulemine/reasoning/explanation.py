@@ -79,7 +79,7 @@ class Explanation:
     contradiction: str
     """A sentence, if the fact is never inferred, or its subject has its one value already."""
     near_misses: list[RuleEvidence]
-    """If none fires: the best rules for the relation."""
+    """If none fires, or only weak ones: the best rules for the relation."""
     proof: Proof | None
     """Down to known facts. None for a known fact, and for one that chaining doesn't reach."""
     notice: str
@@ -92,7 +92,8 @@ class Explanation:
         if self.more_rules:
             parts.append(f"{self.more_rules:,} more fire; --top shows them.")
         if self.near_misses:
-            parts += ["No rule fires. The best for this relation:", *map(str, self.near_misses)]
+            none = "No stronger rule" if self.rules else "No rule"
+            parts += [f"{none} fires. The best for this relation:", *map(str, self.near_misses)]
         elif not self.rules:
             parts.append("No rule was found for this relation.")
         if self.proof and self.proof.depth > 1:  # in one round, the rules that fire say it all
@@ -127,8 +128,8 @@ def explain(
     graph, rules = evidence.graph, evidence.rules_for(fact[1])
     known = bool(among(np.array([fact]), graph.facts)[0])
     is_exported = rules.measures["rank"].notna().to_numpy()
-    firing = _firing(evidence, rules[is_exported], fact, len(rules) + 1)
-    firing = firing or _firing(evidence, rules[~is_exported], fact, WEAK_RULES)
+    listed = _firing(evidence, rules[is_exported], fact, len(rules) + 1)
+    firing = listed or _firing(evidence, rules[~is_exported], fact, WEAK_RULES)
 
     shown = firing[: settings.top]
     supporting = [
@@ -147,7 +148,7 @@ def explain(
         rules=supporting,
         more_rules=max(0, len(firing) - settings.top),
         contradiction="" if known else objection or evidence.contradictions(np.array([fact]))[0],
-        near_misses=[] if supporting else _near_misses(evidence, rules, fact),
+        near_misses=[] if listed and supporting else _near_misses(evidence, rules[is_exported], fact),
         proof=proof,
         notice=notice,
     )

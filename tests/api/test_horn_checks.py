@@ -123,7 +123,7 @@ def test_a_check_explains_by_its_rules(saved):
     assert "sex(di, f) ∧ age(di, 7) breaks off: 7 ≥ 18 is false" in str(
         saved.explain("di", "role", "mother")
     )
-    assert "breaks off: there is no sex(bo, f)" in str(saved.explain("bo", "role", "mother"))
+    assert "breaks off: sex of bo is m, not f" in str(saved.explain("bo", "role", "mother"))
     assert "leads to mother, not to child" in str(saved.explain("cy", "role", "child"))
 
 

@@ -29,7 +29,7 @@ def test_every_path_is_made_of_facts_and_every_rule_that_fires_is_shown(graph, d
             assert {step for path in argument.paths for step in path} <= known - {fact}
         if not explanation.known:
             fire = [i for i, pairs in enumerate(joined) if (s, o) in pairs and rules.heads[i] == 0]
-            assert {a.rule for a in explanation.rules} == set(run.rules["rule"][fire])
+            assert {a.rule for a in explanation.rules if a.rank} == set(run.rules["rule"][fire])
 
 
 def test_paths_through_hubs_come_last():
@@ -42,7 +42,7 @@ def test_paths_through_hubs_come_last():
 
 def test_where_no_rule_fires_the_best_show_where_they_lead(sample_run):
     text = str(sample_run.explain("Ada", "Nationality", "Japan"))
-    assert "No rule fires" in text
+    assert "rule fires. The best for this relation" in text
     assert "CityOfCountry(Paris, France) leads to France, not to Japan" in text
     assert "breaks off: there is no BornInCity(Paris, ?)" in str(
         sample_run.explain("Paris", "Nationality", "France")
