@@ -148,7 +148,9 @@ def explain(
         rules=supporting,
         more_rules=max(0, len(firing) - settings.top),
         contradiction="" if known else objection or evidence.contradictions(np.array([fact]))[0],
-        near_misses=[] if listed and supporting else _near_misses(evidence, rules[is_exported], fact),
+        near_misses=[]
+        if listed and supporting
+        else _near_misses(evidence, rules[is_exported], fact),
         proof=proof,
         notice=notice,
     )

@@ -227,7 +227,9 @@ def test_sparql_keeps_iris_and_gives_no_literal_a_fact(tmp_path):
     pairs = [("<x:a>", "<x:b>"), ("<x:b>", "<x:a>"), ("<x:a>", "<x:c>"), ("<x:a>", '"text"')]
     facts = "".join(f"{s} <x:r> {o} .\n" for s, o in pairs)
     (tmp_path / "g.nt").write_text(facts)
-    run = rulemine.mine(tmp_path / "g.nt", model="none", no_metrics=True, length=1, kinds="path", significance=1)
+    run = rulemine.mine(
+        tmp_path / "g.nt", model="none", no_metrics=True, length=1, kinds="path", significance=1
+    )
     run.export("sparql", tmp_path / "q")
     store = rdf.Store()
     store.load(facts, rdf.RdfFormat.N_TRIPLES)

@@ -33,8 +33,8 @@ from rulemine.progress import Report, unreported
 from rulemine.rules.measures import BY_CHANCE
 
 OPERATIONS_PER_WORK, OPERATIONS_PER_JOB = 5, 2e7
-MAX_ROWS = 4_000_000
-"""Of rules of one size, with those that are kept only to be improved."""
+WORK_PER_CONDITION, MAX_CONDITIONS_HELD = 100, 8_000_000
+"""For the rules of one size, with those that are kept only to be improved."""
 FIRST_JOBS = 4
 
 
@@ -143,9 +143,11 @@ class ItemsetSearch:
             bodies = np.column_stack([job.bodies[rows[:, co.BODY].astype(int)], rows[:, co.ITEM]])
             parts.append((bodies.astype(np.int32), rows))
             self.tried, count = self.tried + tried, count + len(rows)
-            self.work += operations / OPERATIONS_PER_WORK
+            self.work += (
+                operations / OPERATIONS_PER_WORK + WORK_PER_CONDITION * len(rows) * self.layers
+            )
             report(max((size - 1 + len(parts) / len(jobs)) / self.layers, self.work / work))
-            if self.work > work or count > MAX_ROWS:
+            if self.work > work or count * self.layers > MAX_CONDITIONS_HELD:
                 break
         self.complete_to += len(parts) == len(jobs)
         rules = np.zeros(count, parents.dtype)

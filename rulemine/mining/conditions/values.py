@@ -61,12 +61,14 @@ def find_value_rules(
     passing, removed = rule_filter.apply(rules.measures)
     unsearched = ""
     if (size := itemsets.complete_to + 1) <= conditions:
-        unsearched = f"Value rules of {counted(size, 'condition')} were not searched completely."
+        remedy = MORE_BUDGET if itemsets.work > 0.8 * work else "Higher thresholds leave fewer."
+        unsearched = (
+            f"Value rules of {counted(size, 'condition')} were not searched completely. {remedy}"
+        )
     elif unmoved:
         unsearched = (
-            f"{counted(unmoved, 'value rule')} have a bound at a quantile, not the best cut."
+            f"In {counted(unmoved, 'value rule')} a bound is only at a quantile. {MORE_BUDGET}"
         )
-    unsearched += f" {MORE_BUDGET}" * bool(unsearched)
     return KindResult(
         rules if passing.all() else rules[passing],
         itemsets.tried,
