@@ -25,7 +25,7 @@ from rulemine.mining.conditions.itemsets import Found, Heads, ItemsetSearch
 from rulemine.mining.conditions.pairs import PairIndex, Pairs, pairs_of
 from rulemine.rules.measures import RuleFilter, best_per_head
 
-WORK_PER_PATH, WORK_PER_PAIR, WORK_PER_RULE = 5e5, 20, 5e3
+WORK_PER_PATH, WORK_PER_PAIR, WORK_PER_RULE = 2e6, 30, 2e4
 ITEMS_PER_PAIR = 5
 """On average, where a path has as many groundings as are searched; more where it has fewer."""
 MIN_Z = 1.5
