@@ -105,7 +105,10 @@ def _show_findings(run: "Run", count: int) -> None:
     names = short_names(run.graph.relations.labels.tolist())
     sentences = findings.sentences(findings.leaders[:count], names)
     width = max(3, len(str(len(first))))
+    strong = (~findings.is_weak[findings.leaders]).sum()
     for place, row in enumerate(rule_table(first, run.graph).to_dict("records")):
+        if place == strong:
+            say("\nWeak findings, which are often wrong or add little:", style="bold")
         say()
         show_sentence(f"{place + 1:>{width}}.", sentences[place])
         show_rule(" " * (width + 1), row.get("rule_name", row["rule"]))

@@ -27,6 +27,13 @@ def test_the_terminal_leads_with_sentences_and_gives_each_its_rule_and_rank(caps
     assert f"{len(run.rules)} path rules of length 2." in out and "--kinds all" in out
 
 
+def test_the_terminal_says_where_the_weak_findings_begin(capsys):
+    run = rules_only("data/shop")
+    show_run(run, 50)
+    before, _ = capsys.readouterr().out.split("Weak findings")
+    assert len(re.findall(r"(?m)^ +\d+\. ", before)) == (~run.findings.to_frame()["weak"]).sum()
+
+
 def test_the_terminal_counts_the_kinds_that_were_searched(capsys):
     run = rules_only("data/shop")
     show_run(run, 1)
@@ -36,7 +43,7 @@ def test_the_terminal_counts_the_kinds_that_were_searched(capsys):
 
     show_run(rules_only("data/shop", kinds="value"), 1)
     out = capsys.readouterr().out
-    assert re.match(r"\n\d+ value rules.\n\n  1. Of \d+ ", out) and "length" not in out
+    assert re.match(r"\n\d+ value rules.\n\n  1. In orders, of \d+ ", out) and "length" not in out
 
 
 def test_a_sentence_cannot_steer_the_terminal_or_forge_a_line(capsys):

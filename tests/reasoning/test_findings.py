@@ -35,6 +35,31 @@ def parcels(tmp_path_factory):
     return rules_only(path, key="id")
 
 
+def mined(folder, **columns):
+    pd.DataFrame(columns).to_csv(folder / "table.csv", index_label="id")
+    return rules_only(folder / "table.csv", key="id")
+
+
+@pytest.fixture(scope="module")
+def birds(tmp_path_factory):
+    """Two kinds keep to one island each, and the third lives on all three."""
+    random, size = np.random.default_rng(0), 360
+    kind = random.choice(3, size, p=[0.35, 0.2, 0.45])
+    island = np.where(kind < 2, kind, random.integers(3, size=size))
+    return mined(
+        tmp_path_factory.mktemp("birds"),
+        kind=np.array(["auk", "gull", "tern"])[kind],
+        island=np.array(["north", "east", "south"])[island],
+        wing=random.normal(190 + 25 * (kind == 0), 6).round(),
+        bill=random.normal(18 - 4 * (kind == 0), 1).round(1),
+    )
+
+
+@pytest.fixture(scope="module")
+def store():
+    return rules_only("data/store.sqlite")
+
+
 def row_of(run, rule):
     return run.rules["rule"].tolist().index(rule)
 
@@ -109,6 +134,66 @@ def test_columns_that_settle_each_other_count_as_one(parcels):
     assert leader == leader_of(parcels, 'depot(a, "depot 4") ⇒ city(a, "city 1")')
 
 
+def test_a_sure_group_is_not_hidden_under_a_loose_dependency(birds):
+    for kind, island in (("auk", "north"), ("gull", "east")):
+        rule = f'kind(a, "{kind}") ⇒ island(a, "{island}")'
+        assert leader_of(birds, rule) == rule
+
+
+@pytest.mark.parametrize("name", ["birds", "parcels", "shop", "store"])
+def test_a_rule_is_folded_only_under_one_that_says_as_much(request, name):
+    findings = request.getfixturevalue(name).findings
+    rules, rates = findings.rules, findings.rates
+    relations = np.column_stack([rules.heads, rules.body_relations])
+    settling = relations[rules.is_dependency & rates.settles]
+    assert findings.folded.any()
+    for row, leader in enumerate(findings.leader):
+        if rules.is_path[leader] or (rules.is_dependency[leader] and rates.settles[leader]):
+            continue
+        assert not rates.improves(row, leader)
+        if rules.is_dependency[leader]:
+            standing_in = settling[np.isin(settling[:, 0], relations[leader]), 1]
+            assert {*relations[row]} <= {*relations[leader], *standing_in, -1}
+
+
+def test_mirrored_refinements_are_one_finding(tmp_path):
+    x, y = np.random.default_rng(0).integers(2, size=(2, 400))
+    findings = mined(tmp_path, x=x, y=y, z=x ^ y).findings
+    assert (findings.rules.kinds == "refined").sum() == 6
+    assert findings.to_frame().query("kind == 'refined'")["folded"].tolist() == [1, 1, 1]
+
+
+def test_a_threshold_stands_for_the_dependency_that_it_explains(tmp_path):
+    size = np.random.default_rng(0).integers(100, size=400)
+    run = mined(tmp_path, size=size, label=np.where(size >= 60, "big", "small"))
+    assert leader_of(run, "size → label").startswith("size(a, b) ∧ b ")
+
+
+def test_a_linked_record_stands_for_the_dependency_that_it_explains(store):
+    rule = 'customer(a, b) ∧ segment(b, "wholesale") ⇒ payment(a, "invoice")'
+    assert leader_of(store, "customer → payment") == rule
+
+
+def test_a_common_value_of_a_measurement_is_a_finding_and_a_rare_one_is_weak(tmp_path):
+    random, size = np.random.default_rng(0), 800
+    rain = random.integers(1, 40, size) * (random.random(size) < 0.4)
+    is_sunny = random.random(size) < np.where(rain, 0.1, 0.8)
+    sky = np.where(is_sunny, "sun", random.choice(["fog", "cloud", "snow"], size))
+    by = np.where(np.arange(size) < 30, "hand", random.choice(["post", "mast"], size))
+    gauge = np.where(by == "hand", 7.5, random.integers(50, size=size))
+    run = mined(tmp_path, rain=rain, sky=sky, by=by, gauge=gauge)
+    table, leader = run.findings.to_frame(), leader_of(run, 'rain(a, "0") ⇒ sky(a, "sun")')
+    assert leader == table["rule"][0] and 'rain(a, "0")' in leader
+    assert run.findings.is_weak[row_of(run, 'by(a, "hand") ⇒ gauge(a, "7.5")')]
+
+
+def test_shadows_and_rules_that_are_often_wrong_are_weak_and_come_last(store):
+    table = store.findings.to_frame()
+    assert table["weak"].is_monotonic_increasing and table["weak"].any()
+    heads = ["carrier", "country", "currency", "payment", "ship_country", "unit_price"]
+    assert sorted(table.query("not weak")["head"].str.split(".").str[-1]) == heads
+
+
 def test_violations_still_check_each_head_of_a_finding(parcels):
     rules = parcels.rules.iloc[parcels.findings.leaders_by_head]
     assert {"zip", "depot", "city"} <= set(rules.query("kind == 'dependency'")["head"])
@@ -162,7 +247,7 @@ def test_the_folder_holds_the_findings(shop, tmp_path):
 ORDERS = """id,customer,city,total,day,note,post
 o1,c1,Oslo,5,2020-01-01,x,free
 o2,c1,Oslo,50,2020-02-01,,free
-o3,c2,Rome,60,2020-03-01,y,free
+o3,c2,Rome,60,2020-03-01,Call first.,free
 o4,c2,Oslo,70,2020-04-01,,paid
 o5,c2,Rome,80,2020-05-01,z,
 """
@@ -173,28 +258,33 @@ o5,c2,Rome,80,2020-05-01,z,
     [
         (
             'city(a, "Oslo") ∧ total(a, b) ∧ b ≤ 50 ⇒ post(a, "free")',
-            "Of 2 orders records with city Oslo and total at most 50, all have post free "
+            "In orders, of 2 with city Oslo and total at most 50, all have post free "
             "(100%, against 75% of all).",
         ),
         (
             'day(a, b) ∧ b ≥ 2020-02-01 ∧ b < 2020-05-01 ⇒ post(a, "paid")',
-            "Of 3 orders records with day from 2020-02-01 but before 2020-05-01, 1 has post paid "
+            "In orders, of 3 with day from 2020-02-01 but before 2020-05-01, 1 has post paid "
             "(33%, against 25% of all).",
         ),
         (
             'customer(a, b) ∧ home(b, "Rome") ∧ note(a, _) ⇒ post(a, "free")',
-            "Of 1 orders record with customer's home Rome and note recorded, 1 has post free "
+            "In orders, of 1 with note recorded and whose customer has home Rome, 1 has post free "
             "(100%, against 75% of all); 1 more has no post.",
         ),
         (
             'home(a, "Oslo") ⇒ customer("o1", a)',
-            "Of 1 customers record with home Oslo, 1 is among the customer of o1 "
+            "In customers, of 1 with home Oslo, 1 is among the customer of o1 "
             "(100%, against 50% of all).",
         ),
         (
             "customer(a, b) ∧ home(b, c) ∧ total(a, d) ∧ d > 5 ⇒ city(a, c)",
             "In orders, a record's city is its customer's home, where its total is over 5: "
             "true in 3 of 4 cases (75%, against 52% by guessing).",
+        ),
+        (
+            'customer(b, a) ∧ note(b, "Call first.") ⇒ home(a, "Rome")',
+            'In customers, of 1 linked by customer to a record in orders with note "Call first.", '
+            "1 has home Rome (100%, against 50% of all).",
         ),
         (
             "customer → city",

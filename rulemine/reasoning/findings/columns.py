@@ -10,7 +10,7 @@ import numpy as np
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import backwards, forwards
+from rulemine.graph.steps import backwards, forwards, inverse
 from rulemine.graph.typed.values import values_of
 from rulemine.reasoning.findings.rates import Rates
 from rulemine.rules.ruleset import RuleSet
@@ -20,7 +20,7 @@ MOST_RECORDS = 0.5
 CODE_NAME = re.compile(
     r"(?i)(zip|postal|code|phone|fax|extension|isbn|(?-i:[a-z](?:I[dD]|No))|(?:^|[\W_])(?:id|no))$"
 )
-CODE_DIGITS = 5
+CODE_DIGITS, FEW_VALUES = 5, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,8 @@ class Columns:
     """Whether it leads from a record to one of its cells."""
     is_amount: Flags
     """Whether it holds numbers that are no codes."""
+    is_measurement: Flags
+    """Whether it holds many different amounts, so that one exact value seldom matters."""
     is_code: Flags
     """Whether its numbers only name things, so that a bound on them means nothing: its name says
     so, or they are long, of one length, and stand for the values of another column."""
@@ -45,7 +47,7 @@ class Columns:
         is_column, is_amount, is_code = np.zeros((3, len(same)), bool)
         is_column[forwards(np.array([*graph.record_columns], int))] = True
         if not graph.has_values:
-            return cls(same, table, is_column, is_amount, is_code)
+            return cls(same, table, is_column, is_amount, is_amount, is_code)
 
         rows = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1) & rates.settles
         rows &= rules.column("head_coverage") >= MOST_RECORDS
@@ -69,4 +71,8 @@ class Columns:
             digits = {len(f"{number:.0f}") if number % 1 == 0 else 0 for number in own}
             is_long = len(digits) == 1 and min(digits) >= CODE_DIGITS and has_twin[step]
             is_code[step] = is_long or bool(CODE_NAME.search(graph.relations.labels[relation]))
-        return cls(same, table, is_column, is_amount & ~is_code, is_code)
+        is_amount &= ~is_code
+        has_many = (
+            np.append(index.source_counts[inverse(np.arange(index.step_count))], 0) > FEW_VALUES
+        )
+        return cls(same, table, is_column, is_amount, is_amount & has_many, is_code)

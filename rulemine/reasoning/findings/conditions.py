@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulemine.graph.arrays import Floats, Ints, row_keys
-from rulemine.graph.steps import NO_STEP, forwards
+from rulemine.graph.steps import NO_STEP, forwards, is_backwards
 from rulemine.graph.typed.values import value_of
 from rulemine.reasoning.findings.rates import Rates
 from rulemine.rules.rule import OPERATORS
@@ -75,9 +75,8 @@ def examples_of(rules: RuleSet, conditions: pd.DataFrame, merit: Floats) -> Ints
     """For each dependency, the best value rule with constants for just its columns. Else -1."""
     example, dependencies = np.full(len(rules), -1), np.flatnonzero(rules.is_dependency)
     is_plain = (rules.head_constants[:, 1] >= 0) & (rules.literals[:, 1:, 0] <= 0).all(axis=1)
-    is_plain[
-        conditions["row"][(conditions["term"] == ANY_TERM) | (conditions["step"] % 2 == 1)]
-    ] = 0
+    is_other = (conditions["term"] == ANY_TERM) | is_backwards(conditions["step"].to_numpy())
+    is_plain[conditions["row"][is_other]] = False
     values = np.flatnonzero(is_plain)
     values = values[np.argsort(-merit[values], kind="stable")]
     shapes = np.column_stack([rules.heads, np.sort(rules.body_relations)])

@@ -37,6 +37,8 @@ class Findings:
     """The row that stands for this row's finding: its clearest."""
     leaders: Ints
     """Those rows, with what says most beyond guessing first."""
+    is_weak: Flags
+    """Whether it says little beyond guessing and the findings before it. Those come last."""
     parent: Ints
     """The row of the rule that this one narrows by a condition, or -1."""
     example: Ints
@@ -50,10 +52,9 @@ class Findings:
         parent = parents_of(rules, conditions, rates)
         merit = merits(rules, rates, conditions, columns, matcher.index, parent)
         leader = fold(graph, matcher, rules, rates, conditions, columns, parent, merit)
-        leaders = in_order(matcher, rules, rates, columns, leader, parent, merit)
-        return cls(
-            graph, rules, rates, leader, leaders, parent, examples_of(rules, conditions, merit)
-        )
+        leaders, is_weak = in_order(matcher, rules, rates, columns, leader, parent, merit)
+        example = examples_of(rules, conditions, merit)
+        return cls(graph, rules, rates, leader, leaders, is_weak, parent, example)
 
     def __len__(self) -> int:
         return len(self.leaders)
@@ -61,8 +62,9 @@ class Findings:
     def __repr__(self) -> str:
         rows = self.leaders[:SHOWN_IN_REPR]
         lines = [f"{counted(len(self), 'finding')} in {counted(len(self.rules), 'rule')}"]
-        for rank, text in zip(self.rules.column("rank")[rows], self.sentences(rows), strict=True):
-            lines.append(f"  rule {rank}: {printable(text)}")
+        for row, text in zip(rows, self.sentences(rows), strict=True):
+            rank = self.rules.column("rank")[row]
+            lines.append(f"  rule {rank}{' (weak)' * int(self.is_weak[row])}: {printable(text)}")
         return "\n".join(lines + ["  … to_frame() has them all."] * (len(self) > len(rows)))
 
     @property
@@ -126,6 +128,7 @@ class Findings:
             "hit_rate": self.rates.hit_rate[rows],
             "guess_rate": self.guess_rate[rows],
             "exact": self.rates.is_exact[rows],
+            "weak": self.is_weak[rows],
             "folded": self.folded[rows],
             "parent_rank": pd.Series(ranks[parents], dtype="Int64").mask(parents < 0),
         }

@@ -53,7 +53,10 @@ def fold(
     parent: Ints,
     merit: Floats,
 ) -> Ints:
-    """Each row's leader. Each stage compares only what still leads, so likeness doesn't spread."""
+    """Each row's leader. Each stage compares only what still leads, so likeness doesn't spread.
+
+    No rule is much surer than its leader, unless that is a path or a dependency that sums it up.
+    """
     folds, kinds = Folds(merit), rules.kinds
     if len(paths := np.flatnonzero(rules.is_path)):
         used = np.union1d(rules.heads[paths], rules.body_relations[paths])
@@ -69,6 +72,9 @@ def fold(
     refined = refined[~rates.improves(refined, folds.leader[parent[refined]])]
     folds.put_under(refined, parent[refined])
 
+    unfolded = folds.leading(np.flatnonzero(kinds == "refined"))
+    folds.merge(unfolded, _literal_sets(rules[unfolded]))
+
     summaries = Summaries(rules, rates, conditions, columns)
     folds.put_under(*summaries.dependencies_under_paths())
     folds.merge(*summaries.dependency_keys())
@@ -76,12 +82,25 @@ def fold(
         folds.put_under(np.array([row]), np.array([other]))
     folds.put_under(*summaries.values_under_summaries())
 
-    values = np.flatnonzero(kinds == "value")
-    folds.merge(*_two_sides_of_a_cut(rules, rates, conditions, matcher))
-    folded = values[folds.leader[values] != values]
-    folded = folded[np.argsort(-merit[folded], kind="stable")]
-    folds.put_under(*restatements(matcher, rules, rates, columns, folded, folds.leading(values)))
-    return folds.leader
+    # Only a rule that nearly always holds can stand for whatever restates one of its cases.
+    values, sums_up = np.flatnonzero(kinds == "value"), rates.settles & (kinds != "value")
+    cases = values[sums_up[folds.leader[values]]]
+    cases = cases[np.argsort(-merit[cases], kind="stable")]
+    cuts = _cuts(rules, rates, conditions, matcher)
+    folds.put_under(
+        *restatements(matcher, rules, rates, columns, cuts, cases, folds.leading(values))
+    )
+    folds.put_under(*summaries.dependencies_under_explanations(folds.leading(values)))
+
+    rows, leader = np.arange(len(rules)), folds.leader
+    is_summed_up = (rules.is_path | (rules.is_dependency & rates.settles))[leader]
+    return np.where(rates.improves(rows, leader) & ~is_summed_up, rows, leader)
+
+
+def _literal_sets(rules: RuleSet) -> Ints:
+    """The same key whichever literal is the head: "x is y, where …" and "y is x, where …"."""
+    (literals,) = row_keys(rules.literals.reshape(-1, 3))
+    return row_keys(np.sort(literals.reshape(rules.literals.shape[:2])))[0]
 
 
 def _cycles(paths: Paths, synonym: Ints) -> Ints:
@@ -101,15 +120,14 @@ def _cycles(paths: Paths, synonym: Ints) -> Ints:
     return keys
 
 
-def _two_sides_of_a_cut(
-    rules: RuleSet, rates: Rates, conditions: pd.DataFrame, matcher: Matcher
-) -> tuple[Ints, Ints]:
-    """Rows and keys: a head of two values has one above a bound and the other below it."""
+def _cuts(rules: RuleSet, rates: Rates, conditions: pd.DataFrame, matcher: Matcher) -> Ints:
+    """Each row's key, shared where a head of two values has one above a bound and one below it."""
     steps = rates.steps[conditions["row"]]
     is_yes_or_no = matcher.index.source_counts[inverse(steps)] == 2
     is_yes_or_no &= rates.is_functional[conditions["row"]] & (conditions["step"] != NO_STEP)
     is_cut = (conditions["count"] == 1) & (conditions["sign"] != 0)
     cuts = conditions.assign(head=steps, at=conditions["limit"] * conditions["sign"])
-    cuts = cuts[is_yes_or_no & is_cut & (rules.kinds == "value")[conditions["row"]]]
-    keys = cuts.groupby(["head", "link", "step", "at"]).ngroup()
-    return cuts["row"].to_numpy(), keys.to_numpy()
+    cuts = cuts[is_yes_or_no & is_cut]
+    keys = np.arange(len(rules))
+    keys[cuts["row"]] = len(rules) + cuts.groupby(["head", "link", "step", "at"]).ngroup()
+    return keys

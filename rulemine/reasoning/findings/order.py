@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints, row_keys
+from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Work
 from rulemine.matching.grouping import single_values
@@ -14,19 +14,22 @@ from rulemine.matching.predictions import predict
 from rulemine.reasoning.findings.columns import Columns
 from rulemine.reasoning.findings.rates import SMALL_GAIN, Rates
 from rulemine.reasoning.findings.restatements import WORK_PER_RULE, sampled
+from rulemine.rules.measures import ratio
 from rulemine.rules.ruleset import RuleSet
 
 MAX_CANDIDATES, MAX_CHOSEN, MAX_MATCHED, FACTS_PER_HEAD = 5000, 200, 600, 2000
 MAX_WITH_FOLDED, MAX_CLAIMS = 30, 8
 """The first findings explain facts by some of their folded rules too."""
-RETOLD, RETOLD_SIMPLY = 0.005, 0.5
+MIN_NOVELTY, MIN_NOVELTY_OF_SETTLING = 0.005, 0.5
 """What is left of a finding's merit when earlier ones explain all its facts as well as it does;
 and of one column that settles another, which may be the better explanation."""
-PER_HEAD, PER_OPENING, PER_TABLE, PER_SHAPE = 1, 0.5, 0.25, 10
+PER_HEAD, PER_FIRST_RELATION, PER_TABLE, PER_SHAPE = 1, 0.5, 0.25, 10
 """Merit is divided by 1 + this for each earlier finding with the same head, the same first
 relation in its body, the same table, and the same relations throughout."""
 NARROWING_SHARE, MAX_NARROWING = 0.1, 2
 """Up to two refinements follow a finding, if what they add is this share of its merit."""
+WEAK_KAPPA, WEAK_SHARE = 1 / 3, 0.02
+"""A finding is weak under this kappa, or if it adds under this share of its errors saved."""
 
 
 class Explained:
@@ -36,7 +39,7 @@ class Explained:
         self._matcher, self._rules, self._rates = matcher, rules, rates
         self._sample, self._hits = cache(self._draw), dict[int, Ints]()
         is_simple = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1)
-        self._least = np.where(is_simple & rates.settles, RETOLD_SIMPLY, RETOLD)
+        self._least = np.where(is_simple & rates.settles, MIN_NOVELTY_OF_SETTLING, MIN_NOVELTY)
 
     def add(self, row: int) -> None:
         best, hits = self._sample(self._rules.heads[row])[1], self._hits_of(row)
@@ -88,23 +91,27 @@ def in_order(
     leader: Ints,
     parent: Ints,
     merit: Floats,
-) -> Ints:
-    """The leaders. Each of the first adds most to those before it; the rest go by merit."""
+) -> tuple[Ints, Flags]:
+    """The leaders, with the weak ones last, and for each rule whether it is weak.
+
+    Each of the first adds most to those before it; the rest go by merit.
+    """
     leaders = np.flatnonzero(leader == np.arange(len(leader)))
     leaders = leaders[np.argsort(-merit[leaders], kind="stable")]
     rows, explained = leaders[:MAX_CANDIDATES], Explained(matcher, rules, rates)
     above = np.where(parent[rows] >= 0, leader[parent[rows]], -1)
     heads, tables = rules.heads[rows], columns.table[forwards(rules.heads[rows])]
-    bodies = rules.body_relations[rows]
-    shapes = pd.factorize(row_keys(np.sort(np.column_stack([heads, bodies])))[0])[0]
+    shapes = row_keys(np.sort(np.column_stack([rules.heads, rules.body_relations])))[0]
+    shapes = pd.factorize(shapes)[0]
     topics = [
         (heads, PER_HEAD),
-        (bodies[:, 0], PER_OPENING),
+        (rules.body_relations[rows, 0], PER_FIRST_RELATION),
         (tables, PER_TABLE),
-        (shapes, PER_SHAPE),
+        (shapes[rows], PER_SHAPE),
     ]
     repeats, is_stale = np.ones((len(topics), len(rows))), np.zeros(len(rows), bool)
     gain, priority, chosen = merit[rows], merit[rows], list[int]()
+    added = merit.copy()
 
     def best_of(places: Ints | slice) -> int:
         """Gains only fall, so the first that is highest when up to date is the best."""
@@ -115,6 +122,7 @@ def in_order(
                 False,
             )
             priority[place] = gain[place] / repeats[:, place].prod()
+            added[rows[place]] = gain[place]
         return int(place)
 
     def choose(place: int) -> None:
@@ -146,7 +154,11 @@ def in_order(
                 choose(place)
     rest = np.flatnonzero(gain >= 0)
     rest = rest[np.argsort(-priority[rest], kind="stable")]
-    return np.concatenate([rows[chosen], rows[rest], leaders[len(rows) :]])
+    leaders = np.concatenate([rows[chosen], rows[rest], leaders[len(rows) :]])
+    is_weak = (rates.kappa < WEAK_KAPPA) | (ratio(added, rates.errors_saved) < WEAK_SHARE)
+    # One more small group, of columns that an earlier finding has related.
+    is_weak[leaders] |= rates.is_rare[leaders] & pd.Index(shapes[leaders]).duplicated()
+    return leaders[np.argsort(is_weak[leaders], kind="stable")], is_weak
 
 
 def _other_claims(rules: RuleSet, leader: Ints, merit: Floats, row: int) -> Ints:

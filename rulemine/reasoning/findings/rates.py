@@ -8,13 +8,14 @@ import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import forwards, inverse
+from rulemine.graph.steps import forwards, inverse, is_backwards
 from rulemine.rules.measures import ratio
 from rulemine.rules.ruleset import RuleSet
 
 NEARLY_ALL = 0.9
 """A rule that avoids this share of guessing's errors settles its head."""
-LITTLE_BETTER, SMALL_GAIN = 1.5, 0.05
+RARE_SHARE = 0.1
+MIN_LIFT, SMALL_GAIN = 1.5, 0.05
 
 
 class Rate(NamedTuple):
@@ -40,6 +41,8 @@ class Rates:
     """The hit rate if the head's values were shuffled. An untested rule is taken to predict each
     value as often as the head has it."""
     is_exact: Flags
+    is_rare: Flags
+    """Whether it is a value rule that is right of under a tenth of the entities with its head."""
 
     @classmethod
     def of(cls, rules: RuleSet, index: GraphIndex) -> Self:
@@ -57,7 +60,10 @@ class Rates:
             rates = np.where(has_constant, of_constant, _shuffled_rates(index)[steps])
             guess_rate[untested] = rates[untested]
         is_exact = rules.column("exact").astype(bool)
-        return cls(steps, is_functional, support, cases, size - cases, guess_rate, is_exact)
+        is_rare = has_constant & (support < RARE_SHARE * index.source_counts[steps])
+        return cls(
+            steps, is_functional, support, cases, size - cases, guess_rate, is_exact, is_rare
+        )
 
     @cached_property
     def hit_rate(self) -> Floats:
@@ -68,6 +74,10 @@ class Rates:
         """The share of guessing's errors that the rule avoids: Cohen's kappa, but at least 0."""
         return ((self.hit_rate - self.guess_rate) / (1 - self.guess_rate).clip(1e-9)).clip(0)
 
+    @cached_property
+    def errors_saved(self) -> Floats:
+        return self.cases * (self.hit_rate - self.guess_rate).clip(0)
+
     @property
     def settles(self) -> Flags:
         return self.kappa >= NEARLY_ALL
@@ -75,7 +85,7 @@ class Rates:
     @property
     def is_like_guessing(self) -> Flags:
         """Under 1.5 times as often right as guessing, with over two thirds of its errors."""
-        return (self.hit_rate < LITTLE_BETTER * self.guess_rate) & (self.kappa < 1 / 3)
+        return (self.hit_rate < MIN_LIFT * self.guess_rate) & (self.kappa < 1 / 3)
 
     def improves(self, rows: Ints, others: Ints) -> Flags:
         """Whether a rule is wrong under half as often as another, and by five points or more."""
@@ -85,7 +95,8 @@ class Rates:
     def of_row(self, row: int) -> Rate:
         parts = self.support, self.cases, self.blanks, self.guess_rate, self.is_exact
         support, cases, blanks, guess_rate, is_exact = (part[row].item() for part in parts)
-        return Rate(support, cases, blanks, guess_rate, is_exact, bool(self.steps[row] % 2))
+        is_by_object = bool(is_backwards(self.steps[row]))
+        return Rate(support, cases, blanks, guess_rate, is_exact, is_by_object)
 
 
 def _shuffled_rates(index: GraphIndex) -> Floats:

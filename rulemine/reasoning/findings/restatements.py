@@ -17,19 +17,28 @@ WORK_PER_RULE = 200_000
 
 
 def restatements(
-    matcher: Matcher, rules: RuleSet, rates: Rates, columns: Columns, folded: Ints, leading: Ints
+    matcher: Matcher,
+    rules: RuleSet,
+    rates: Rates,
+    columns: Columns,
+    cuts: Ints,
+    folded: Ints,
+    leading: Ints,
 ) -> tuple[Ints, Ints]:
     """Rows of `leading`, each with a folded or better rule that it restates. Both come best first.
 
     Two rules say the same if their bodies pick nearly the same entities and so do their heads; or
-    the body of each picks what the other's head does; or both pick just the other entities.
+    the body of each picks what the other's head does; or both pick just the other entities, as
+    do two that share a key in `cuts`. A rule that is much surer than another says more.
     """
     folded = folded[:MAX_FOLDED]
     rows = np.concatenate([folded, leading[:MAX_LEADING]])
     under, tables = np.arange(len(rows)), columns.table[rates.steps[rows]]
     for table in np.unique(tables[len(folded) :]):
         places = np.flatnonzero(tables == table)
-        is_alike = _alike(matcher, rules[rows[places]], rates.steps[rows[places]])
+        own = rows[places]
+        is_alike = _alike(matcher, rules[own], rates.steps[own]) | (cuts[own, None] == cuts[own])
+        is_alike &= ~rates.improves(own[:, None], own)
         for place in np.flatnonzero(places >= len(folded)):
             earlier = places[:place][is_alike[place, :place]]
             earlier = earlier[under[earlier] == earlier]

@@ -15,6 +15,7 @@ FOR_NUMBERS = {"<": "under", "≤": "at most", ">": "over", "≥": "at least"}
 FOR_DATES = {"<": "before", "≤": "up to", ">": "after", "≥": "from"}
 OTHERWISE = {"≠": "not", "=": "the same as"}
 ID_SUFFIX = re.compile(r"(?<=[a-z])I[dD]$|(?<=.)[_ ](?i:id)$")
+NEEDS_QUOTES = re.compile(r"^$|\s|[.,;:](?!\d)")
 
 
 class Wording:
@@ -51,8 +52,7 @@ class Wording:
         cells = [
             f"{self._names[a.relation]} {self._term(a.object)}" for a in (rule.head, *rule.atoms)
         ]
-        text = f" For example, {_counts(rate)} with {_listed(cells[1:])} have {cells[0]}"
-        return f"{text.removesuffix('.')}."
+        return f" For example, {_counts(rate)} with {_listed(cells[1:])} have {cells[0]}."
 
     def _dependency(self, rule: Rule[int], rate: Rate) -> str:
         left = _listed([self._names[atom.relation] for atom in rule.atoms])
@@ -63,37 +63,45 @@ class Wording:
         )
 
     def _value_rule(self, rule: Rule[int], rate: Rate) -> str | None:
-        """None unless each atom hangs from the head's variable, or from a link that leaves it."""
+        """None unless each atom hangs from the head's variable, or from one of its links."""
         (own,) = variables_of(rule.head)
-        owners: dict[Term[int], str] = {own: ""}
-        having, among = [], []
+        # For each variable, the words that open its clause, and those before each of its cells.
+        owners: dict[Term[int], tuple[str, str]] = {own: ("with", "")}
+        cells: dict[str, list[str]] = {"with": []}
+        among = []
         if not all(comparison.bound for comparison in rule.comparisons):
             return None
         for atom in rule.atoms:
             subject, object_, name = atom.subject, atom.object, self._names[atom.relation]
-            if object_ == own and (subject == ANY or isinstance(subject, Constant)):
-                among.append(self._among(atom))
-            elif subject not in owners or object_ in owners:
+            if object_ == own and subject not in owners:
+                if subject == ANY or isinstance(subject, Constant):
+                    among.append(self._among(atom))
+                elif table := self._tables_of(atom)[0]:
+                    owners[subject] = f"linked by {name} to a record in {table} with", ""
+                else:
+                    return None
+                continue
+            if subject not in owners or object_ in owners:
                 return None
-            elif isinstance(object_, Constant):
-                having.append(f"{owners[subject]}{name} {self._term(object_)}")
-            elif limits := _limits(rule, object_):
-                having.append(f"{owners[subject]}{name} {limits}")
-            elif object_ == ANY:
-                having.append(f"{owners[subject]}{name} recorded")
+            opening, owner = owners[subject]
+            value = self._term(object_) if isinstance(object_, Constant) else _limits(rule, object_)
+            if value or object_ == ANY:
+                cells.setdefault(opening, []).append(f"{owner}{name} {value or 'recorded'}")
+            elif subject == own:
+                owners[object_] = f"whose {name} has", ""
             else:
-                owners[object_] = f"{owners[subject]}{name}'s "
-        clauses = among + [f"with {_listed(having)}"] * bool(having)
+                owners[object_] = opening, f"{owner}{name}'s "
+        clauses = among + [f"{opening} {_listed(some)}" for opening, some in cells.items() if some]
         head, about = self._head(rule), "" if rate.is_exact else "about "
         is_one = rate.support == 1
         if rule.head.subject == own:
             claim = f"{'has' if is_one else 'have'} {head} {self._term(rule.head.object)}"
         else:
             claim = f"{'is' if is_one else 'are'} {self._among(rule.head)}"
-        who = f"{table} record{'s' * (rate.cases != 1)} " if (table := self._table(rule)) else ""
+        of = f"In {table}, of" if (table := self._table(rule)) else "Of"
         count = "all" if rate.support == rate.cases > 1 and rate.is_exact else f"{rate.support:,}"
         return (
-            f"Of {about}{rate.cases:,} {who}{' and '.join(clauses)}, {about}{count} {claim} "
+            f"{of} {about}{rate.cases:,} {' and '.join(clauses)}, {about}{count} {claim} "
             f"{_shares(rate, 'of all')}{_blanks(rate, head)}"
         )
 
@@ -164,8 +172,8 @@ class Wording:
             return "something" if term == ANY else term.upper()
         label = str(self._graph.entities.labels[term.name])
         if self._is_rdf and self._graph.literals[term.name] and label.startswith('"'):
-            return str(literal_texts(pa.array([label]))[0].as_py() or label)
-        return label
+            label = str(literal_texts(pa.array([label]))[0].as_py())
+        return f'"{label}"' if NEEDS_QUOTES.search(label) else label
 
     def _head(self, rule: Rule[int]) -> str:
         return self._names[rule.head.relation]
@@ -174,9 +182,13 @@ class Wording:
         """The table of the head's variable, if there are several to choose from."""
         own, tables = variables_of(rule.head)[0], []
         for atom in (rule.head, *rule.atoms):
-            ends = self._joined.get(atom.relation, [self._tables.get(atom.relation, ""), ""])
-            tables += [table for table, term in zip(ends, terms(atom), strict=True) if term == own]
+            ends = zip(self._tables_of(atom), terms(atom), strict=True)
+            tables += [table for table, term in ends if term == own]
         return next(filter(None, tables), "") if self._has_several_tables else ""
+
+    def _tables_of(self, atom: Atom[int]) -> list[str]:
+        """Of its subject and its object, where known."""
+        return self._joined.get(atom.relation, [self._tables.get(atom.relation, ""), ""])
 
 
 def _limit(comparison: Comparison[int]) -> str:

@@ -14,6 +14,8 @@ from rulemine.rules.ruleset import ANY_TERM, RuleSet
 
 SLACK = 0.03
 """How far apart typing errors may put the hit rates of two rules that say the same."""
+EXPLAINED_SHARE = 1 / 3
+"""Of the errors that a dependency saves. Each side of a perfect threshold saves half."""
 
 
 class Summaries:
@@ -32,6 +34,7 @@ class Summaries:
             right=columns.same[rates.steps[rows]],
             left=np.where(is_own, columns.same[conditions["step"]], NO_STEP),
             is_listed=is_listed & is_own,
+            is_measured=columns.is_measurement[conditions["step"]],
         )
         self._values = table[(rules.kinds == "value")[rows]]
         self._dependencies = _by_rule(table[rules.is_dependency[rows]])
@@ -45,14 +48,14 @@ class Summaries:
 
     def dependencies_under_paths(self) -> tuple[Ints, Ints]:
         """Where ShipCity is the Customer's City, Customer → ShipCity."""
-        paths = self._paths.assign(low=self._same[self._paths["link"]])
-        pairs = self._singles.merge(paths, on=["head", "low"])
+        paths = self._paths.assign(first=self._same[self._paths["link"]])
+        pairs = self._singles.merge(paths, on=["head", "first"])
         rate = self._rates.hit_rate
         return self._surest(pairs[rate[pairs["row"]] <= rate[pairs["other"]] + SLACK])
 
     def dependency_keys(self) -> tuple[Ints, Ints]:
         """Rows and keys, which are equal for the same columns, and for A → B and B → A."""
-        sides = self._dependencies[["low", "high", "right"]].to_numpy().copy()
+        sides = self._dependencies[["first", "second", "right"]].to_numpy().copy()
         sides[(sides[:, :2] == sides[:, 2:]).any(axis=1), :2] = -1
         is_single = sides[:, 0] == sides[:, 1]
         sides[is_single] = np.sort(sides[is_single, 1:])[:, [0, 0, 1]]
@@ -61,22 +64,41 @@ class Summaries:
     def implied_dependencies(self) -> Iterator[tuple[int, int]]:
         """A → C with B → C, where A settles B, B doesn't settle A, and A does no better than B."""
         rate, settled = self._rates.hit_rate, defaultdict(set)
-        for low, right in self._settling[["low", "right"]].to_numpy().tolist():
-            settled[low].add(right)
+        for first, right in self._settling[["first", "right"]].to_numpy().tolist():
+            settled[first].add(right)
         singles = self._singles.iloc[np.argsort(rate[self._singles["row"]], kind="stable")]
-        surest = {(low, right): row for row, low, right in singles[["row", "low", "right"]].values}
-        for row, low, high, right in self._dependencies[["row", "low", "high", "right"]].values:
-            middles = {m for left in (low, high) for m in settled[left] if left not in settled[m]}
+        surest = {
+            (first, right): row for row, first, right in singles[["row", "first", "right"]].values
+        }
+        for row, first, second, right in self._dependencies[
+            ["row", "first", "second", "right"]
+        ].values:
+            middles = {
+                m for left in (first, second) for m in settled[left] if left not in settled[m]
+            }
             others = [surest[m, right] for m in sorted(middles - {right}) if (m, right) in surest]
             others = [other for other in others if rate[row] <= rate[other] + SLACK]
             if others and not self._rates.settles[row] > self._rates.settles[others].any():
                 yield row, max(others, key=rate.__getitem__)
 
+    def dependencies_under_explanations(self, leading: Ints) -> tuple[Ints, Ints]:
+        """X → Y, with a leading rule for Y that has one condition: a bound on the measurement X, or
+        a value of the record that X links to."""
+        values = self._values[self._values["row"].isin(leading) & (self._values["count"] == 1)]
+        is_linked = values["link"] != NO_STEP
+        values = values.assign(
+            first=np.where(is_linked, self._same[values["link"]], values["left"])
+        )
+        values = values[is_linked | (values["is_measured"] & (values["sign"] != 0))]
+        pairs = self._singles.merge(values.rename(columns={"row": "other"}), on=["head", "first"])
+        saved = self._rates.errors_saved
+        return self._surest(pairs[saved[pairs["other"]] >= EXPLAINED_SHARE * saved[pairs["row"]]])
+
     def values_under_summaries(self) -> tuple[Ints, Ints]:
         """Each value rule that is summed up, with the first of these that does so."""
         rates, values, settling = self._rates, self._values, self._settling
-        settling = settling[["row", "low", "right"]].drop_duplicates(["low", "right"])
-        settling = settling.rename(columns={"row": "other", "low": "left"})
+        settling = settling[["row", "first", "right"]].drop_duplicates(["first", "right"])
+        settling = settling.rename(columns={"row": "other", "first": "left"})
         listed = values[values["is_listed"]]
 
         # The path of which it is a case, or which settles the head from the same linked record.
@@ -86,10 +108,12 @@ class Summaries:
         by_path = linked[is_case | rates.settles[linked["other"]]]
 
         # The dependency of which it is one group, unless it does much better than the others.
+        # A measurement has too many groups for that to say anything of one.
         whole = listed[listed.groupby("row")["row"].transform("size") == listed["count"]]
-        groups = self._dependencies.drop_duplicates(["low", "high", "head"])
+        groups = self._dependencies.drop_duplicates(["first", "second", "head"])
         groups = groups.rename(columns={"row": "other"})
-        by_group = _by_rule(whole).merge(groups, on=["low", "high", "head"])
+        by_group = _by_rule(whole[~whole["row"].isin(whole["row"][whole["is_measured"]])])
+        by_group = by_group.merge(groups, on=["first", "second", "head"])
         by_group = by_group[~rates.improves(*by_group[["row", "other"]].to_numpy().T)]
 
         # A dependency by which one of its columns settles the head, or the head all its columns.
@@ -106,7 +130,7 @@ class Summaries:
 
     @property
     def _singles(self) -> pd.DataFrame:
-        return self._dependencies[self._dependencies["low"] == self._dependencies["high"]]
+        return self._dependencies[self._dependencies["first"] == self._dependencies["second"]]
 
     @property
     def _settling(self) -> pd.DataFrame:
@@ -120,7 +144,7 @@ class Summaries:
 
 
 def _by_rule(conditions: pd.DataFrame) -> pd.DataFrame:
-    """A row for each rule on one or two columns, `low` and `high`."""
+    """A row for each rule on one or two columns: `first`, and `second` or the same again."""
     table = conditions.groupby(["row", "head", "right"])["left"].agg(["min", "max", "nunique"])
     table = table[table["nunique"] <= 2].reset_index()
-    return table.rename(columns={"min": "low", "max": "high"}).drop(columns="nunique")
+    return table.rename(columns={"min": "first", "max": "second"}).drop(columns="nunique")
