@@ -20,6 +20,7 @@ from rulemine.exports.formats import Exportable
 from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set
 from rulemine.graph.graph import Fact, Split
 from rulemine.graph.index import GraphIndex
+from rulemine.graph.splits import split_graph
 from rulemine.graph.typed.types import Signatures
 from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
@@ -108,17 +109,23 @@ class Run(KnowledgeBase):
         return apply_run(self, graph, options)
 
     def fitted_weights(self, threads: int, quiet: bool) -> PredictorWeights | None:
-        """`weights` for other facts: with a ranker even if an earlier release saved them, and
-        with one for entities that have no vector. Both are fitted on this run's own split."""
-        if self.weights is None:
-            return None
-        weights = self._predictor({"threads": threads, "quiet": quiet}).weights
-        if self.model is None or weights.ranker_without_model:
+        """`weights`, with a ranker even if an earlier release saved them."""
+        return self.weights and self._predictor({"threads": threads, "quiet": quiet}).weights
+
+    def weights_for_new_entities(self, threads: int, quiet: bool) -> PredictorWeights | None:
+        """With a ranker for entities that have no vector too, fitted on this run's own facts."""
+        weights, seed = self.fitted_weights(threads, quiet), self.about["settings"]["seed"]
+        if weights is None or self.model is None or weights.ranker_without_model:
             return weights
-        (context, heads), seed = self._on_train(), self.about["settings"]["seed"]
+        split = self.split
+        if not len(split.valid):  # `apply` holds out none
+            split, _ = split_graph(
+                self.graph, seed=seed, heads=self._relations(()), with_test=False
+            )
+        context, heads = self._on_train(split.train)
         with (log := Log(quiet)).stage("evaluate", "Fitting a ranker for new entities"):
             predictor = Predictor(context, weights, threads)
-            return fit_without_model(predictor, self.split, heads, seed=seed, progress=log.progress)
+            return fit_without_model(predictor, split, heads, seed=seed, progress=log.progress)
 
     def predict(
         self, subject: object = None, relation: object = None, object: object = None, **options: Any
@@ -205,17 +212,20 @@ class Run(KnowledgeBase):
         values = best_value_rules(self.matcher.index, self._context.items, facts)
         return Evidence.of(self.graph, self.matcher, *stored, values)
 
-    def _on_train(self) -> tuple[PredictionContext, Ints]:
+    def _on_train(self, train: Facts) -> tuple[PredictionContext, Ints]:
         """What the predictors are fitted in, and the relations that they are fitted for."""
-        train = self.split.train
-        matcher = replace(self.matcher, index=GraphIndex(train))
+        index = GraphIndex(train, self.graph.entities.seen, self.graph.relations.seen)
+        matcher = replace(self.matcher, index=index)
         context = replace(self._context, signatures=Signatures(self.graph, train), matcher=matcher)
         return context, np.intersect1d(train[:, 1], self._relations(()))
 
     def _predictor(self, options: dict[str, Any]) -> Predictor:
         work, context = WorkSettings.pick(options), self._context
         if self.needs_refit and "_refitted" not in vars(self):
-            (on_train, heads), seed = self._on_train(), self.about["settings"]["seed"]
+            (on_train, heads), seed = (
+                self._on_train(self.split.train),
+                self.about["settings"]["seed"],
+            )
             vars(self)["_refitted"] = migration.refitted_weights(
                 on_train, self.split, heads, seed, work.thread_count, Log(work.quiet)
             )

@@ -177,6 +177,14 @@ def test_known_entities_keep_their_vectors_and_new_ones_get_answers(trained, tmp
         rulemine.mine(reuse=applied)
 
 
+def test_a_ranker_for_new_entities_is_fitted_in_the_month_that_brings_them(trained):
+    same = trained.apply(people("p"))
+    assert same.weights.ranker_without_model is None
+    later = same.apply(pd.concat([people("p"), people("a", 20)[:-1]]))
+    assert later.weights.ranker_without_model.steps.size
+    assert later.predict("a19", "Citizen")["object"][0] == "aland4"
+
+
 def test_a_test_part_about_other_entities_is_measured(trained, tmp_path):
     facts = people("a")
     test = facts.query("relation == 'Citizen'")[:10]

@@ -1,4 +1,4 @@
-"""From a Run and other facts to a Run. Nothing here searches for rules or fits a predictor."""
+"""From a Run and other facts to a Run. Nothing is searched or fitted on those facts."""
 
 import json
 from dataclasses import asdict
@@ -46,6 +46,10 @@ from rulemine.rules.measures import RuleFilter
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.settings import Thresholds
 from rulemine.version import __version__
+
+FEW_NEW = 0.01
+"""Up to this share of new entities, the run's own ranker answers for them. Fitting another doubles
+the time of `apply`, for about 0.01 more MRR on their queries (on GraIL's fb237-v1, by valid)."""
 
 
 def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
@@ -118,10 +122,14 @@ def _carried(
     run: Run, aligned: Aligned, request: Request
 ) -> tuple[Embedding | None, PredictorWeights | None]:
     """The model with the vectors of the entities that remain, if any do, and the predictors."""
-    graph, weights = aligned.graph, run.fitted_weights(request.threads, request.running.quiet)
+    graph, new = aligned.graph, aligned.graph.entities.seen - len(aligned.vectors)
+    fitted = (
+        run.weights_for_new_entities if new > FEW_NEW * graph.entities.seen else run.fitted_weights
+    )
+    weights = fitted(request.threads, request.running.quiet)
     if run.model is None:
         return None, weights
-    if new := graph.entities.seen - len(aligned.vectors):
+    if new:
         request.log.say(
             f"{new:,} of the {graph.entities.seen:,} entities are new, and so have no vector."
         )
