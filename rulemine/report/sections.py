@@ -18,7 +18,10 @@ def first_findings(findings: Findings, count: int, short: list[str]) -> list[Row
     rows, rules, graph = findings.leaders[:count], findings.first(count), findings.graph
     graph = replace(graph, relations=replace(graph.relations, labels=np.array(short, object)))
     table = rules.measures.assign(
-        row=rows, sentence=findings.sentences(rows, short), against=findings.against[rows]
+        row=rows,
+        sentence=findings.sentences(rows, short),
+        against=findings.against[rows],
+        is_weak=findings.is_weak[rows],
     )
     named = zip(table.to_dict("records"), rules.named(graph, labels=True), strict=True)
     return [row | {"rule": rule} for row, rule in named]

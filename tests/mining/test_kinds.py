@@ -143,8 +143,9 @@ def test_an_unknown_kind_is_refused(kinds):
         rulemine.mine(kinds=kinds, **RULES_ONLY)
 
 
-def test_two_bounds_never_stand_for_one_value():
-    sizes = np.random.default_rng(0).integers(8, size=800)
+@pytest.mark.parametrize("values", [8, 24])
+def test_two_bounds_never_stand_for_one_value(values):
+    sizes = np.random.default_rng(0).integers(values, size=800)
     table = pd.DataFrame({"size": sizes, "box": np.where(sizes == 3, "odd", "plain"), "lid": "on"})
     table["bag"] = np.where((sizes > 2) & (sizes < 6), "mid", "other")
     rules = rulemine.mine(table, kinds="value", **RULES_ONLY).rules

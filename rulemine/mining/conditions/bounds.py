@@ -7,7 +7,7 @@ import numpy as np
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.mining.conditions.cooccurrence import log_fishers
 from rulemine.mining.conditions.cuts import best_cut
-from rulemine.mining.conditions.items import AT_MOST, signs
+from rulemine.mining.conditions.items import AT_MOST, same_attribute, signs
 from rulemine.mining.conditions.itemsets import Found, ItemsetSearch, p_values_of
 
 WORK_PER_BOUND, WORK_PER_ROW = 100_000, 6
@@ -17,7 +17,7 @@ def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> tuple[Ints,
     """In place, the strongest rules first, while the work lasts.
 
     A rule has earned its place at the quantiles, and is moved only if it passes there too. Gives
-    the rows to keep, without those whose bound now admits one value, as a constant does; and how
+    the rows to keep, without those whose bounds now admit one value, as a constant does; and how
     many rules weren't moved.
     """
 
@@ -41,7 +41,9 @@ def move_bounds(search: ItemsetSearch, rules: Found, work: float) -> tuple[Ints,
             run = sorted_run(search.items.runs[0][items[place]])
             _move(search, rule, place, run, _all_but(masks, place), labels)
             masks[place] = search.items.meeting(items[place], rule["body"][place])
-            is_constant[row] |= run[1][0] == run[1][np.count_nonzero(masks[place]) - 1]
+            alike = np.flatnonzero(same_attribute(rule["body"][: len(items)], rule["body"][place]))
+            admitted = run[1][np.logical_and.reduce([masks[other] for other in alike])[run[0]]]
+            is_constant[row] = admitted[0] == admitted[-1] or is_constant[row]
         if _passes_again(search, rule, masks, labels):
             rules[row] = rule
     return np.flatnonzero(~is_constant), int((~is_afforded).sum())

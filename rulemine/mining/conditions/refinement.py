@@ -111,8 +111,8 @@ def refine(refiner: Refiner, parents: Parents, halt: Flags) -> Refinements:
     if not is_complete:
         kept = kept[_strongest(found[kept])]
     found, is_exact = found[kept], is_exact[kept]
-    kept, unmoved = move_bounds(search, found, WORK_PER_PAIR * 1000 * most)
-    found, is_exact = found[kept], is_exact[kept]
+    distinct, unmoved = move_bounds(search, found, WORK_PER_PAIR * 1000 * most)
+    found, is_exact = found[distinct], is_exact[distinct]
     guess_rate = _test_against_guessing(refiner.matcher, search, found, parents.head_steps, pairs)
     found["head"] //= 2
     work = WORK_PER_PATH + pairs.work + search.work + WORK_PER_RULE * len(found)
