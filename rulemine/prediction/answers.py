@@ -50,6 +50,10 @@ def predict(predictor: Predictor, blanks: Blanks, settings: PredictSettings) -> 
     )
     if subject is not None and graph.literals[subject]:
         raise OptionError(f"{settings.subject} is a value, so it can't be a subject.")
+    if subject is not None and subject in predictor.context.in_no_fact:
+        raise OptionError(
+            f"{settings.subject} is in none of the facts that this run was applied to."
+        )
     with blas_threads(predictor.threads):
         if relation is None:
             assert subject is not None and object_ is not None

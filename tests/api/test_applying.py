@@ -94,6 +94,19 @@ def test_a_few_new_records_are_checked_and_filled_by_the_earlier_ones(run, tmp_p
     filled = applied.infer(relation="country")
     assert filled[["key", "object"]].values.tolist() == [["405", later["country"][4]]]
     assert len(applied.graph) == 6 * 5 - 1
+    with pytest.raises(OptionError, match="in none of the facts"):
+        applied.predict("row:8", "country")
+
+
+def test_a_column_that_is_blank_in_all_new_records_is_filled(run):
+    later = sales(30, first=401, seed=2)
+    filled = run.apply(later.assign(country=None)).infer(relation="country").sort_values("key")
+    assert filled["object"].tolist() == later["country"].tolist()
+
+
+def test_what_is_excluded_is_not_taken_from_the_run(run):
+    applied = run.apply(sales(6, first=401), exclude="clerk")
+    assert len(applied.earlier) == 400 * 4
 
 
 def test_a_conflict_is_new_only_in_its_first_month(run, january):

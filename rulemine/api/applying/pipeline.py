@@ -32,6 +32,7 @@ from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.rules import PredictorRules
 from rulemine.progress import Log
+from rulemine.readers.records.exclusion import without_excluded
 from rulemine.readers.settings import ReadSettings, RereadSettings
 from rulemine.reasoning.changes import (
     Counts,
@@ -59,7 +60,7 @@ def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
     with log.stage("read", "Reading"):
         read = read_again(source, reading)
         notices = relation_notices(run.graph, read)
-        aligned = align(run, read, reading.earlier)
+        aligned = align(run, read, without_excluded(reading.earlier, reading.exclude))
     give_account(read, log)
     log.notice([*notices, *aligned.notices])
     request, graph = _request(run, aligned.graph, work, reading, log), aligned.graph

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rulemine.errors import OptionError, did_you_mean
 from rulemine.graph.build import without_relations
 from rulemine.graph.graph import Graph
+from rulemine.graph.typed.schema import Schema, TableSchema
 from rulemine.readers.records.words import series_name
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.vocabulary import name_key
@@ -39,6 +40,21 @@ def apply_exclusions(graph: Graph, settings: ReadSettings, tables: Sequence[str]
         for t in graph.schema.tables
     )
     return replace(graph, schema=replace(graph.schema, tables=(*kept,), left_out=(*left_out,)))
+
+
+def without_excluded(schema: Schema, exclude: Sequence[str]) -> Schema:
+    """Without the tables and columns that these options name."""
+
+    def kept(table: TableSchema) -> TableSchema:
+        named = (c for c in table.columns if c.relation not in exclude)
+        columns = (
+            c for c in named if not any(names_column(n, table.name, c.name) for n in exclude)
+        )
+        return replace(table, columns=(*columns,))
+
+    of_tables = exclude if schema.tables[1:] else ()  # of sales.csv alone, Sales is the column
+    tables = (t for t in schema.tables if not any(names_table(name, t.name) for name in of_tables))
+    return replace(schema, tables=(*map(kept, tables),))
 
 
 def _names_item(typed: str, item: str) -> bool:
