@@ -4,9 +4,11 @@
 with its train facts known.
 """
 
+import sys
 from statistics import mean
 
-from common import DATA, RUNS, main, mine, row
+import numpy as np
+from common import DATA, FB, RUNS, main, measure, mine, row
 
 import rulemine
 
@@ -27,5 +29,14 @@ def pairs() -> None:
     row("mean", *(f"{mean(column):.3f}" for column in zip(*found, strict=True)))
 
 
+def more_facts() -> None:
+    """The run of main_job.py on FB15k-237, applied to a tenth more facts."""
+    graph, path = rulemine.read_graph(FB), RUNS / "more-facts.parquet"
+    train, valid, test = vars(graph.given).values()
+    graph.name(np.concatenate([train, valid, test])[: len(train) * 11 // 10]).to_parquet(path)
+    command = "apply", RUNS / "fb-2", path, "--out", RUNS / "fb-applied", "--quiet"
+    row("apply", measure([sys.executable, "-m", "rulemine", *map(str, command)]))
+
+
 if __name__ == "__main__":
-    main(__doc__, pairs)
+    main(__doc__, pairs, more_facts)

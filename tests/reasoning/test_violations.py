@@ -130,3 +130,12 @@ def test_runs_and_checks_of_format_1(shared, tmp_path):
     assert rulemine.load(tmp_path / "model").violations().empty
     again = rulemine.check(tmp_path / "check", run.graph, out=tmp_path / "check")  # it has no facts
     assert len(pd.read_csv(tmp_path / "check/violations.csv")) == again.rules["new_facts"].sum()
+
+
+def test_both_sides_of_a_threshold_are_checked():
+    weights = [n % 100 for n in range(600)]
+    parcels = pd.DataFrame({"id": range(600), "weight": weights, "depot": "north"})
+    parcels["carrier"] = ["post" if weight <= 50 else "truck" for weight in weights]
+    parcels.loc[[10, 90], "carrier"] = ["truck", "post"]
+    found = rulemine.mine(parcels, model="none", no_metrics=True).violations()
+    assert sorted(found.query("column == 'carrier'")["key"]) == ["10", "90"]

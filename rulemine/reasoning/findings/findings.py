@@ -87,14 +87,16 @@ class Findings:
 
     @property
     def leaders_by_head(self) -> Ints:
-        """By rank, the leaders, and each finding's best rule for every other head that it has.
+        """By rank, the leaders, and each finding's best rule for every other head or constant.
 
         Value rules count only as leaders, or where their finding is led by one.
         """
         is_value = self.rules.kinds == "value"
         rows = np.flatnonzero(~is_value | is_value[self.leader])
         rows = rows[np.argsort(self.leader[rows] != rows, kind="stable")]
-        (keys,) = row_keys(np.column_stack([self.leader, self.rules.heads])[rows])
+        (keys,) = row_keys(
+            np.column_stack([self.leader, self.rules.heads, self.rules.head_constants])[rows]
+        )
         return np.sort(rows[np.unique(keys, return_index=True)[1]])
 
     def first(self, count: int) -> RuleSet:
