@@ -23,6 +23,13 @@ def longer() -> None:
     row("wn18rr, --length 1-5", cost, about["seconds"], filtered_mrr("wn-1-5"))
 
 
+def thorough() -> None:
+    for graph, length in {"fb15k-237": "1-3", "wn18rr": "1-5", "codex-m": "1-3"}.items():
+        name, options = f"{graph}-thorough", f"--length {length} --model complex --thorough"
+        cost, about = mine(name, DATA / graph, options)
+        row(f"{graph}, {options}", cost, about["seconds"], filtered_mrr(name))
+
+
 def without_test(name: str) -> tuple[rulemine.Run, pd.DataFrame]:
     """A run that knows only train and valid, and its test facts. Test shaped nothing in it."""
     run = rulemine.load(RUNS / name)
@@ -105,4 +112,4 @@ def true_or_false() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, combined, longer, predict, infer, true_or_false)
+    main(__doc__, combined, longer, thorough, predict, infer, true_or_false)

@@ -55,7 +55,7 @@ def weight_power(score: float) -> float:
 
 @kernel
 def _root(power: float) -> float:
-    return math.sqrt(math.sqrt(power))
+    return np.sqrt(np.sqrt(power))  # type: ignore[no-any-return]
 
 
 def noisy_or(powers: Floats, counts: AnswerCounts, out: Floats, mix: Floats | None = None) -> None:
@@ -80,8 +80,7 @@ def _add_groups(
     ties: Floats,
     out: Floats,
 ) -> None:
+    first, second, third = factors[0], factors[1], factors[2]
     for e in range(len(out)):
-        out[e] = ties[e]
-        if path[e] + variable[e] + constant[e]:
-            by_values = factors[1] * _root(variable[e]) + factors[2] * _root(constant[e])
-            out[e] += (factors[0] * _root(path[e]) + by_values) * room[e]
+        by_values = second * _root(variable[e]) + third * _root(constant[e])
+        out[e] = (first * _root(path[e]) + by_values) * room[e] + ties[e]
