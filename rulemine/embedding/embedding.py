@@ -120,6 +120,7 @@ class Embedding:
         for name, other in self.companions.items():
             tensors |= {f"{name}.entities": other.entities, f"{name}.steps": other.steps}
         notes = {"about": self.about, "epochs": self.epochs, "notices": self.notices}
+        notes["companions"] = {name: asdict(w.model) for name, w in self.companions.items()}
         write_tensors(
             Path(folder, FILE_NAME), tensors, notes | {"model": asdict(self.weights.model)}
         )
@@ -137,9 +138,12 @@ class Embedding:
                 "model of another graph. Train the model again."
             )
         names = replace(graph.entities, seen=sizes[0]), replace(graph.relations, seen=sizes[1])
-        others = {n: Weights(MODELS[n](), **own) for n in MODELS if (own := group_of(tensors, n))}
-        about = notes["about"], notes["epochs"], tuple(notes["notices"])
-        return cls(weights, *names, *about, others)
+        others = {
+            name: Weights(MODELS[name](**options), **group_of(tensors, name))
+            for name, options in notes.get("companions", {}).items()
+        }
+        notices = tuple(notes["notices"])
+        return cls(weights, names[0], names[1], notes["about"], notes["epochs"], notices, others)
 
 
 def _trained(names: Names, name: object) -> int:

@@ -56,7 +56,7 @@ def _by_companions(context: PredictionContext, shortlist: Shortlist) -> Features
         return {}
     steps, entities, *_, candidates = shortlist
     rows = np.flatnonzero(context.has_vectors(steps, entities))
-    features = {}
+    features: Features = {}
     for name, weights in context.model.companions.items():
         scores, count = np.zeros(candidates.shape, np.float32), len(weights.entities)
         for row, query in zip(rows, weights.queries(entities[rows], steps[rows]), strict=True):

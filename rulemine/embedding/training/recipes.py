@@ -68,7 +68,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     """Ours. It sizes itself so that a run's work and memory stay bounded.
 
     Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
-    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR.
+    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS.
     """
     matrices = issubclass(MODELS[model], MatrixModel)
     if matrices or facts > 3_000_000 or entities > 500_000:
@@ -82,8 +82,13 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
         dim, samples = 512, 4_300_000
     epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 2))
+    # Under the squared distance, a relation can only add a term for each end of a fact. That is too
+    # little for a dense graph, and on a small one the slower L1 distance is affordable.
+    is_l1 = model == "transe" and entities <= 2_000 and facts >= 20 * entities
     return Recipe(
         dim=dim,
+        norm=1 if is_l1 else 2,
+        n3=0.0 if is_l1 else None,
         epochs=epochs,
         max_epochs=min(12_000_000 // facts, 64),
         batch_size=32 * min(max(facts // 384, 4), 32),

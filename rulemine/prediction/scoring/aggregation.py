@@ -55,7 +55,7 @@ def weight_power(score: float) -> float:
 
 @kernel
 def _root(power: float) -> float:
-    return np.sqrt(np.sqrt(power))  # type: ignore[no-any-return]
+    return np.sqrt(np.sqrt(power))
 
 
 def noisy_or(powers: Floats, counts: AnswerCounts, out: Floats, mix: Floats | None = None) -> None:

@@ -14,11 +14,8 @@ RANDOM_WALKS = {
     "any_1": [ANY],
     "any_2": [ANY, ANY],
     "any_3": [ANY, ANY, ANY],
-    "any_4": [ANY, ANY, ANY, ANY],
-    "any_2_asked": [ANY, ANY, ASKED],
     "any_asked": [ANY, ASKED],
     "asked_any": [ASKED, ANY],
-    "asked_any_2": [ASKED, ANY, ANY],
     "asked_inverse_asked": [ASKED, INVERSE, ASKED],
 }
 """Proximity to the query's entity, to the answers of entities near it, and to its known answers,
