@@ -50,8 +50,9 @@ def test_a_graph_of_new_entities_is_ranked_as_well_as_a_run_without_a_model(samp
 
 def test_only_entities_without_a_vector_get_the_second_ranker(thorough, tmp_path):
     facts = thorough.graph.to_frame()
-    newcomer = pd.DataFrame([["Zoe", "BornInCity", "Paris"]], columns=facts.columns)
-    thorough.apply(pd.concat([facts, newcomer])).save(tmp_path / "run")
+    names = ["Zoe", *(f"Zoe {n}" for n in range(9))]
+    newcomers = pd.DataFrame([[n, "BornInCity", "Paris"] for n in names], columns=facts.columns)
+    thorough.apply(pd.concat([facts, newcomers])).save(tmp_path / "run")
     both = rulemine.load(tmp_path / "run").predictor
     number, relation = both.context.graph.entities.number, both.context.graph.relations.number
     asked = np.full(2, 2 * relation("Nationality")), np.array([number("Ada"), number("Zoe")])
