@@ -22,7 +22,7 @@ from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
-from rulemine.prediction.settings import DEFAULT_TOP, InferSettings
+from rulemine.prediction.settings import InferSettings
 from rulemine.progress import Log
 from rulemine.reasoning.chaining import Chain, chained_facts
 from rulemine.reasoning.evidence import Evidence
@@ -144,9 +144,7 @@ class KnowledgeBase:
             options | ({"depth": 1} if options.get("depth") is None else {})
         )
         relations = self._relations(settings.relation)
-        top = settings.top or (
-            DEFAULT_TOP if settings.min_probability is None else chaining.max_facts
-        )
+        top = settings.top or (None if settings.min_probability is None else chaining.max_facts)
         table = chained_facts(self._chain(relations, chaining), relations, top, chaining, log)
         return table[table["probability"] >= (settings.min_probability or 0)]
 

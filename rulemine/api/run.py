@@ -24,7 +24,7 @@ from rulemine.graph.splits import split_graph
 from rulemine.graph.typed.types import Signatures
 from rulemine.options import refuse_unknown
 from rulemine.prediction import answers
-from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.blanks.filling import BlankFiller
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.fitting import fit_without_model
 from rulemine.prediction.predictor import Predictor, PredictorWeights
@@ -38,7 +38,7 @@ from rulemine.reasoning.examples import find_examples
 from rulemine.reasoning.findings import Findings
 from rulemine.reasoning.questions import answer
 from rulemine.reasoning.settings import ChainSettings, QuerySettings
-from rulemine.reasoning.worklists.blanks import blank_reasons
+from rulemine.reasoning.worklists.blank_reasons import blank_reasons
 from rulemine.reasoning.worklists.violations import reliable
 from rulemine.report.contents import Contents
 from rulemine.report.page import render_report, render_summary
@@ -189,11 +189,11 @@ class Run(KnowledgeBase):
         return PredictionContext(self.signatures, self.matcher, rules, self.model)
 
     @cached_property
-    def _blanks(self) -> Blanks:
+    def _blanks(self) -> BlankFiller:
         rules = RuleSet.concat([as_mined(self.rule_set), self._weak_rules])
         rules = rules[rules.unique_rows()]
         if "applied" not in self.about:
-            return Blanks(self.signatures, self.matcher, rules)
+            return BlankFiller(self.signatures, self.matcher, rules)
         # Earlier records are evidence, and the values that are newly in doubt are none.
         doubted = as_set(recorded_facts(self.graph, self.conflicts[self.conflicts["new"]]))
         graph = self.graph.with_facts(self.earlier)
@@ -201,7 +201,7 @@ class Run(KnowledgeBase):
         graph = replace(graph, facts=facts)
         index = GraphIndex(facts, len(graph.entities), len(graph.relations))
         matcher = replace(self.matcher, index=index)
-        return Blanks(Signatures(graph, facts), matcher, rules, self.matcher.adjacency)
+        return BlankFiller(Signatures(graph, facts), matcher, rules, self.matcher.adjacency)
 
     @cached_property
     def _weak_rules(self) -> RuleSet:

@@ -1,6 +1,6 @@
 """The best new answers to one question, and the most probable new facts of a whole graph.
 
-A fact has one probability. For a blank it comes from `Blanks`; for any other fact it is the
+A fact has one probability. For a blank it comes from `BlankFiller`; for any other fact it is the
 predictor's for (subject, relation, ?), however the fact was found.
 """
 
@@ -17,7 +17,7 @@ from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.graph.typed.records import entity_number
 from rulemine.matching.firing import firing_paths
-from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.blanks.filling import BlankFiller
 from rulemine.prediction.candidates import LISTED, PredictionContext
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.queries import draw_queries, in_rounds
@@ -40,7 +40,7 @@ Scored = tuple[Ints, Floats]
 NOTHING: Scored = NO_FACTS, np.empty(0)
 
 
-def predict(predictor: Predictor, blanks: Blanks, settings: PredictSettings) -> Scored:
+def predict(predictor: Predictor, blanks: BlankFiller, settings: PredictSettings) -> Scored:
     graph, top = predictor.context.graph, settings.top
     relation = None if settings.relation is None else graph.relations.number(settings.relation)
     steps = (None, None) if relation is None else (forwards(relation), backwards(relation))
@@ -67,7 +67,7 @@ def predict(predictor: Predictor, blanks: Blanks, settings: PredictSettings) -> 
 
 def infer(
     predictor: Predictor,
-    blanks: Blanks,
+    blanks: BlankFiller,
     relations: Ints,
     settings: InferSettings,
     progress: Progress = silent,
@@ -86,7 +86,9 @@ def infer(
     return _most_probable([found, *filled], settings.top, floor)
 
 
-def new_facts(predictor: Predictor, blanks: Blanks, step: int, entities: Ints, top: int) -> Scored:
+def new_facts(
+    predictor: Predictor, blanks: BlankFiller, step: int, entities: Ints, top: int
+) -> Scored:
     """The best new answers, `top` or more, to the queries that take one step from some entities."""
     context, relation = predictor.context, relation_of(step)
     column = blanks.column(relation)
@@ -109,7 +111,7 @@ def new_facts(predictor: Predictor, blanks: Blanks, step: int, entities: Ints, t
     return found[0][kept], found[1][kept]
 
 
-def probabilities(predictor: Predictor, blanks: Blanks, facts: Ints) -> Floats:
+def probabilities(predictor: Predictor, blanks: BlankFiller, facts: Ints) -> Floats:
     """Of facts that aren't known."""
     found, is_blank = np.zeros(len(facts)), blanks.are_blank(facts[:, 0], facts[:, 1])
     for column in filter(None, map(blanks.column, np.unique(facts[is_blank, 1]))):
@@ -128,7 +130,7 @@ def probabilities(predictor: Predictor, blanks: Blanks, facts: Ints) -> Floats:
     return found
 
 
-def why_never_guessed(context: PredictionContext, blanks: Blanks, fact: Fact) -> str:
+def why_never_guessed(context: PredictionContext, blanks: BlankFiller, fact: Fact) -> str:
     """A sentence, for a fact that the predictors never give; else nothing."""
     graph, steps, subjects = context.graph, np.array([forwards(fact[1])]), np.array([fact[0]])
     if context.is_identifying[fact[1]]:
@@ -176,7 +178,7 @@ def _may_gain_value(context: PredictionContext, relation: int, subjects: Ints) -
 
 def _ask(
     predictor: Predictor,
-    blanks: Blanks,
+    blanks: BlankFiller,
     relations: Ints,
     share: float,
     top: int | None,
@@ -240,7 +242,7 @@ def _batch_answers(
 
 
 def _relations(
-    predictor: Predictor, blanks: Blanks, subject: int, object_: int, top: int
+    predictor: Predictor, blanks: BlankFiller, subject: int, object_: int, top: int
 ) -> Scored:
     scores = predictor.score_relations(np.array([subject]), np.array([object_]))["combined"][0]
     facts = np.array(

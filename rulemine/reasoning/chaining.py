@@ -11,10 +11,11 @@ import pandas as pd
 from rulemine.graph.arrays import Flags, Ints, as_set
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import backwards, forwards
-from rulemine.graph.typed.blanks import Blanks
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import spell_premises
+from rulemine.prediction.blanks.applicability import Applicability
+from rulemine.prediction.settings import DEFAULT_TOP
 from rulemine.progress import Log, counted
 from rulemine.reasoning.closure import NO_ENTITY, Closure, Program
 from rulemine.reasoning.evidence import blanks, described, facts_table, reason
@@ -44,8 +45,8 @@ class Chain:
         settings: ChainSettings,
     ) -> Self:
         """Ready for its first round, with the rules that can lead to facts of some relations."""
-        graph, rules = signatures.graph, _with_beliefs(matcher, rules)
-        gaps = Blanks(matcher.index)
+        graph, applicability = signatures.graph, Applicability(signatures, matcher)
+        rules = _with_beliefs(applicability, rules)
         best = rules.measures["confidence"][np.isin(rules.heads, relations)].max()
         rules = rules[rules.column("confidence") >= settings.min_confidence]
         rules = rules[np.isin(rules.heads, _needed_relations(relations, rules))]
@@ -55,7 +56,7 @@ class Chain:
             matcher.distinct,
             strengths=rules.column("score"),
             functional=frozenset(np.flatnonzero(matcher.index.is_functional[::2]).tolist()),
-            forbids=lambda facts: ~signatures.allows(facts) | gaps.do_not_apply(facts),
+            forbids=lambda facts: ~signatures.allows(facts) | applicability.forbids(facts),
             values=matcher.values,
         )
         return cls(graph, Closure(graph.facts, program, settings.max_facts, MAX_WORK), float(best))
@@ -101,18 +102,20 @@ class Chain:
         )
 
 
-def _with_beliefs(matcher: Matcher, rules: RuleSet) -> RuleSet:
+def _with_beliefs(applicability: Applicability, rules: RuleSet) -> RuleSet:
     """With the `confidence` and `score` that chaining goes by.
 
     Where a head has one value, a blank is no evidence against a rule, and a rule that is no better
-    than guessing has none for it. Rules that `mine` doesn't test, and those of a check, are
-    taken as they are.
+    than guessing, or covers too few filled cells, has none for it. Rules that `mine` doesn't test,
+    and those of a check, are taken as they are.
     """
+    matcher = applicability.matcher
     support, size = rules.column("support"), rules.column("body_size")
     blank = blanks(matcher, rules)
     is_guessing = ~_beats_guessing(matcher, rules, size - blank)
     is_guessing &= matcher.index.is_functional[forwards(rules.heads)]
-    is_useless = is_guessing & rules.measures.reindex(columns=["p_value"]).notna().to_numpy()[:, 0]
+    is_useless = is_guessing | ~applicability.may_fill(rules)
+    is_useless &= rules.measures.reindex(columns=["p_value"]).notna().to_numpy()[:, 0]
     blank[is_guessing] = 0
     share = rules.measures.reindex(columns=["share"]).fillna(1).to_numpy()[:, 0]
     beliefs = {
@@ -139,21 +142,28 @@ def _beats_guessing(matcher: Matcher, rules: RuleSet, trials: Ints) -> Flags:
 
 
 def chained_facts(
-    chain: Chain, relations: Ints, top: int, settings: ChainSettings, log: Log
+    chain: Chain, relations: Ints, top: int | None, settings: ChainSettings, log: Log
 ) -> pd.DataFrame:
-    """The most certain derived facts. `attrs["complete"]` is False after a limit was met."""
+    """The most certain derived facts; without `top`, every filled cell and the best of the others.
+
+    `attrs["complete"]` is False after a limit was met.
+    """
     closure = chain.closure
     for _ in closure.rounds(settings.rounds):
         note = f"round {closure.depth}, {len(closure.derived):,} facts"
         log.progress("Chaining rules", len(closure.derived) / settings.max_facts, note)
     rows = np.flatnonzero(np.isin(closure.derived["fact"][:, 1], relations))
     rows = rows[np.argsort(-closure.derived["certainty"][rows], kind="stable")]
+    cells = [*(closure.program.functional & set(chain.graph.record_columns))]
+    is_cell = np.isin(closure.derived["fact"][rows, 1], cells)
+    listed = rows[:top] if top else rows[is_cell | ((~is_cell).cumsum() <= DEFAULT_TOP)]
 
     summary = (
         f"Rules with --min-confidence {settings.min_confidence:g}: {len(chain.rules):,}. "
         f"New facts: {len(rows):,}, to depth {closure.depth}."
     )
-    log.notice([summary + (f" --top keeps the best {top:,}." if len(rows) > top else "")])
+    cut = f" Only {len(listed):,} are listed; --top {len(rows)} gives all."
+    log.notice([summary + cut * (len(listed) < len(rows))])
     if chain.best_confidence < settings.min_confidence:
         best = math.floor(chain.best_confidence * 1000) / 1000  # down, so that it can be typed in
         log.notice([f"The best confidence of a rule is {best:g}. Lower --min-confidence to that."])
@@ -164,8 +174,8 @@ def chained_facts(
     if closure.limit_met:
         log.notice([chain.limit_notice()])
 
-    proofs = closure.derived[rows[:top]]
-    numbers = closure.given + rows[:top]
+    proofs = closure.derived[listed]
+    numbers = closure.given + listed
     reasons = [_reason(chain, *x) for x in zip(numbers, chain.rules_of(numbers), strict=True)]
     table = facts_table(
         chain.graph, proofs["fact"], proofs["certainty"], reasons, depth=proofs["depth"]

@@ -15,7 +15,7 @@ from rulemine.graph.typed.values import NO_VALUES
 from rulemine.matching.groundings import stream_groundings
 from rulemine.matching.plan import Plan, plan_rule
 from rulemine.prediction.answers import new_facts
-from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.blanks.filling import BlankFiller
 from rulemine.prediction.predictor import Predictor
 from rulemine.rules.rule import path_rule
 
@@ -56,7 +56,7 @@ def step_named(graph: Graph, text: object) -> int:
 
 
 def answer(
-    predictor: Predictor, blanks: Blanks, entity: object, steps: Sequence[object], top: int
+    predictor: Predictor, blanks: BlankFiller, entity: object, steps: Sequence[object], top: int
 ) -> pd.DataFrame:
     """`attrs["proven"]` counts the proven answers, whether or not all fit in the top."""
     graph = predictor.context.graph
@@ -84,7 +84,7 @@ def answer(
     return table
 
 
-def _hop(predictor: Predictor, blanks: Blanks, routes: Routes, step: int, top: int) -> Routes:
+def _hop(predictor: Predictor, blanks: BlankFiller, routes: Routes, step: int, top: int) -> Routes:
     context, ends = predictor.context, routes.entities[:, -1]
     plan = _plan([step])
     hops: list[tuple[Ints, Ints, Floats]] = [

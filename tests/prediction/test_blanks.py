@@ -6,7 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.matching.grouping import BLANK
-from rulemine.prediction.blanks.votes import Cells, DependencyVoter, Frequencies
+from rulemine.prediction.blanks.votes import ColumnCells, DependencyVoter, Frequencies
 from rulemine.rules.rule import dependency
 
 SIZE = 1200
@@ -102,7 +102,7 @@ def test_a_blank_that_no_record_like_it_has_filled_is_left_alone():
     assert run.predict(parcel["id"], "city").empty
     explanation = run.explain(parcel["id"], "city", parcel["city"])
     assert explanation.probability == 0
-    assert "no record with buyer private has one" in str(explanation)
+    assert "next to no record with buyer private has one" in str(explanation)
 
 
 def test_records_that_are_blank_together_by_accident_are_filled():
@@ -131,7 +131,7 @@ def test_no_cell_votes_for_itself():
     table = pd.DataFrame({"id": list("abcde"), "zip": list("xxyzz"), "city": list("PPQPQ")})
     run = mine(parcel=table)
     numbers, relation = run.graph.entities.numbers, run.graph.relations.number
-    cells = Cells(numbers(table["id"]), numbers(table["city"]))
+    cells = ColumnCells(numbers(table["id"]), numbers(table["city"]))
     assert BLANK not in cells.recorded
     frequencies = Frequencies.of(cells.recorded, len(run.graph.entities))
     rule = dependency([relation("zip")], relation("city"))

@@ -17,6 +17,7 @@ def orders():
     zips = 100 + n % 10
     table = pd.DataFrame({"id": [f"r{i}" for i in n], "zip": zips, "weight": n + 1})
     table["city"] = pd.Series([f"town{z}" for z in zips]).where(n < 80)
+    table.loc[80:, "weight"] = 61 + n[80:] % 20  # so that the blank cities are no range of weights
     table.loc[1, "city"] = "typo"
     table["channel"] = np.where(n % 2, "shop", "web")
     table["state"] = pd.Series(np.where(n % 2, "NY", "CA")).where((zips < 108) & (n != 2))
@@ -44,8 +45,9 @@ def test_a_blank_that_does_not_apply_is_left_alone(orders):
     assert list(filled(orders, STATE).index) == ["r2"]
 
 
-def test_a_rule_that_is_no_better_than_guessing_fills_nothing(orders):
-    assert filled(orders, 'channel(a, "web") ⇒ paid(a, "yes")').empty
+def test_blanks_count_against_a_checked_rule_that_is_no_better_than_guessing(orders):
+    facts = filled(orders, 'channel(a, "web") ⇒ paid(a, "yes")')
+    assert facts["probability"].to_dict() == {"r0": pytest.approx(54 / 65)}
 
 
 def test_near_copies_of_a_rule_do_not_outvote_a_better_one(orders):

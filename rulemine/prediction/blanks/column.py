@@ -12,30 +12,30 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats, Ints, run_starts
+from rulemine.graph.arrays import Floats, Ints, run_starts
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.grouping import BLANK
 from rulemine.matching.matcher import Matcher
+from rulemine.prediction.blanks.applicability import Applicability, one_valued_columns
 from rulemine.prediction.blanks.forest import MAX_COLUMNS, ForestVoter
 from rulemine.prediction.blanks.votes import (
     NO_RULE,
-    Cells,
+    ColumnCells,
     CountedRule,
     DependencyVoter,
     Frequencies,
     HornVoter,
-    Votes,
-    one_valued_columns,
+    RuleVotes,
 )
 from rulemine.rules.measures import best_per_head, utility
-from rulemine.rules.rule import constants_of, dependency
+from rulemine.rules.rule import dependency
 from rulemine.rules.ruleset import RuleSet
 
 FITTED_CELLS = 5000
 RULES_PER_KIND = {"path": 20, "refined": 10, "dependency": 12, "value": 200}
 STRONGEST_DEVIATION, RULE_DEVIATION = 0.5, 0.1
 """Of the Gaussian priors on the weights. The second was chosen on the Titanic."""
-SIGNIFICANCE, NEARLY_CERTAIN = 0.01, 0.9
+SIGNIFICANCE = 0.01
 SPARSE = 0.25
 """Blanks lower a rule's confidence. With fewer filled cells than this share, mining may have
 dropped a dependency for that alone."""
@@ -51,8 +51,6 @@ class Candidates(NamedTuple):
     probabilities: Floats
     rules: Ints
     """The model's number for the rule that is the best reason for it, or NO_RULE."""
-    is_general: Flags
-    """Whether it follows from a rule that names no value and nearly always holds."""
     totals: Floats
     """For each cell. A value that has no vote has its frequency over this."""
 
@@ -92,23 +90,34 @@ class ColumnModel:
 
     @classmethod
     def fit(
-        cls, signatures: Signatures, matcher: Matcher, rules: RuleSet, relation: int, every: Cells
+        cls,
+        signatures: Signatures,
+        applicability: Applicability,
+        rules: RuleSet,
+        relation: int,
+        every: ColumnCells,
     ) -> Self:
-        filled = Cells(*(part[every.recorded >= 0] for part in every))
+        matcher, is_sample = applicability.matcher, applicability.is_sample(relation)
+        rules = rules[rules.heads == relation]
+        filled = ColumnCells(*(part[every.recorded >= 0] for part in every))
         frequencies = Frequencies.of(filled.recorded, matcher.index.entity_count)
         some = np.sort(np.random.default_rng(0).permutation(len(filled.subjects))[:FITTED_CELLS])
-        cells = Cells(filled.subjects[some], filled.recorded[some])
-        voters = _voters(matcher, rules[rules.heads == relation], cells, frequencies)
-        if len(filled.subjects) < SPARSE * len(every.subjects):
+        cells = ColumnCells(filled.subjects[some], filled.recorded[some])
+        voters = _voters(matcher, rules[applicability.may_fill(rules)], cells, frequencies)
+        if is_sample and len(filled.subjects) < SPARSE * len(every.subjects):
             voters += _unlisted_dependencies(matcher, relation, cells, frequencies, voters)
         weights = np.append(np.zeros(len(voters)), 1)
-        if voters and (forest := ForestVoter.fit(matcher, relation, cells, frequencies)):
+        if (
+            is_sample
+            and voters
+            and (forest := ForestVoter.fit(matcher, relation, cells, frequencies))
+        ):
             voters, weights = [*voters, forest], np.append(weights, 0)
         model = cls(signatures, relation, frequencies, voters, weights)
         return replace(model, weights=model._fitted_weights(cells)) if voters else model
 
     def candidates(self, blanks: Ints) -> Candidates:
-        features = self._features(Cells(blanks, np.full(len(blanks), BLANK)))
+        features = self._features(ColumnCells(blanks, np.full(len(blanks), BLANK)))
         _, probabilities, totals = features.scores(self.weights, len(blanks))
         # A rule of the run is a better reason than any branch of the forest.
         precisions = [
@@ -121,24 +130,15 @@ class ColumnModel:
         leads = (merits > 0) & (merits == best[features.candidates])
         numbers = features.rules * len(self.voters) + features.weights
         rules[features.candidates[leads]] = numbers[leads]
-        general = [
-            n
-            for n, voter in enumerate(self.voters)
-            if not isinstance(voter, ForestVoter)
-            and voter.counted.precision >= NEARLY_CERTAIN
-            and not constants_of(voter.counted.rule)
-        ]
-        is_general = np.zeros(len(probabilities), bool)
-        is_general[features.candidates[np.isin(features.weights, general) & (merits > 0)]] = True
-        return Candidates(features.rows, features.values, probabilities, rules, is_general, totals)
+        return Candidates(features.rows, features.values, probabilities, rules, totals)
 
     def rule(self, number: int) -> CountedRule:
         return self.voters[number % len(self.voters)].rule(number // len(self.voters))
 
-    def _features(self, cells: Cells) -> Features:
-        none = Votes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, int))
+    def _features(self, cells: ColumnCells) -> Features:
+        none = RuleVotes(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0, int))
         cast = [voter.votes(cells) for voter in self.voters]
-        votes = Votes(*map(np.concatenate, zip(none, *cast, strict=True)))
+        votes = RuleVotes(*map(np.concatenate, zip(none, *cast, strict=True)))
         voters = np.repeat(np.arange(len(cast)), [len(one.rows) for one in cast])
         size = len(self.frequencies.counts)
         candidates, keys = pd.factorize(votes.rows * size + votes.values)
@@ -159,7 +159,7 @@ class ColumnModel:
             frequencies,
         )
 
-    def _fitted_weights(self, cells: Cells) -> Floats:
+    def _fitted_weights(self, cells: ColumnCells) -> Floats:
         """None is negative: leaving a cell out lowers its own value's votes, which a negative
         weight would learn to read."""
         from scipy.optimize import minimize
@@ -179,7 +179,9 @@ class ColumnModel:
         return minimize(loss, self.weights, jac=True, bounds=bounds, options=options).x
 
 
-def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> list[Voter]:
+def _voters(
+    matcher: Matcher, rules: RuleSet, cells: ColumnCells, frequencies: Frequencies
+) -> list[Voter]:
     """Each kind's most useful rules. One that mining didn't test must beat guessing here."""
     rules = rules[rules.head_constants[:, 0] < 0]
     utilities = utility(rules.column("support"), rules.column("body_size"))
@@ -191,23 +193,35 @@ def _voters(matcher: Matcher, rules: RuleSet, cells: Cells, of: Frequencies) -> 
         rules, rules.measures.reindex(columns=["p_value"]).p_value, strict=True
     ):
         if rule.is_dependency:
-            voters.append(DependencyVoter.fit(matcher, rule, cells, of))
+            voters.append(DependencyVoter.fit(matcher, rule, cells, frequencies))
             continue
-        voter = HornVoter.fit(matcher, rule, cells, of)
+        voter = HornVoter.fit(matcher, rule, cells, frequencies)
         if voter and (p_value < 1 or _beats(voter.counted, voter.guess_rate)):
             voters.append(voter)
     return voters
 
 
 def _unlisted_dependencies(
-    matcher: Matcher, relation: int, cells: Cells, of: Frequencies, listed: list[Voter]
+    matcher: Matcher,
+    relation: int,
+    cells: ColumnCells,
+    frequencies: Frequencies,
+    listed: list[Voter],
 ) -> list[Voter]:
     """Those on one column that make under half the errors of guessing the commonest value."""
     columns = one_valued_columns(matcher.index, cells.subjects)[:MAX_COLUMNS].tolist()
     known = [voter.rule(0).rule for voter in listed]
     rules = [dependency([column], relation) for column in columns if column != relation]
-    voters = (DependencyVoter.fit(matcher, rule, cells, of) for rule in rules if rule not in known)
-    return [v for v in voters if _beats(v.counted, (1 + of.counts.max() / of.counts.sum()) / 2)]
+    voters = (
+        DependencyVoter.fit(matcher, rule, cells, frequencies)
+        for rule in rules
+        if rule not in known
+    )
+    return [
+        v
+        for v in voters
+        if _beats(v.counted, (1 + frequencies.counts.max() / frequencies.counts.sum()) / 2)
+    ]
 
 
 def _beats(counted: CountedRule, rate: float) -> bool:

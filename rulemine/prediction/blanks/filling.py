@@ -14,12 +14,12 @@ from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, chunks, positio
 from rulemine.graph.graph import Fact
 from rulemine.graph.steps import forwards
 from rulemine.graph.typed.labels import is_identifying
-from rulemine.graph.typed.types import UNKNOWN, Profiles, Signatures
+from rulemine.graph.typed.types import UNKNOWN, Signatures
 from rulemine.matching.grouping import BLANK, single_values
 from rulemine.matching.matcher import Matcher
-from rulemine.prediction.blanks.applicability import NO_COLUMN, empty_groups
-from rulemine.prediction.blanks.column import NEARLY_CERTAIN, Candidates, ColumnModel
-from rulemine.prediction.blanks.votes import NO_RULE, Cells
+from rulemine.prediction.blanks.applicability import Applicability
+from rulemine.prediction.blanks.column import Candidates, ColumnModel
+from rulemine.prediction.blanks.votes import NO_RULE, ColumnCells
 from rulemine.rules.ruleset import RuleSet
 
 MIN_FILLED = 0.25
@@ -28,7 +28,7 @@ BLANKS_PER_BATCH = 20_000
 
 
 @dataclass(eq=False)
-class Blanks:
+class BlankFiller:
     signatures: Signatures
     matcher: Matcher
     """Both are of every fact."""
@@ -38,6 +38,7 @@ class Blanks:
 
     def __post_init__(self) -> None:
         self.graph, self._column = self.signatures.graph, cache(self._find_column)
+        self.applicability = Applicability(self.signatures, self.matcher)
 
     def column(self, relation: int) -> "BlankColumn | None":
         """None for a relation that has no blanks."""
@@ -51,11 +52,6 @@ class Blanks:
         return found
 
     @cached_property
-    def _types(self) -> Ints:
-        profiles = Profiles(self.graph, self.graph.facts)
-        return profiles.main[profiles.of_entity]
-
-    @cached_property
     def _may_have_blanks(self) -> Flags:
         index = self.matcher.index
         is_one_valued = index.is_functional[::2] & (index.relation_sizes > 0)
@@ -64,23 +60,23 @@ class Blanks:
     def _find_column(self, relation: int) -> "BlankColumn | None":
         if not self.signatures.restricts or not self._may_have_blanks[relation]:
             return None
-        sizes = np.bincount(self._types)
+        sizes = np.bincount(types := self.applicability.types)
         sources = self.matcher.index.sources[forwards(relation)]
-        shares = np.bincount(self._types[sources], minlength=len(sizes)) / sizes.clip(1)
+        shares = np.bincount(types[sources], minlength=len(sizes)) / sizes.clip(1)
         has_it = shares > 0 if relation in self.graph.record_columns else shares >= MIN_FILLED
         has_it[: UNKNOWN + 1] = False
         if not (shares[has_it] < 1).any():
             return None
-        records = np.flatnonzero(has_it[self._types])
-        cells = Cells(records, single_values(self.matcher.adjacency, records, relation))
+        records = np.flatnonzero(has_it[types])
+        cells = ColumnCells(records, single_values(self.matcher.adjacency, records, relation))
         return BlankColumn(self, relation, cells) if (cells.recorded >= 0).any() else None
 
 
 @dataclass(eq=False)
 class BlankColumn:
-    owner: Blanks
+    owner: BlankFiller
     relation: int
-    cells: Cells
+    cells: ColumnCells
     """Of every record whose type has the relation, in order."""
 
     @cached_property
@@ -93,7 +89,7 @@ class BlankColumn:
 
     @cached_property
     def model(self) -> ColumnModel:
-        known = self.owner.signatures, self.owner.matcher, self.owner.rules
+        known = self.owner.signatures, self.owner.applicability, self.owner.rules
         return ColumnModel.fit(*known, self.relation, self.cells)
 
     def fill(self) -> tuple[Ints, Floats]:
@@ -135,37 +131,23 @@ class BlankColumn:
 
     def objection(self, fact: Fact) -> str:
         """A sentence, if the fact's probability is 0 though its types fit."""
-        graph, blanks = self.owner.graph, np.array([fact[0]])
+        subject, relation, value = fact
         if self.judge(np.array([fact]))[0][0] > 0:
             return ""
-        if np.isfinite(self._candidates(blanks).totals[0]):
-            return f"{graph.entities.labels[fact[2]]} occurs once, and no strong rule gives it."
-        column = self._empty_groups[0][np.searchsorted(self.cells.subjects, fact[0])]
-        value = graph.entities.labels[
-            single_values(self.owner.matcher.adjacency, blanks, column)[0]
-        ]
-        own, other = graph.relations.labels[[self.relation, column]]
-        return f"{own} doesn't seem to apply: no record with {other} {value} has one."
+        if not self.owner.applicability.applies(relation)[subject]:
+            return self.owner.applicability.objection(subject, relation)
+        return (
+            f"{self.owner.graph.entities.labels[value]} occurs once, and no strong rule gives it."
+        )
 
     def _candidates(self, blanks: Ints) -> Candidates:
-        """Where the relation doesn't apply, every value has probability 0.
-
-        Records of one day or one customer may be blank together by accident, so there a nearly
-        certain value stands, if a general rule gives it.
-        """
-        found, best = self.model.candidates(blanks), np.zeros(len(blanks))
-        np.maximum.at(best, found.rows, found.probabilities * found.is_general)
-        rows = np.searchsorted(self.cells.subjects, blanks)
-        columns, is_category = (part[rows] for part in self._empty_groups)
-        applies = (columns == NO_COLUMN) | (~is_category & (best >= NEARLY_CERTAIN))
+        """Where the relation doesn't apply, every value has probability 0."""
+        found = self.model.candidates(blanks)
+        applies = self.owner.applicability.applies(self.relation)[blanks]
         return found._replace(
             probabilities=found.probabilities * applies[found.rows],
             totals=np.where(applies, found.totals, np.inf),
         )
-
-    @cached_property
-    def _empty_groups(self) -> tuple[Ints, Flags]:
-        return empty_groups(self.owner.matcher, self.cells.subjects, self.cells.recorded != BLANK)
 
     @cached_property
     def _commonest(self) -> Ints:

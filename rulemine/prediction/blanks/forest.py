@@ -14,14 +14,14 @@ import numpy as np
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.matching.grouping import BLANK, single_values
 from rulemine.matching.matcher import Matcher
+from rulemine.prediction.blanks.applicability import one_valued_columns
 from rulemine.prediction.blanks.votes import (
     NO_RULE,
-    Cells,
+    ColumnCells,
     CountedRule,
     Frequencies,
-    Votes,
+    RuleVotes,
     kappa_odds,
-    one_valued_columns,
 )
 from rulemine.rules.rule import Atom, Comparison, Constant, Literal, Rule, normalised
 
@@ -69,7 +69,9 @@ class ForestVoter:
     """(trees, fitted cells)."""
 
     @classmethod
-    def fit(cls, matcher: Matcher, relation: int, cells: Cells, of: Frequencies) -> Self | None:
+    def fit(
+        cls, matcher: Matcher, relation: int, cells: ColumnCells, frequencies: Frequencies
+    ) -> Self | None:
         values = _commonest(cells.recorded)
         splits = list(_splits(matcher, relation, cells.subjects))
         if not len(values) or not splits:
@@ -103,9 +105,9 @@ class ForestVoter:
                     yield from grow(tree, covered, longer, shares + shifts[n])
 
         branches = [b for tree in range(TREES) for b in grow(tree, every, (), labels.mean(axis=0))]
-        return cls(matcher, relation, of, values, branches, unseen)
+        return cls(matcher, relation, frequencies, values, branches, unseen)
 
-    def votes(self, cells: Cells) -> Votes:
+    def votes(self, cells: ColumnCells) -> RuleVotes:
         """For the fitted cells, or for blanks."""
         size, test = len(cells.subjects), _Tests(self.matcher, cells.subjects)
         is_fitted = (cells.recorded != BLANK).any()
@@ -127,7 +129,7 @@ class ForestVoter:
         chances = guessed[:, None] + shifts / unseen.sum(axis=0).clip(1)
         places, rows = np.nonzero(shifts > 0)
         strengths = kappa_odds(chances[places, rows].clip(max=0.999), guessed[places])
-        return Votes(rows, self.values[places], strengths, rules[places, rows])
+        return RuleVotes(rows, self.values[places], strengths, rules[places, rows])
 
     def rule(self, number: int) -> CountedRule:
         branch, value = self.branches[number // len(self.values)], number % len(self.values)

@@ -10,7 +10,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rulemine.graph.arrays import Floats, Ints, places, positions, row_keys, spans
-from rulemine.graph.index import GraphIndex
 from rulemine.matching.groundings import Work
 from rulemine.matching.grouping import BLANK, Groups, group_records
 from rulemine.matching.matcher import Matcher
@@ -23,13 +22,13 @@ CONCENTRATIONS = np.geomspace(0.01, 100, 17)
 NO_RULE = -1
 
 
-class Cells(NamedTuple):
+class ColumnCells(NamedTuple):
     subjects: Ints
     recorded: Ints
     """Each one's value, or BLANK."""
 
 
-class Votes(NamedTuple):
+class RuleVotes(NamedTuple):
     rows: Ints
     """Of the cells."""
     values: Ints
@@ -76,26 +75,31 @@ class HornVoter:
     """The share of those predictions that guessing gets right."""
 
     @classmethod
-    def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self | None:
+    def fit(
+        cls, matcher: Matcher, rule: Rule[int], cells: ColumnCells, frequencies: Frequencies
+    ) -> Self | None:
         work = Work(WORK_PER_RECORD * len(cells.subjects))
         rows, values = _predictions(matcher, rule, cells.subjects, work)
         if work.is_exhausted or len(rows) > VALUES_PER_RECORD * len(np.unique(rows)):
             return None
         recorded = cells.recorded[rows]
-        right, by_chance = (values == recorded).sum(), of.among_others(values, recorded).sum()
+        right, by_chance = (
+            (values == recorded).sum(),
+            frequencies.among_others(values, recorded).sum(),
+        )
         counted = CountedRule(rule, int(right), len(rows))
         return cls(matcher, counted, by_chance / len(rows)) if right > by_chance else None
 
     def rule(self, number: int) -> CountedRule:
         return self.counted
 
-    def votes(self, cells: Cells) -> Votes:
+    def votes(self, cells: ColumnCells) -> RuleVotes:
         rule, all_right, all_tried = self.counted
         rows, values = _predictions(self.matcher, rule, cells.subjects)
         recorded = cells.recorded[rows]
         right, tried = all_right - (values == recorded), all_tried - (recorded != BLANK)
         strengths = (right - self.guess_rate * tried).clip(0) / (tried - right + 1)
-        return Votes(rows, values, strengths, np.zeros(len(rows), int))
+        return RuleVotes(rows, values, strengths, np.zeros(len(rows), int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +115,9 @@ class DependencyVoter:
     """How many records a guess is worth. It is the one that best predicts the filled cells."""
 
     @classmethod
-    def fit(cls, matcher: Matcher, rule: Rule[int], cells: Cells, of: Frequencies) -> Self:
+    def fit(
+        cls, matcher: Matcher, rule: Rule[int], cells: ColumnCells, frequencies: Frequencies
+    ) -> Self:
         groups = group_records(matcher.index, rule)
         pairs = np.column_stack([groups.group, groups.recorded])[groups.recorded != BLANK]
         _, first, inverse, counts = np.unique(
@@ -121,12 +127,12 @@ class DependencyVoter:
 
         some = slice(None, None, len(pairs) // len(cells.subjects) + 1)
         values, others = pairs[some, 1], groups.size[groups.recorded != BLANK][some] - 1
-        guessed = CONCENTRATIONS[:, None] * of.among_others(values, values)
+        guessed = CONCENTRATIONS[:, None] * frequencies.among_others(values, values)
         chances = (counts[inverse[some]] - 1 + guessed) / (others + CONCENTRATIONS[:, None])
         tried = groups.is_counted & (groups.recorded != BLANK)
         return cls(
             CountedRule(rule, int(groups.agrees.sum()), int(tried.sum())),
-            of,
+            frequencies,
             groups,
             tallies[places(tallies[:, 0]) < VALUES_PER_RECORD],
             CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
@@ -135,7 +141,7 @@ class DependencyVoter:
     def rule(self, number: int) -> CountedRule:
         return self.counted
 
-    def votes(self, cells: Cells) -> Votes:
+    def votes(self, cells: ColumnCells) -> RuleVotes:
         found = positions(cells.subjects[:, None], self.groups.subjects[:, None])
         grouped = np.flatnonzero(found >= 0)
         group = self.groups.group[found[grouped]]
@@ -147,18 +153,12 @@ class DependencyVoter:
         agreeing = counts - (values == recorded) + self.concentration * guessed
         strengths = kappa_odds(agreeing / (others + self.concentration), guessed)
         rules = np.where(values == self.groups.expected[found[rows]], 0, NO_RULE)
-        return Votes(rows, values, strengths, rules)
+        return RuleVotes(rows, values, strengths, rules)
 
 
 def kappa_odds(chances: Floats, frequencies: Floats) -> Floats:
     """The strengths of the votes that would give these chances."""
     return (chances - frequencies).clip(0) / (1 - chances)
-
-
-def one_valued_columns(index: GraphIndex, records: Ints) -> Ints:
-    """Those that some of the records have, the fullest first."""
-    counts = (index.step_counts(records) * index.is_functional)[::2]
-    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
 
 
 def _predictions(

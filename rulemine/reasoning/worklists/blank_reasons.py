@@ -4,13 +4,13 @@ import numpy as np
 
 from rulemine.graph.arrays import Ints
 from rulemine.matching.predictions import predict
-from rulemine.prediction.blanks.filling import Blanks
+from rulemine.prediction.blanks.filling import BlankFiller
 from rulemine.prediction.blanks.votes import NO_RULE
 from rulemine.rules.measures import holds
 from rulemine.rules.ruleset import RuleSet
 
 
-def blank_reasons(blanks: Blanks, facts: Ints) -> np.ndarray:
+def blank_reasons(blanks: BlankFiller, facts: Ints) -> np.ndarray:
     """For each fact, its strongest rule and the facts that fire it; "" if it fills no blank."""
     graph, reasons = blanks.graph, np.full(len(facts), "", object)
     is_blank = blanks.are_blank(facts[:, 0], facts[:, 1])
