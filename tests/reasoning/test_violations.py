@@ -138,4 +138,4 @@ def test_both_sides_of_a_threshold_are_checked():
     parcels["carrier"] = ["post" if weight <= 50 else "truck" for weight in weights]
     parcels.loc[[10, 90], "carrier"] = ["truck", "post"]
     found = rulemine.mine(parcels, model="none", no_metrics=True).violations()
-    assert sorted(found.query("column == 'carrier'")["key"]) == ["10", "90"]
+    assert set(found[found["reason"].str.contains("⇒ carrier")]["key"]) == {"10", "90"}
