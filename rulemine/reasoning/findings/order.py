@@ -156,6 +156,9 @@ def in_order(
     rest = rest[np.argsort(-priority[rest], kind="stable")]
     leaders = np.concatenate([rows[chosen], rows[rest], leaders[len(rows) :]])
     is_weak = (rates.kappa < WEAK_KAPPA) | (ratio(added, rates.errors_saved) < WEAK_SHARE)
+    # That a column copies another is worth knowing, even where others tell its value too.
+    has_one_end = np.append(matcher.index.is_functional, True)[rules.paths.bodies].all(axis=1)
+    is_weak &= ~(rules.is_path & has_one_end & rates.settles & rates.is_functional)
     # One more small group, of columns that an earlier finding has related.
     is_weak[leaders] |= rates.is_rare[leaders] & pd.Index(shapes[leaders]).duplicated()
     return leaders[np.argsort(is_weak[leaders], kind="stable")], is_weak
