@@ -212,3 +212,43 @@ def test_a_rare_spelling_is_no_repair_even_where_it_is_the_majority():
     town = table.at[0, "town"]
     table.loc[:2, "postcode"], table.loc[:2, "town"] = "new", [town, town + "x", town + "x"]
     assert "R0" not in set(conflicts_of(table)["subject"])
+
+
+def fleet(shares, makers=8, rows=3000):
+    """Each maker's model codes differ in one digit, and have these shares of its machines."""
+    random = np.random.default_rng(0)
+    maker, variant = random.integers(makers, size=rows), random.choice(len(shares), rows, p=shares)
+    series = planted.words(random, makers)[maker]
+    models = [f"{name[:5]}-{n}00" for name, n in zip(series, variant, strict=True)]
+    return pd.DataFrame({"id": [f"R{n}" for n in range(rows)], "maker": series, "model": models})
+
+
+@pytest.mark.parametrize("shares", [[0.6, 0.3, 0.1], [0.7, 0.2, 0.07, 0.02, 0.01]])
+def test_common_codes_that_look_alike_are_no_misspellings_nor_are_the_rare_ones_among_them(shares):
+    assert conflicts_of(fleet(shares)).empty
+
+
+def test_a_rule_little_better_than_guessing_accuses_no_look_alike():
+    assert conflicts_of(fleet([0.28] + [0.08] * 9, rows=800)).empty
+
+
+def seasons():
+    """Thirty clubs. A club keeps its town's code, except in its first years, under another name."""
+    towns = planted.words(np.random.default_rng(0), 30).repeat(30)
+    early = np.where(np.arange(900) % 30 < 8, "1", "")
+    names = planted.words(np.random.default_rng(1), 60)[np.arange(900) // 30 * 2 + (early == "")]
+    keys = [f"R{n}" for n in range(900)]
+    return pd.DataFrame(
+        {"id": keys, "town": towns, "code": np.char.add(towns, early), "name": names}
+    )
+
+
+def test_a_look_alike_that_a_better_rule_gives_is_no_misspelling():
+    assert conflicts_of(seasons()).empty
+
+
+def test_misspellings_are_found_among_real_look_alikes():
+    dirty = planted.spoiled(clean := seasons(), ["code"], 0.02, "typo")
+    found = measure(conflicts_of(dirty), planted.wrong_cells(dirty, clean))
+    assert found.f1 > 0.9
+    assert found.repairs == 1

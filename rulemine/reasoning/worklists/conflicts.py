@@ -13,7 +13,7 @@ from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import Predictions, predict
 from rulemine.reasoning.worklists.noise import Accusations, judge_column
-from rulemine.reasoning.worklists.votes import Cells, cast_votes, chosen_rules, copies
+from rulemine.reasoning.worklists.votes import RecordedColumn, cast_votes, chosen_rules, copies
 from rulemine.rules.ruleset import RuleSet
 
 CELL = ["subject", "relation"]
@@ -43,7 +43,7 @@ def _accusations(graph: Graph, matcher: Matcher, rules: RuleSet) -> tuple[Accusa
     """Those of every head, and the heads that could be checked."""
 
     def judge(_: None, run: slice, halt: Flags) -> tuple[Accusations, bool]:
-        cells = Cells.of(matcher.index, int(rules.heads[run.start]))
+        cells = RecordedColumn.of(matcher.index, int(rules.heads[run.start]))
         rows = np.arange(run.start, run.stop)[: None if len(cells.subjects) else 0]
         return judge_column(graph, rules, cells, cast_votes(graph, matcher, rules, rows, cells))
 
@@ -104,9 +104,9 @@ def _blamed(graph: Graph, matcher: Matcher, rules: RuleSet, accused: pd.DataFram
         stands[rows] &= ~_is_coincidence(graph, found)
         cases.append((rows, found))
     blamed, evidence = accused[stands].drop_duplicates(CELL), np.empty(len(accused), object)
-    for heard, found in cases:
-        for place in np.flatnonzero(np.isin(heard, blamed.index)).tolist():
-            evidence[heard[place]] = found.spell(graph, place)
+    for rows, found in cases:
+        for place in np.flatnonzero(np.isin(rows, blamed.index)).tolist():
+            evidence[rows[place]] = found.spell(graph, place)
     return blamed.assign(evidence=evidence[blamed.index]).reset_index(drop=True)
 
 

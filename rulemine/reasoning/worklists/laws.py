@@ -7,13 +7,14 @@ import pandas as pd
 
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.graph import Graph
-from rulemine.reasoning.worklists.votes import Cells, Votes
+from rulemine.reasoning.worklists.votes import RecordedColumn, RuleVotes
 from rulemine.rules.measures import SMOOTHING
 from rulemine.rules.ruleset import RuleSet
 
-MAX_ERROR_RATIO = 0.45
-"""A rule that makes more than this share of the errors of guessing accuses nobody."""
-TENDENCY, LONE_TENDENCY, STEEPNESS = 0.3, 0.03, 6
+MAX_ERROR_RATIO = 0.6
+"""A rule that makes more than this share of the errors of guessing accuses nobody, even if
+they look like misspellings."""
+WIDE_LAW_MAX_ERROR, NARROW_LAW_MAX_ERROR, STEEPNESS = 0.3, 0.03, 6
 """The error at which a tendency is as likely as a law, if the rule covers its column, and if it
 covers next to none of it."""
 FULL_COVERAGE = 0.8
@@ -29,39 +30,42 @@ class Reliability(NamedTuple):
 
 
 def reliability(
-    graph: Graph, rules: RuleSet, cells: Cells, votes: Votes, far: float
+    graph: Graph, rules: RuleSet, cells: RecordedColumn, votes: RuleVotes, misspelt_share: float = 0
 ) -> Reliability:
-    """`far` is the share of its errors that count, being no misspellings.
+    """The `misspelt_share` of its errors doesn't count against it.
 
     A rule that was counted on more facts than these is judged by those counts.
     """
     recorded = cells.recorded[votes.cells]
-    errors = np.count_nonzero(recorded != votes.expected) * far
+    errors, guessed_errors = np.count_nonzero(recorded != votes.expected), 0.0
     if votes.kind == "value":  # judged on the whole column, whose other cells are guessed
         uncovered, recorded = np.delete(cells.recorded, votes.cells), cells.recorded
-        errors += _guess_error(uncovered) * len(uncovered)
-    error, row = float(errors + 1) / (len(recorded) + 2), votes.rules[0]
+        guessed_errors = _guess_error(uncovered) * len(uncovered)
+    kept = np.array([1, 1 - misspelt_share])  # with the misspellings, and without
+    error, row = (errors * kept + guessed_errors + 1) / (len(recorded) + 2), votes.rules[0]
     if votes.kind != "value" and rules.column("pca_side")[row] == "subject":
-        counted = float(_counted_error(rules, row))
+        counted = _counted_error(rules, row)
         is_of_more = rules.column("support")[row] > len(recorded)
-        error = counted * far if is_of_more else min(error, counted)
-    ratio = error / _guess_error(recorded)
+        error = counted * kept if is_of_more else np.minimum(error, counted)
+    full_ratio, ratio = error / _guess_error(recorded)
 
     coverage = min(votes.coverage / FULL_COVERAGE, 1)
-    tendency = LONE_TENDENCY + (TENDENCY - LONE_TENDENCY) * coverage**2
-    tendency *= 1 - NATURAL_VARIATION * _closeness(graph, cells, votes)
+    max_error = NARROW_LAW_MAX_ERROR + (WIDE_LAW_MAX_ERROR - NARROW_LAW_MAX_ERROR) * coverage**2
+    max_error *= 1 - NATURAL_VARIATION * _closeness(graph, cells, votes)
     # Mostly the ratio, but few errors of any ratio are likelier noise than many.
-    chance = _law(error**0.25 * ratio**0.75, tendency) * (ratio < MAX_ERROR_RATIO)
+    chance = _law_chance(error[1] ** 0.25 * ratio**0.75, max_error) * (full_ratio < MAX_ERROR_RATIO)
     is_law = np.full(len(votes.cells), chance)
     if votes.kind == "value":
         others = 1 - cells.uses(votes.expected) / len(cells.recorded)
-        alone = _law(_counted_error(rules, votes.rules) / others.clip(1e-9), LONE_TENDENCY)
+        alone = _law_chance(
+            _counted_error(rules, votes.rules) / others.clip(1e-9), NARROW_LAW_MAX_ERROR
+        )
         is_law = np.maximum(is_law, alone)
     return Reliability(ratio, is_law)
 
 
-def _law(error: Floats | float, tendency: float) -> Floats:
-    return np.asarray(1 / (1 + (error / tendency) ** STEEPNESS))
+def _law_chance(error: Floats | float, max_error: float) -> Floats:
+    return np.asarray(1 / (1 + (error / max_error) ** STEEPNESS))
 
 
 def _counted_error(rules: RuleSet, rows: Ints) -> Floats:
@@ -75,7 +79,7 @@ def _guess_error(values: Ints) -> float:
     return float((len(values) - commonest + 1) / (len(values) + 2))
 
 
-def _closeness(graph: Graph, cells: Cells, votes: Votes) -> float:
+def _closeness(graph: Graph, cells: RecordedColumn, votes: RuleVotes) -> float:
     """From 0 to 1: how much nearer than chance accused numbers or dates are to those expected."""
     recorded, expected = cells.recorded[votes.cells[votes.accused]], votes.expected[votes.accused]
     if not graph.literals[recorded].any():

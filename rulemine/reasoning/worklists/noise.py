@@ -4,7 +4,8 @@ A cell that disagrees with a rule is an error or a true exception. Errors are as
 groups alike and independently, and to be misspellings or else draws from the column's own values.
 The chance is a product, with a factor for each way of being an exception.
 
-The constants here and in laws.py and spelling.py were tuned on the data of benchmarks/worklists.py.
+The constants here and in laws.py and spelling.py were tuned on the data of benchmarks/worklists.py
+and on the tables of planes and baseball teams that docs/worklists.md names.
 """
 
 from collections.abc import Iterable
@@ -16,9 +17,9 @@ import pandas as pd
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys
 from rulemine.graph.graph import Graph
 from rulemine.matching.grouping import BLANK
-from rulemine.reasoning.worklists.laws import reliability
+from rulemine.reasoning.worklists.laws import FULL_COVERAGE, reliability
 from rulemine.reasoning.worklists.spelling import are_alike, misspelling_chances
-from rulemine.reasoning.worklists.votes import Cells, Votes, copies
+from rulemine.reasoning.worklists.votes import RecordedColumn, RuleVotes, copies
 from rulemine.rules.ruleset import RuleSet
 
 RATES, MIXED_SHARES = np.geomspace(1e-4, 0.6, 25), np.array([1e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7])
@@ -29,10 +30,15 @@ MIXED_SHAPE, MIXED_PENALTY = (1, 3), 10
 mixed groups to all."""
 SECOND_VALUE = 0.02
 """Copies of one value that noise explains less often than this are likelier a true second value."""
-COMMON = 0.2
-"""A value that is used this often, for each use of the expected one, is a usual one."""
-NARROW_LEAD = 3
-ACCUSER_ODDS = 5
+MAX_COPIES, MAX_COPY_SHARE = 20, 0.05
+"""A value used more often, and above that share of the expected one's, is no misspelling."""
+MUCH_BETTER = 5
+"""Nor is one given by a rule that covers the column and errs that many times less often."""
+MAX_REAL_SHARE = 0.2
+"""If that share of a rule's look-alikes are real values, none is taken for a misspelling."""
+RARE, NARROW_LEAD = 0.2, 3
+"""A spelling with under that share of the recorded one's uses needs a wider lead."""
+ACCUSATION_ODDS = 5
 """The odds of an accusation against a rule that gives the recorded value."""
 
 
@@ -54,9 +60,9 @@ class Accusations(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """What one rule makes of a column, before the others are heard."""
+    """What one rule makes of a column, taken alone."""
 
-    votes: Votes
+    votes: RuleVotes
     agrees: Flags
     error_ratio: float
     checked: int
@@ -71,15 +77,25 @@ class Verdict(NamedTuple):
 
 
 def judge_column(
-    graph: Graph, rules: RuleSet, cells: Cells, all_votes: Iterable[Votes]
+    graph: Graph, rules: RuleSet, cells: RecordedColumn, all_votes: Iterable[RuleVotes]
 ) -> tuple[Accusations, bool]:
     """Its accusations, and whether a rule could check half of its cells."""
-    verdicts, size = [], len(cells.subjects)
+    size, voters = len(cells.subjects), []
+    best_ratio = np.ones(size)  # of the rules that give a cell's recorded value
     for votes in all_votes:
-        if len(votes.cells):
-            verdicts.append(last := _verdict(graph, rules, cells, votes))
-            if last.checked == size and last.agrees.all():
-                return Accusations.concat([]), True
+        if not len(votes.cells):
+            continue
+        ratio, is_law = reliability(graph, rules, cells, votes)
+        backed = votes.cells[cells.recorded[votes.cells] == votes.expected]
+        if len(backed) == size and (is_law > 0.5).all():
+            return Accusations.concat([]), True
+        if len(votes.cells) >= FULL_COVERAGE * size:
+            best_ratio[backed] = np.minimum(best_ratio[backed], ratio)
+        voters.append((votes, ratio))
+    verdicts = [
+        _verdict(graph, rules, cells, votes, _misspelt(graph, cells, votes, ratio, best_ratio))
+        for votes, ratio in voters
+    ]
 
     # Were the cell wrong, a rule that gives its value would have to fail, and hit that by chance.
     frequency, backing, widest = cells.uses(cells.recorded) / size, np.ones(size), np.zeros(size)
@@ -88,14 +104,14 @@ def judge_column(
         by_chance = fails * frequency[backed]
         backing[backed] = np.minimum(backing[backed], by_chance / (by_chance + 1 - fails))
         widest[backed] = np.maximum(widest[backed], verdict.checked)
-    unbacked = ACCUSER_ODDS * backing / (ACCUSER_ODDS * backing + 1 - backing)
+    unbacked = ACCUSATION_ODDS * backing / (ACCUSATION_ODDS * backing + 1 - backing)
 
     column_noise, parts = min((verdict.noise_limit for verdict in verdicts), default=1), []
     for verdict in verdicts:
         votes, noise = verdict.votes, verdict.noise
         places = votes.cells[votes.accused]
         # Disagreement beyond the column's noise, and as much again in the premises, is no error.
-        is_noise = min(1, 2 * column_noise / noise) * (1 - noise / 2)
+        is_noise = min(1, 2 * column_noise / noise)
         replaced = verdict.replaced * is_noise * unbacked[places]
         # Copies of a misspelling agree in smaller groups, so only a wider rule can back one.
         misspelt = verdict.misspelt * (widest[places] <= verdict.checked)
@@ -104,17 +120,32 @@ def judge_column(
     return Accusations.concat(parts), any(2 * verdict.checked >= size for verdict in verdicts)
 
 
-def _verdict(graph: Graph, rules: RuleSet, cells: Cells, votes: Votes) -> Verdict:
+def _misspelt(
+    graph: Graph, cells: RecordedColumn, votes: RuleVotes, ratio: float, best_ratio: Floats
+) -> Floats:
+    """For each accused cell, the chance that it is a misspelling of the expected value.
+
+    Real codes and names look alike too. A value is real if it is common, or if a much better rule
+    gives it. Where real values are many among the look-alikes, so probably are the others.
+    """
+    places, expected = votes.cells[votes.accused], votes.expected[votes.accused]
+    recorded, usual = cells.recorded[places], pd.unique(votes.expected[votes.expected != BLANK])
+    chances = misspelling_chances(graph, recorded, expected, usual)
+    is_real = cells.uses(recorded) > np.maximum(MAX_COPIES, MAX_COPY_SHARE * cells.uses(expected))
+    is_real |= MUCH_BETTER * best_ratio[places] < ratio
+    real_share = chances @ is_real / max(chances.sum(), 1)
+    return np.asarray(chances * ~is_real * max(1 - real_share / MAX_REAL_SHARE, 0))
+
+
+def _verdict(
+    graph: Graph, rules: RuleSet, cells: RecordedColumn, votes: RuleVotes, misspelt: Floats
+) -> Verdict:
     recorded, rows = cells.recorded[votes.cells], votes.accused
     agrees, expected = recorded == votes.expected, votes.expected[rows]
     own_uses, expected_uses = cells.uses(recorded[rows]), cells.uses(expected)
-    usual = votes.expected[votes.expected != BLANK]
-    if votes.kind == "value":  # they may conclude only some of the common values
-        usual = np.append(usual, recorded[rows][own_uses >= COMMON * expected_uses])
-    near = misspelling_chances(graph, recorded[rows], expected, pd.unique(usual))
-    far = 1 - near.sum() / max(len(rows), 1)
-    errors = np.count_nonzero(~agrees) * far
-    error_ratio, is_law = reliability(graph, rules, cells, votes, far)
+    misspelt_share = misspelt.sum() / max(len(rows), 1)
+    errors = np.count_nonzero(~agrees) * (1 - misspelt_share)
+    error_ratio, is_law = reliability(graph, rules, cells, votes, misspelt_share)
 
     chance, rate, independent = is_law[rows], 1 - agrees.mean(), np.ones(len(rows))
     if votes.kind in ("dependency", "value") and chance.any():
@@ -125,19 +156,18 @@ def _verdict(graph: Graph, rules: RuleSet, cells: Cells, votes: Votes) -> Verdic
     if votes.kind == "referrers" and graph.has_values:
         chance *= expected_uses > 0  # they may all have copied it in a spelling of their own
     # A rare spelling is no repair, though it may lead a small group.
-    chance *= (near < 0.5) | (expected_uses > own_uses)
-    rare = np.flatnonzero((expected_uses < COMMON * own_uses) & (votes.lead[rows] <= NARROW_LEAD))
+    rare = np.flatnonzero((expected_uses < RARE * own_uses) & (votes.lead[rows] <= NARROW_LEAD))
     if len(rare) and graph.has_values:
         chance[rare] *= ~are_alike(graph, recorded[rows][rare], expected[rare])
 
     is_sample = votes.kind != "value" or votes.coverage >= 0.5
     limit = (errors + 1 + np.sqrt(errors)) / len(agrees) if is_sample else 1
-    checked, noise = int((is_law > 0.5).sum()), max(rate * far, 1e-9)
-    misspelt, replaced = chance * near, chance * independent
+    checked, noise = int((is_law > 0.5).sum()), max(rate * (1 - misspelt_share), 1e-9)
+    misspelt, replaced = chance * misspelt, chance * independent
     return Verdict(votes, agrees, error_ratio, checked, noise, limit, misspelt, replaced)
 
 
-def _single_valued(votes: Votes, recorded: Ints) -> tuple[float, Floats]:
+def _single_valued(votes: RuleVotes, recorded: Ints) -> tuple[float, Floats]:
     """The noise rate, and for each group the chance that it has one true value and isn't mixed.
 
     In either kind of group, the number of odd cells is beta-binomial. The rate and the share of
@@ -150,7 +180,9 @@ def _single_valued(votes: Votes, recorded: Ints) -> tuple[float, Floats]:
     agreeing = np.bincount(groups[recorded == votes.expected], minlength=len(sizes))
     np.maximum.at(agreeing, groups[is_tied], copies(groups[is_tied], recorded[is_tied]))
     counts = np.column_stack([sizes - agreeing, agreeing])
-    _, first, shape, weights = np.unique(row_keys(counts)[0], True, True, True)
+    _, first, shape, weights = np.unique(
+        row_keys(counts)[0], return_index=True, return_inverse=True, return_counts=True
+    )
     odd, even = counts[first].T
 
     def log_likelihood(a: float, b: float | Floats) -> Floats:
@@ -166,7 +198,7 @@ def _single_valued(votes: Votes, recorded: Ints) -> tuple[float, Floats]:
     return float(RATES[column]), ((1 - share) * single / (single + share))[shape]
 
 
-def _independent(votes: Votes, recorded: Ints, frequency: Floats, rate: float) -> Floats:
+def _independent(votes: RuleVotes, recorded: Ints, frequency: Floats, rate: float) -> Floats:
     """For each accused cell, the chance that the copies of its value in its group are noise too."""
     from scipy.special import gammainc
 

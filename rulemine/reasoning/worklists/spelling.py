@@ -9,9 +9,9 @@ from rulemine.graph.graph import Graph
 WIDTH = 32
 """Only that many characters are compared."""
 MIN_SIMILARITY, ALIKE = 0.4, 0.7
-RIVALS = 8
+COMPARED_VALUES = 8
 SHARPNESS, GARBLED = 3, 0.4
-"""A value's rank among the rivals is uniform. A misspelling's is Beta(SHARPNESS, 1), unless it is
+"""A real value's similarity rank is uniform. A misspelling's is Beta(SHARPNESS, 1), unless it is
 among the share that are garbled."""
 MAX_PRIOR = 0.95
 
@@ -19,10 +19,11 @@ MAX_PRIOR = 0.95
 def misspelling_chances(graph: Graph, recorded: Ints, expected: Ints, usual: Ints) -> Floats:
     """For each recorded value, the chance that it is another spelling of the expected one.
 
-    `usual` are the column's right values. One number or date is no misspelling of another. The
-    prior is how much nearer than chance the pairs are: those of usual values, and the others.
+    `usual` are the column's right values, which are no misspellings. Nor is one number or date
+    of another. The prior is how much nearer than chance the pairs are.
     """
-    chances, rows = np.zeros(len(recorded)), np.flatnonzero(graph.literals[recorded])
+    chances = np.zeros(len(recorded))
+    rows = np.flatnonzero(graph.literals[recorded] & ~np.isin(recorded, usual))
     if len(rows):
         is_text = np.isnan(graph.values[[recorded[rows], expected[rows]]]).all(axis=2)
         rows = rows[is_text.any(axis=0)]
@@ -30,15 +31,12 @@ def misspelling_chances(graph: Graph, recorded: Ints, expected: Ints, usual: Int
         return chances
     pairs = np.column_stack([recorded[rows], expected[rows]])
     _, first, pair = np.unique(row_keys(pairs)[0], return_index=True, return_inverse=True)
-    ranks = _ranks(graph, pairs[first, 0], pairs[first, 1], usual)
-    is_usual = np.isin(pairs[first, 0], usual).astype(int)
-    sizes = np.bincount(is_usual)
-    excess = np.bincount(is_usual, ranks - 0.5) / (sizes + 2)
-    excess[1:] -= 2 / np.sqrt(12 * sizes[1:])  # two standard errors: these are likelier swaps
-    if_all = (1 - GARBLED) * (SHARPNESS / (SHARPNESS + 1) - 0.5)
-    prior = np.clip(excess / if_all, 0, MAX_PRIOR)[is_usual]
-    near = prior * (GARBLED + (1 - GARBLED) * SHARPNESS * ranks ** (SHARPNESS - 1))
-    chances[rows] = (near / (near + 1 - prior))[pair]
+    ranks = _similarity_ranks(graph, pairs[first, 0], pairs[first, 1], usual)
+    excess = (ranks - 0.5).sum() / (len(ranks) + 2)
+    excess_if_all = (1 - GARBLED) * (SHARPNESS / (SHARPNESS + 1) - 0.5)
+    prior = np.clip(excess / excess_if_all, 0, MAX_PRIOR)
+    if_misspelt = prior * (GARBLED + (1 - GARBLED) * SHARPNESS * ranks ** (SHARPNESS - 1))
+    chances[rows] = (if_misspelt / (if_misspelt + 1 - prior))[pair]
     return chances
 
 
@@ -62,15 +60,17 @@ def similarities(texts: np.ndarray, left: Ints, right: Ints) -> Floats:
     return 2 * common / (lengths[left] + lengths[right]).clip(1)
 
 
-def _ranks(graph: Graph, recorded: Ints, expected: Ints, usual: Ints) -> Floats:
+def _similarity_ranks(graph: Graph, recorded: Ints, expected: Ints, usual: Ints) -> Floats:
     """The share of other usual values that are less like the recorded one than the expected is."""
     usual = usual[np.argsort(graph.entities.ids[usual])]
     own = np.argsort(usual)[np.searchsorted(np.sort(usual), expected)]
-    offsets = np.random.default_rng(0).integers(1, max(len(usual), 2), (RIVALS, len(own)))
+    offsets = np.random.default_rng(0).integers(1, max(len(usual), 2), (COMPARED_VALUES, len(own)))
     compared = np.vstack([recorded, expected, usual[(own + offsets) % len(usual)]])
     entities, codes = np.unique(compared.ravel(), return_inverse=True)
-    left, right = np.tile(codes[: len(own)], RIVALS + 1), codes[len(own) :]
-    found = similarities(graph.entities.labels[entities], left, right).reshape(RIVALS + 1, -1)
+    left, right = np.tile(codes[: len(own)], COMPARED_VALUES + 1), codes[len(own) :]
+    found = similarities(graph.entities.labels[entities], left, right).reshape(
+        COMPARED_VALUES + 1, -1
+    )
     ranks = (np.sign(found[0] - found[1:]).mean(axis=0) + 1) / 2 if len(usual) > 1 else 1.0
     return np.where(found[0] >= MIN_SIMILARITY, ranks, 0)
 

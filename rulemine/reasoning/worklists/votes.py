@@ -31,7 +31,7 @@ SOURCE_VOTES = 1.5
 """A linked record's own value outweighs one copy of it, and not two."""
 
 
-class Cells(NamedTuple):
+class RecordedColumn(NamedTuple):
     """The subjects that have one value of a relation, in order."""
 
     adjacency: Adjacency
@@ -40,7 +40,7 @@ class Cells(NamedTuple):
     recorded: Ints
 
     @classmethod
-    def of(cls, index: GraphIndex, relation: int) -> "Cells":
+    def of(cls, index: GraphIndex, relation: int) -> "RecordedColumn":
         subjects = np.sort(index.sources[forwards(relation)])
         recorded = single_values(index.adjacency, subjects, relation)
         return cls(index.adjacency, relation, subjects[recorded >= 0], recorded[recorded >= 0])
@@ -54,7 +54,7 @@ class Cells(NamedTuple):
         return np.column_stack([self.subjects[places], relations, self.recorded[places]])
 
 
-class Votes(NamedTuple):
+class RuleVotes(NamedTuple):
     """A row for each cell that a rule speaks of. A head's value rules are one decision list."""
 
     kind: str
@@ -62,7 +62,7 @@ class Votes(NamedTuple):
     coverage: float
     """The share of the column that puts it to a test."""
     cells: Ints
-    """Places in Cells."""
+    """Places in RecordedColumn."""
     rules: Ints
     """Rows of the rule set."""
     groups: Ints
@@ -79,7 +79,7 @@ class Votes(NamedTuple):
 
 
 def chosen_rules(rules: RuleSet, index: GraphIndex) -> Ints:
-    """The rows of the rules to hear, head by head."""
+    """The rows of the rules that vote, head by head."""
     confidence = np.maximum(rules.column("pca_confidence"), rules.column("confidence"))
     usable = index.is_functional[forwards(rules.heads)] & (rules.head_constants[:, 0] < 0)
     rows = np.flatnonzero(usable & (confidence >= MIN_CONFIDENCE))
@@ -103,8 +103,8 @@ def chosen_rules(rules: RuleSet, index: GraphIndex) -> Ints:
 
 
 def cast_votes(
-    graph: Graph, matcher: Matcher, rules: RuleSet, rows: Ints, cells: Cells
-) -> Iterator[Votes]:
+    graph: Graph, matcher: Matcher, rules: RuleSet, rows: Ints, cells: RecordedColumn
+) -> Iterator[RuleVotes]:
     """Those of some rules of one head, in their order; the value rules last."""
     kinds = rules[rows].kinds
     for row, kind in zip(rows.tolist(), kinds, strict=True):
@@ -140,11 +140,13 @@ def _is_superseded(dependencies: RuleSet) -> Flags:
         for first, second in permutations(left[row, :2]):
             if (second, first) not in singles:
                 best[dependencies.heads[row], first] = support[row]
-    rivals = [best.get(key, 0) for key in zip(dependencies.heads, left[:, 0], strict=True)]
-    return np.asarray(~is_pair & (rivals >= NEARLY_EXACT * support))
+    pair_support = [best.get(key, 0) for key in zip(dependencies.heads, left[:, 0], strict=True)]
+    return np.asarray(~is_pair & (pair_support >= NEARLY_EXACT * support))
 
 
-def _of_dependency(graph: Graph, matcher: Matcher, rules: RuleSet, row: int, cells: Cells) -> Votes:
+def _of_dependency(
+    graph: Graph, matcher: Matcher, rules: RuleSet, row: int, cells: RecordedColumn
+) -> RuleVotes:
     found = group_records(matcher.index, rules.rule(row))
     kept = (found.recorded != BLANK) & found.is_counted
     groups, places = found.group[kept], np.searchsorted(cells.subjects, found.subjects[kept])
@@ -153,11 +155,13 @@ def _of_dependency(graph: Graph, matcher: Matcher, rules: RuleSet, row: int, cel
     is_measured = (graph.values[found.left[graph.literals[found.left]], 0] % 1 > 0).any()
     tests = 0 if is_measured else len(places) - np.count_nonzero(np.bincount(groups))
     coverage, rows = tests / len(cells.subjects), np.full(len(places), row)
-    return Votes("dependency", coverage, places, rows, groups, found.expected[kept], lead)
+    return RuleVotes("dependency", coverage, places, rows, groups, found.expected[kept], lead)
 
 
-def _of_value_rules(matcher: Matcher, rules: RuleSet, rows: Ints, cells: Cells) -> Votes:
-    """Each cell hears the most confident rule that covers it."""
+def _of_value_rules(
+    matcher: Matcher, rules: RuleSet, rows: Ints, cells: RecordedColumn
+) -> RuleVotes:
+    """Each cell gets the vote of the most confident rule that covers it."""
     rows = rows[np.argsort(-rules.column("score")[rows], kind="stable")]
     groups = np.full(len(cells.subjects), -1)
     for group, row in enumerate(rows.tolist()):
@@ -169,12 +173,12 @@ def _of_value_rules(matcher: Matcher, rules: RuleSet, rows: Ints, cells: Cells) 
     groups, recorded = groups[places], cells.recorded[places]
     expected = rules[rows].head_constants[groups, 1]
     lead = np.bincount(groups, recorded == expected)[groups] - copies(groups, recorded)
-    return Votes(
+    return RuleVotes(
         "value", len(places) / len(cells.subjects), places, rows[groups], groups, expected, lead
     )
 
 
-def _of_path(matcher: Matcher, rules: RuleSet, row: int, cells: Cells) -> Votes | None:
+def _of_path(matcher: Matcher, rules: RuleSet, row: int, cells: RecordedColumn) -> RuleVotes | None:
     """A cell expects the value of most of its groundings.
 
     Its group is the cells whose paths end in the same fact. They vote too, so one wrong fact
@@ -202,4 +206,4 @@ def _of_path(matcher: Matcher, rules: RuleSet, row: int, cells: Cells) -> Votes 
         peers = np.bincount(groups, agrees[best])[groups] - copies(groups, cells.recorded[places])
         kind, lead = "path", SOURCE_VOTES * lead + peers
     coverage = 1 if rules.is_path[row] else len(places) / len(seeds)
-    return Votes(kind, coverage, places, np.full(len(places), row), groups, expected, lead)
+    return RuleVotes(kind, coverage, places, np.full(len(places), row), groups, expected, lead)
