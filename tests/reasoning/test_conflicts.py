@@ -237,6 +237,7 @@ def seasons():
     towns = planted.words(np.random.default_rng(0), 30).repeat(30)
     early = np.where(np.arange(900) % 30 < 8, "1", "")
     names = planted.words(np.random.default_rng(1), 60)[np.arange(900) // 30 * 2 + (early == "")]
+    names[29::300] = ""  # so that the better rule is not also the wider one
     keys = [f"R{n}" for n in range(900)]
     return pd.DataFrame(
         {"id": keys, "town": towns, "code": np.char.add(towns, early), "name": names}

@@ -104,9 +104,9 @@ def _blamed(graph: Graph, matcher: Matcher, rules: RuleSet, accused: pd.DataFram
         stands[rows] &= ~_is_coincidence(graph, found)
         cases.append((rows, found))
     blamed, evidence = accused[stands].drop_duplicates(CELL), np.empty(len(accused), object)
-    for rows, found in cases:
-        for place in np.flatnonzero(np.isin(rows, blamed.index)).tolist():
-            evidence[rows[place]] = found.spell(graph, place)
+    for case_rows, found in cases:
+        for place in np.flatnonzero(np.isin(case_rows, blamed.index)).tolist():
+            evidence[case_rows[place]] = found.spell(graph, place)
     return blamed.assign(evidence=evidence[blamed.index]).reset_index(drop=True)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Floats, Ints
+from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph
 from rulemine.reasoning.worklists.votes import RecordedColumn, RuleVotes
 from rulemine.rules.measures import SMOOTHING
@@ -25,8 +25,8 @@ NATURAL_VARIATION = 0.7
 class Reliability(NamedTuple):
     error_ratio: float
     """The rule's errors as a share of those of guessing the commonest value."""
-    is_law: Floats
-    """For each vote, the chance that its rule is a law."""
+    is_law: float
+    """The chance that it is a law."""
 
 
 def reliability(
@@ -53,24 +53,13 @@ def reliability(
     max_error = NARROW_LAW_MAX_ERROR + (WIDE_LAW_MAX_ERROR - NARROW_LAW_MAX_ERROR) * coverage**2
     max_error *= 1 - NATURAL_VARIATION * _closeness(graph, cells, votes)
     # Mostly the ratio, but few errors of any ratio are likelier noise than many.
-    chance = _law_chance(error[1] ** 0.25 * ratio**0.75, max_error) * (full_ratio < MAX_ERROR_RATIO)
-    is_law = np.full(len(votes.cells), chance)
-    if votes.kind == "value":
-        others = 1 - cells.uses(votes.expected) / len(cells.recorded)
-        alone = _law_chance(
-            _counted_error(rules, votes.rules) / others.clip(1e-9), NARROW_LAW_MAX_ERROR
-        )
-        is_law = np.maximum(is_law, alone)
-    return Reliability(ratio, is_law)
+    is_law = 1 / (1 + (error[1] ** 0.25 * ratio**0.75 / max_error) ** STEEPNESS)
+    return Reliability(float(ratio), float(is_law * (full_ratio < MAX_ERROR_RATIO)))
 
 
-def _law_chance(error: Floats | float, max_error: float) -> Floats:
-    return np.asarray(1 / (1 + (error / max_error) ** STEEPNESS))
-
-
-def _counted_error(rules: RuleSet, rows: Ints) -> Floats:
-    support, confidence = rules.column("support")[rows], rules.column("pca_confidence")[rows]
-    return np.asarray(1 - support / (support / np.maximum(confidence, 1e-9) + SMOOTHING))
+def _counted_error(rules: RuleSet, row: int) -> float:
+    support, confidence = rules.column("support")[row], rules.column("pca_confidence")[row]
+    return float(1 - support / (support / max(confidence, 1e-9) + SMOOTHING))
 
 
 def _guess_error(values: Ints) -> float:

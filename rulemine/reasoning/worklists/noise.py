@@ -87,7 +87,7 @@ def judge_column(
             continue
         ratio, is_law = reliability(graph, rules, cells, votes)
         backed = votes.cells[cells.recorded[votes.cells] == votes.expected]
-        if len(backed) == size and (is_law > 0.5).all():
+        if len(backed) == size and is_law > 0.5:
             return Accusations.concat([]), True
         if len(votes.cells) >= FULL_COVERAGE * size:
             best_ratio[backed] = np.minimum(best_ratio[backed], ratio)
@@ -126,7 +126,7 @@ def _misspelt(
     """For each accused cell, the chance that it is a misspelling of the expected value.
 
     Real codes and names look alike too. A value is real if it is common, or if a much better rule
-    gives it. Where real values are many among the look-alikes, so probably are the others.
+    gives it. Where real values are many among the look-alikes, the others probably are too.
     """
     places, expected = votes.cells[votes.accused], votes.expected[votes.accused]
     recorded, usual = cells.recorded[places], pd.unique(votes.expected[votes.expected != BLANK])
@@ -147,7 +147,7 @@ def _verdict(
     errors = np.count_nonzero(~agrees) * (1 - misspelt_share)
     error_ratio, is_law = reliability(graph, rules, cells, votes, misspelt_share)
 
-    chance, rate, independent = is_law[rows], 1 - agrees.mean(), np.ones(len(rows))
+    chance, rate, independent = np.full(len(rows), is_law), 1 - agrees.mean(), np.ones(len(rows))
     if votes.kind in ("dependency", "value") and chance.any():
         rate, is_single = _single_valued(votes, recorded)
         chance *= is_single[votes.groups[rows]]
@@ -162,7 +162,7 @@ def _verdict(
 
     is_sample = votes.kind != "value" or votes.coverage >= 0.5
     limit = (errors + 1 + np.sqrt(errors)) / len(agrees) if is_sample else 1
-    checked, noise = int((is_law > 0.5).sum()), max(rate * (1 - misspelt_share), 1e-9)
+    checked, noise = len(agrees) * (is_law > 0.5), max(rate * (1 - misspelt_share), 1e-9)
     misspelt, replaced = chance * misspelt, chance * independent
     return Verdict(votes, agrees, error_ratio, checked, noise, limit, misspelt, replaced)
 
