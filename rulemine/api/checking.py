@@ -11,15 +11,12 @@ import pandas as pd
 
 from rulemine.api.checked import Checked, check_destination
 from rulemine.api.describing import give_account
-from rulemine.api.knowledge import KnowledgeBase
+from rulemine.api.knowledge import KnowledgeBase, matcher_on
 from rulemine.api.run import Run
 from rulemine.api.settings import CheckSettings, WorkSettings
 from rulemine.errors import InputError
 from rulemine.graph.graph import Graph
-from rulemine.graph.index import GraphIndex
 from rulemine.matching.counting import MAX_WORK, count_rules
-from rulemine.matching.matcher import Matcher
-from rulemine.matching.workers import Threads
 from rulemine.options import refuse_unknown
 from rulemine.progress import Log
 from rulemine.readers.read import read_graph
@@ -102,8 +99,8 @@ def _counted(
     log: Log,
 ) -> tuple[RuleSet, list[Entry]]:
     """The rules with their measures and their own numbers, and the entries that took too long."""
-    index = GraphIndex(graph.given.train, len(graph.entities), len(graph.relations))
-    matcher = Matcher(index, variables == "distinct", Threads(work.thread_count), graph.values)
+    matcher = matcher_on(graph, graph.given.train, variables, work.thread_count)
+    index = matcher.index
     counts = count_rules(matcher, rules, lambda done: log.progress("Counting rules", done, ""))
     is_counted = counts["share"].to_numpy() == 1
     rules = measured(rules, counts.assign(share=1.0), index).assign(**given_numbers(entries))

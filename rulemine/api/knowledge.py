@@ -13,7 +13,7 @@ from rulemine.api.settings import WorkSettings
 from rulemine.exports.facts import check_facts_path, write_facts, write_work_list
 from rulemine.exports.formats import Exportable, Exported, write_export
 from rulemine.exports.settings import ExportSettings, Selection
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Facts, Ints
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import backwards, forwards
@@ -32,6 +32,15 @@ from rulemine.reasoning.worklists.violations import find_violations, of_rank
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import rule_table
 from rulemine.storage.guard import Guard, OutputSettings
+
+
+def matcher_on(
+    graph: Graph, facts: Facts, variables: str, threads: int, *, with_unseen: bool = True
+) -> Matcher:
+    """It covers the names that have no facts too, or at least those that train has."""
+    sizes = (len(n) if with_unseen else n.seen for n in (graph.entities, graph.relations))
+    index = GraphIndex(facts, *sizes)
+    return Matcher(index, variables == "distinct", Threads(threads), graph.values)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -120,9 +129,7 @@ class KnowledgeBase:
     @cached_property
     def matcher(self) -> Matcher:
         """On every fact."""
-        graph, workers = self.graph, Threads(WorkSettings().thread_count)
-        index = GraphIndex(graph.facts, len(graph.entities), len(graph.relations))
-        return Matcher(index, self.variables == "distinct", workers, graph.values)
+        return matcher_on(self.graph, self.graph.facts, self.variables, WorkSettings().thread_count)
 
     @cached_property
     def signatures(self) -> Signatures:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rulemine.api import migration
-from rulemine.api.knowledge import KnowledgeBase
+from rulemine.api.knowledge import KnowledgeBase, matcher_on
 from rulemine.api.saving import load_parts, save_parts
 from rulemine.api.settings import WorkSettings
 from rulemine.embedding.embedding import Embedding
@@ -19,7 +19,6 @@ from rulemine.exports.csv import write_csv
 from rulemine.exports.formats import Exportable
 from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set
 from rulemine.graph.graph import Fact, Split
-from rulemine.graph.index import GraphIndex
 from rulemine.graph.splits import split_graph
 from rulemine.graph.typed.types import Signatures
 from rulemine.options import refuse_unknown
@@ -45,6 +44,8 @@ from rulemine.report.page import render_report, render_summary
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.table import rule_table
 from rulemine.storage import folder as folders
+
+NO_RULE, COMMON_ANSWER = "No rule fires; only {} suggests it.", "how common this answer is"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -199,8 +200,7 @@ class Run(KnowledgeBase):
         graph = self.graph.with_facts(self.earlier)
         facts = graph.facts[~among(graph.facts, doubted)]
         graph = replace(graph, facts=facts)
-        index = GraphIndex(facts, len(graph.entities), len(graph.relations))
-        matcher = replace(self.matcher, index=index)
+        matcher = matcher_on(graph, facts, self.variables, WorkSettings().thread_count)
         return BlankFiller(Signatures(graph, facts), matcher, rules, self.matcher.adjacency)
 
     @cached_property
@@ -214,8 +214,8 @@ class Run(KnowledgeBase):
 
     def _on_train(self, train: Facts) -> tuple[PredictionContext, Ints]:
         """What the predictors are fitted in, and the relations that they are fitted for."""
-        index = GraphIndex(train, self.graph.entities.seen, self.graph.relations.seen)
-        matcher = replace(self.matcher, index=index)
+        threads = WorkSettings().thread_count
+        matcher = matcher_on(self.graph, train, self.variables, threads, with_unseen=False)
         context = replace(self._context, signatures=Signatures(self.graph, train), matcher=matcher)
         return context, np.intersect1d(train[:, 1], self._relations(()))
 
@@ -259,10 +259,13 @@ class Run(KnowledgeBase):
         reasons = blank_reasons(self._blanks, facts)
         others = facts[reasons == ""]
         is_embedded = self.model.covers(others) if self.model else np.zeros(len(others), bool)
-        sources = np.where(is_embedded, "the embedding", "how common this answer is")
-        otherwise = [f"No rule fires; only {source} suggests it." for source in sources]
+        sources = np.where(is_embedded, "the embedding", COMMON_ANSWER)
+        otherwise = [NO_RULE.format(source) for source in sources]
         reasons[reasons == ""] = self._evidence_for(others).reasons(others, otherwise)
-        return facts_table(self.graph, facts, probabilities, reasons.tolist())
+        # No answer is common in a relation that has no facts.
+        kept = reasons != NO_RULE.format(COMMON_ANSWER)
+        kept |= self.matcher.index.relation_sizes[facts[:, 1]] > 0
+        return facts_table(self.graph, facts[kept], probabilities[kept], reasons[kept].tolist())
 
     def _relations(self, names: tuple[str, ...]) -> Ints:
         """The named relations; else those that the run was mined for."""

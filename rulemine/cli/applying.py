@@ -8,7 +8,7 @@ import rulemine
 from rulemine.api.settings import ApplySettings
 from rulemine.cli.mining import Show
 from rulemine.cli.parameters import GRAPH_HELP, source_of, with_options
-from rulemine.cli.printing import say, show_metrics, show_rule
+from rulemine.cli.printing import say, show_metrics, show_rule, show_sentence
 from rulemine.progress import counted
 from rulemine.readers.settings import ReadSettings
 
@@ -37,7 +37,8 @@ def _show_changes(run: "Run", rows: int) -> None:
     say(f"\n{changes.weakened_summary(run.weakened, len(run.rule_set))}", style="bold")
     for row in run.weakened.head(rows).to_dict("records"):
         say()
-        show_rule(label := f"Rule {row['rank']}:", row["rule_name"])
+        show_sentence(label := f"Rule {row['rank']}:", row["sentence"])
+        show_rule(" " * len(label), row["rule_name"])
         similar = f" +{row['similar']:,} similar" if row["similar"] else ""
         say(changes.weakening(row) + similar, indent=len(label) + 1, style="dim")
     if len(run.weakened) > rows:

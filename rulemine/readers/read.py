@@ -26,10 +26,10 @@ from rulemine.readers.labels import read_labels, relabelled, shortened, stated_l
 from rulemine.readers.layouts.networks import read_network
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.records.exclusion import apply_exclusions, names_table
-from rulemine.readers.settings import ReadSettings
+from rulemine.readers.settings import ReadSettings, RereadSettings
 from rulemine.readers.sources.folders import into_parts
 from rulemine.readers.sources.paths import Tables, graph_name, is_address, read_paths
-from rulemine.readers.tables.grid import near_duplicates
+from rulemine.readers.tables.grid import Grid, near_duplicates
 from rulemine.readers.tables.interpret import read_tables
 
 
@@ -65,6 +65,8 @@ def read_with(source: Any, settings: ReadSettings) -> Graph:
 
 def _read(source: Any, settings: ReadSettings) -> Graph:
     tables, origin = _tables(source, settings)
+    if isinstance(settings, RereadSettings) and settings.is_trimmed:
+        tables = [(name, t.trimmed() if isinstance(t, Grid) else t) for name, t in tables]
     names = [getattr(found, "name", "") or name for name, found in tables]
     excluded = [n for n in names if n and any(names_table(typed, n) for typed in settings.exclude)]
     excluded = excluded if len(tables) > 1 else []  # of sales.csv alone, Sales is the column

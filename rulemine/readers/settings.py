@@ -143,6 +143,7 @@ class RereadSettings(ReadSettings):
     """For reading other data as some was read before. No command line has these two."""
 
     schema: Any = option(None, "The Schema of the earlier reading.")
+    is_trimmed: bool = option(False, "Whether its names were all as a text file gives them.")
     typed: tuple[str, ...] = option((), "The options that are given anew.")
 
     @property

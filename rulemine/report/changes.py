@@ -21,11 +21,11 @@ def weakened_summary(weakened: pd.DataFrame, rules: int) -> str:
 def weakening(row: Mapping[Hashable, Any]) -> str:
     """Of a row of `Run.weakened`."""
     before, since = (
-        f"{percent(row[f'hits_{when}'] / row[f'cases_{when}'])} of {row[f'cases_{when}']:,}"
-        for when in ("before", "since")
+        f"{row[f'hits_{when}']:,} of {row[f'cases_{when}']:,}" for when in ("before", "since")
     )
-    now = f"{since} new ones" if row["are_added_cases"] else f"{since} now"
-    return f"It held in {before} cases, and holds in {now}."
+    share = percent(row["hits_since"] / row["cases_since"])
+    now = "new ones" if row["are_added_cases"] else "now"
+    return f"It held in {before} cases, and holds in {since} {now} ({share})."
 
 
 def conflicts_summary(conflicts: pd.DataFrame) -> str:

@@ -43,7 +43,9 @@ def rule_table(rules: RuleSet, graph: Graph) -> pd.DataFrame:
     table = table.reindex(columns=[*BEFORE_STEPS, *steps, *AFTER_STEPS]).astype(TYPES)
     if graph.relations.has_labels or (graph.entities.has_labels and not rules.is_path.all()):
         table["rule_name"] = rules.texts(graph, labels=True)
-    return table.join(rules.measures.filter(regex="^given_|^weakened$"))
+    return table.join(
+        rules.measures.filter(regex="^given_|^weakened$|^hits_|^cases_|^are_added_cases$")
+    )
 
 
 def ranked(rules: RuleSet, graph: Graph, by: str) -> RuleSet:

@@ -160,6 +160,60 @@ def test_more_of_the_same_weakens_nothing(seed):
     assert noisy.apply(table[400:]).weakened.empty
 
 
+def planes(count, seed):
+    """No key, many equal rows, and dependencies that are only tendencies."""
+    random = np.random.default_rng(seed)
+    model = random.zipf(1.3, count) % 40
+    columns = {"model": model, "maker": model % 5, "seats": model % 11, "engine": model % 3}
+    columns["year"] = model % 7 + random.integers(0, 4, count)
+    return pd.DataFrame({name: [f"{name} {n}" for n in cells] for name, cells in columns.items()})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_random_split_of_a_table_with_no_key_weakens_nothing(seed):
+    table = planes(800, seed)
+    mined = rulemine.mine(table[:500], **RULES_ONLY)
+    assert mined.apply(table).weakened.empty
+    alone = mined.apply(table[500:])
+    assert alone.weakened.empty
+    assert len(alone.earlier) == 500 * 5
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_dependencys_new_cases_are_judged_by_the_runs_groups(run, january, is_whole):
+    later = sales(60, 401, seed=7)
+    is_moved = later["city"] < "City E"
+    later = with_wrong_country(later, later.index[is_moved])
+    applied = run.apply(pd.concat([january, later]) if is_whole else later)
+    for table in (applied.rules.query("weakened"), applied.weakened):
+        row = table.set_index("rule").loc["city → country"]
+        counts = row[["hits_before", "cases_before", "hits_since", "cases_since"]].tolist()
+        assert counts == [399, 400, (~is_moved).sum(), 60]
+    assert "same city have the same country" in row["sentence"]
+
+
+def test_a_data_frame_is_trimmed_as_the_runs_file_was(run):
+    later = sales(30, 401, seed=2)
+    applied = run.apply(later.assign(country=later["country"] + "  "))
+    assert applied.conflicts.empty and "Land 1" in applied.graph.to_frame()["object"].values
+
+
+def test_the_result_never_replaces_the_run(run, january, tmp_path):
+    run.save(tmp_path / "run")
+    with pytest.raises(OptionError, match="another folder"):
+        rulemine.load(tmp_path / "run").apply(january, out=tmp_path / "run/../run")
+
+
+def test_a_relation_with_no_facts_is_answered_by_rules_alone(trained):
+    applied = trained.apply(people("a").query("relation != 'Citizen'"))
+    assert applied.predict("a19", "Citizen")["object"].tolist() == ["aland4"]
+
+
+def test_lost_records_and_blank_columns_get_notices(run, january):
+    notices = " ".join(run.apply(january[120:].assign(clerk=None)).notices)
+    assert "lacks 120 rows" in notices and "no value in 1 column: 'clerk'" in notices
+
+
 def test_missing_and_new_columns_get_notices(run, january):
     applied = run.apply(january.drop(columns="carrier").assign(colour="red"))
     notices = " ".join(applied.notices)

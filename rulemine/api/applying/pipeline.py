@@ -11,21 +11,21 @@ from rulemine.api import stages
 from rulemine.api.applying.alignment import Aligned, align
 from rulemine.api.applying.reading import read_again, reading_settings, relation_notices
 from rulemine.api.describing import give_account
+from rulemine.api.knowledge import matcher_on
 from rulemine.api.pipeline import STAGES, input_summary
 from rulemine.api.request import Request, destination
 from rulemine.api.run import Run
 from rulemine.api.settings import ApplySettings, RunSettings
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.settings import TrainSettings
+from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import with_heldout
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
 from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.arrays import NO_FACTS, Facts, among, as_set
 from rulemine.graph.graph import Graph, Split
-from rulemine.graph.index import GraphIndex
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
-from rulemine.matching.workers import Threads
 from rulemine.mining.settings import SearchSettings
 from rulemine.options import refuse_unknown
 from rulemine.prediction.candidates import PredictionContext
@@ -35,17 +35,19 @@ from rulemine.progress import Log
 from rulemine.readers.records.exclusion import without_excluded
 from rulemine.readers.settings import ReadSettings, RereadSettings
 from rulemine.reasoning.changes import (
-    Counts,
+    Comparison,
     as_mined,
     recorded_facts,
     recount,
+    weakening,
     with_new_counts,
-    with_weakening,
 )
 from rulemine.reasoning.worklists.conflicts import find_conflicts
+from rulemine.report.names import short_names
 from rulemine.rules.measures import RuleFilter
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.settings import Thresholds
+from rulemine.storage.folder import as_path
 from rulemine.version import __version__
 
 FEW_NEW = 0.01
@@ -57,6 +59,7 @@ def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
     refuse_unknown(options, ApplySettings, ReadSettings)
     work, reading = ApplySettings.pick(options), reading_settings(run, options)
     log = Log(work.quiet)
+    _refuse_own_folder(run, work.out)
     with log.stage("read", "Reading"):
         read = read_again(source, reading)
         notices = relation_notices(run.graph, read)
@@ -94,6 +97,8 @@ def _request(
     run: Run, graph: Graph, work: ApplySettings, reading: RereadSettings, log: Log
 ) -> Request:
     running = RunSettings.pick(vars(work) | {"head": run.about["settings"]["head"]})
+    if running.out is True:
+        _refuse_own_folder(run, f"reports/{graph.source.name}-applied")
     heads = [graph.relations.number(head) for head in running.head]
     return Request(
         graph=graph,
@@ -111,12 +116,17 @@ def _request(
     )
 
 
+def _refuse_own_folder(run: Run, out: Any) -> None:
+    if run.folder and out and out is not True and as_path(out).resolve() == run.folder.resolve():
+        raise OptionError(
+            f"The result would replace the run that is applied, in {run.folder}. "
+            "Name another folder with --out."
+        )
+
+
 def _matcher(request: Request, facts: Facts, *, with_unseen: bool = True) -> Matcher:
-    """It covers the names that have no facts too, or at least those that train has."""
-    graph = request.graph
-    sizes = (len(n) if with_unseen else n.seen for n in (graph.entities, graph.relations))
-    index = GraphIndex(facts, *sizes)
-    return Matcher(index, request.searching.distinct, Threads(request.threads), graph.values)
+    variables, threads = request.searching.variables, request.threads
+    return matcher_on(request.graph, facts, variables, threads, with_unseen=with_unseen)
 
 
 def _carried(
@@ -142,17 +152,27 @@ def _carried(
 def _recounted(run: Run, aligned: Aligned, request: Request) -> RuleSet:
     graph, rules = aligned.graph, run.rule_set.renumbered(aligned.entities)
 
-    def count(facts: Facts) -> Counts:
-        matcher, log = _matcher(request, facts), request.log
-        return recount(matcher, rules, lambda done: log.progress("Counting rules", done, ""))
+    def count(matcher: Matcher) -> pd.DataFrame:
+        return recount(
+            matcher, rules, lambda done: request.log.progress("Counting rules", done, "")
+        )
 
-    own, known = count(graph.given.train), as_set(np.vstack([graph.given.train, aligned.earlier]))
+    known = as_set(np.vstack([graph.given.train, aligned.earlier]))
     before = aligned.renumbered(np.vstack([run.graph.given.train, run.earlier]))
-    shared = known[among(known, before)]
-    now = count(known) if len(aligned.earlier) else own
-    common = now if len(shared) == len(known) else count(shared) if len(shared) else None
-    was_functional = run.matcher.index.is_functional
-    return with_weakening(with_new_counts(rules, own), rules, was_functional, now, common)
+    now, shared = _matcher(request, known), known[among(known, before)]
+    common = (
+        now if len(shared) == len(known) else _matcher(request, shared) if len(shared) else None
+    )
+    has_groups = len(before) and rules.is_dependency.any()
+    facts = Comparison(_matcher(request, before).index if has_groups else None, now, common)
+    counts = count(now)
+    own = count(_matcher(request, graph.given.train)) if len(aligned.earlier) else counts
+    changes = weakening(rules, run.matcher.index.is_functional, counts, facts)
+    sentences = np.full(len(rules), "", object)
+    if len(rows := np.flatnonzero(changes["weakened"])):
+        names = short_names(run.graph.relations.labels.tolist())
+        sentences[rows] = run.findings.sentences(rows, names)
+    return with_new_counts(rules, own).assign(**changes, sentence_before=sentences)
 
 
 def _measured(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rulemine.api.migration import with_names_of_version_1
 from rulemine.api.run import Run
@@ -17,7 +18,7 @@ from rulemine.options import flag
 from rulemine.progress import counted
 from rulemine.readers.read import read_with
 from rulemine.readers.settings import ReadSettings, RereadSettings
-from rulemine.readers.tables.grid import quote_list
+from rulemine.readers.tables.grid import normalize_cells, quote_list
 
 NAMES_SHOWN = 5
 OF_THE_FILE = ("sheet", "input_format", "encoding", "columns", "where", "header")
@@ -34,7 +35,9 @@ def reading_settings(run: Run, options: Mapping[str, Any]) -> RereadSettings:
     }
     schema = Schema.from_json(json.dumps(applied["schema"])) if applied else run.graph.schema
     anew = sorted({*typed, *applied.get("options", ())})
-    return RereadSettings.pick(stored | typed | {"schema": schema, "typed": anew})
+    names = pa.array(run.graph.entities.ids, pa.large_string())
+    as_read = {"schema": schema, "typed": anew, "is_trimmed": normalize_cells(names).equals(names)}
+    return RereadSettings.pick(stored | typed | as_read)
 
 
 def read_again(source: Any, settings: RereadSettings) -> Graph:
@@ -59,7 +62,10 @@ def relation_notices(old: Graph, new: Graph) -> list[str]:
     """Of the relations that one has and the other lacks. Readers tell of tables and columns."""
     ours, theirs = (g.relations.index[np.unique(g.facts[:, 1])] for g in (old, new))
     if old.schema.tables and new.schema.tables and len(theirs.intersection(old.relations.index)):
-        return []
+        columns = [column.relation for table in new.schema.tables for column in table.columns]
+        blank = [*ours.intersection(columns).difference(theirs)]
+        words = f"The new data has no value in {counted(len(blank), 'column')}"
+        return [f"{words}: {quote_list(blank, NAMES_SHOWN)}."] if blank else []
     added, lost = theirs.difference(old.relations.index), ours.difference(theirs)
     if 2 * (len(theirs) - len(added)) < min(len(ours), len(theirs)):
         raise InputError(

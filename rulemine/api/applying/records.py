@@ -7,12 +7,17 @@ from rulemine.graph.arrays import Facts, Flags, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.typed.schema import Schema, TableSchema
 
+RECURRING = 0.75
+"""An export is the whole of a table with no key if that share of its distinct rows recur, each at
+least as often. Among as many new rows, about half do so by chance."""
+
 
 def counterparts(old: Graph, known: Facts, new: Graph) -> Ints:
     """For each old entity, its number in `new`, or -1. `known` are the facts about them.
 
     Entities are matched by name. A row's number says nothing, so such records are matched by their
-    cells in the columns that both have, and equal rows in their order.
+    cells in the columns that both have, and equal rows in their order. In an export of new rows
+    alone, one that equals an old row is another record.
     """
     found = new.entities.numbers(pd.Series(old.entities.ids))
     were_numbered, are_numbered = is_numbered(old), is_numbered(new)
@@ -25,7 +30,10 @@ def counterparts(old: Graph, known: Facts, new: Graph) -> Ints:
     cells = np.column_stack([cells[:, 0], relations[cells[:, 1]], objects[cells[:, 2]]])
     cells, own = cells[cells[:, 1] >= 0], new.facts[are_numbered[new.facts[:, 0]]]
     own = own[~are_numbered[own[:, 2]] & np.isin(own[:, 1], cells[:, 1])]
-    pairs = _contents(cells).merge(_contents(own), on=["content", "copy"])
+    pairs = _contents(cells).merge(_contents(own), "left", on=["content", "copy"])
+    pairs = pairs.assign(table=old.types.codes[pairs["record_x"]], recurs=pairs["record_y"].notna())
+    shares = pairs.groupby(["table", "content"])["recurs"].all().groupby("table").mean()
+    pairs = pairs[pairs["recurs"] & (pairs["table"].map(shares) >= RECURRING)]
     found[pairs["record_x"]] = pairs["record_y"]
     return found
 
@@ -44,19 +52,21 @@ def _contents(cells: Ints) -> pd.DataFrame:
     return table.assign(copy=table.groupby("content").cumcount())
 
 
-def left_behind(old: Graph, known: Facts, new: Graph, found: Ints, schema: Schema) -> Facts:
-    """The facts of the old records that `new` lacks, in the tables of which it lacks most.
+def lacking_records(
+    old: Graph, known: Facts, new: Graph, found: Ints, schema: Schema
+) -> tuple[Facts, Facts]:
+    """The facts of the old records that `new` lacks: those left behind, and those deleted.
 
-    Such an export holds only what is new. From any other, a missing record has been deleted.
+    An export that lacks most of a table holds only what is new, and leaves the rest behind.
     """
-    is_left = np.zeros(len(known), bool)
+    is_left, is_lacking = np.zeros((2, len(known)), bool)
     for table in schema.tables:
         rows = np.flatnonzero(_relations_of(table, old)[known[:, 1]])
         has_cells = np.zeros(len(new.entities) + 1, bool)
         has_cells[new.facts[_relations_of(table, new)[new.facts[:, 1]], 0]] = True
-        if 2 * (is_lacking := ~has_cells[found[known[rows, 0]]]).sum() > len(rows):
-            is_left[rows[is_lacking]] = True
-    return known[is_left]
+        is_lacking[rows] = ~has_cells[found[known[rows, 0]]]
+        is_left[rows] = is_lacking[rows] & (2 * is_lacking[rows].sum() > len(rows))
+    return known[is_left], known[is_lacking & ~is_left]
 
 
 def referred_to(facts: Facts, is_named: Flags) -> Flags:

@@ -89,6 +89,11 @@ class Grid:
     def named(self, codes: Ints) -> pa.DictionaryArray:
         return pa.DictionaryArray.from_arrays(codes, self.texts)
 
+    def trimmed(self) -> Self:
+        """With its cells as a text file gives them."""
+        texts, numbers = encode([self.texts], normalize_cells)
+        return replace(self, texts=texts, codes=numbers[self.codes])
+
     def place(self, row: int) -> str:
         return f"{self.origin}, {self.unit} {self.lines[row]}"
 
