@@ -32,6 +32,8 @@ class AnswerCounts(NamedTuple):
     So someone who has a birthplace is no likely answer to "who was born here?".
     """
     ties: Floats
+    is_used_once: bool
+    """Whether one use is the rule. Elsewhere room is too weak a sign to go by, unless fitted."""
 
     @classmethod
     def of(cls, index: GraphIndex, step: int) -> Self:
@@ -41,7 +43,8 @@ class AnswerCounts(NamedTuple):
         uses = np.zeros(index.entity_count, np.float32)
         room = np.ones_like(uses)
         uses[answers], room[answers] = counts, at_least[counts + 1] / at_least[counts]
-        return cls(uses, room, TIE_BREAK * np.log1p(uses).astype(float))
+        ties = TIE_BREAK * np.log1p(uses).astype(float)
+        return cls(uses, room, ties, bool(index.is_functional[inverse(step)]))
 
 
 @kernel
@@ -63,9 +66,11 @@ def noisy_or(powers: Floats, counts: AnswerCounts, out: Floats, mix: Floats | No
 
     A `mix` has the log of a factor for each group, and then the exponents of room and of 1 + uses.
     """
-    factors, room = np.ones(len(GROUPS), np.float32), counts.room
-    if mix is not None:
-        factors, room = np.exp(mix[:-2]), room ** mix[-2] * (1 + counts.uses) ** mix[-1]
+    if mix is None:
+        factors = np.ones(len(GROUPS), np.float32)
+        room = counts.room if counts.is_used_once else np.ones_like(counts.room)
+    else:
+        factors, room = np.exp(mix[:-2]), counts.room ** mix[-2] * (1 + counts.uses) ** mix[-1]
     for row, scores in enumerate(out):
         _add_groups(*powers[:, row], factors, room, counts.ties, scores)
 
