@@ -13,7 +13,7 @@ import pandas as pd
 
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
-from rulemine.graph.arrays import Facts, Floats, Ints, both_ways
+from rulemine.graph.arrays import Floats, Ints, both_ways
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import inverse, is_backwards, relation_of
 from rulemine.prediction.scoring.aggregation import weight_power
@@ -68,7 +68,7 @@ def add_value_rules(
     _weigh_answers(adjacency, items, steps, entities, Counts.of(adjacency), powers)
 
 
-def best_value_rules(index: GraphIndex, items: Items, facts: Facts) -> RuleSet:
+def best_value_rules(index: GraphIndex, items: Items, facts: Ints) -> RuleSet:
     """For each new fact, the best rule with its subject as constant, and the best with its object.
 
     One that is no better than guessing its constant is left out. Their counts are exact.
