@@ -17,7 +17,7 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.errors import OptionError
 from rulemine.exports.csv import write_csv
 from rulemine.exports.formats import Exportable
-from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set
+from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among
 from rulemine.graph.graph import Fact, Split
 from rulemine.graph.splits import split_graph
 from rulemine.graph.typed.types import Signatures
@@ -31,7 +31,7 @@ from rulemine.prediction.rules import PredictorRules
 from rulemine.prediction.scoring.value_rules import best_value_rules
 from rulemine.prediction.settings import InferSettings, PredictSettings
 from rulemine.progress import Log, counted
-from rulemine.reasoning.changes import as_mined, recorded_facts, weakened_findings
+from rulemine.reasoning.changes import as_mined
 from rulemine.reasoning.evidence import Evidence, facts_table
 from rulemine.reasoning.examples import find_examples
 from rulemine.reasoning.findings import Findings
@@ -67,9 +67,11 @@ class Run(KnowledgeBase):
     """An earlier release saved it, so `weights` lack a ranker. One is fitted at first need."""
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> Self:
-        folder = folders.as_path(folder)
-        return cls(**load_parts(folder), folder=folder)
+    def load(cls, folder: str | PathLike[str]) -> "Run":
+        from rulemine.api.applying.applied import AppliedRun
+
+        parts = load_parts(folder := folders.as_path(folder))
+        return (AppliedRun if "applied" in parts["about"] else cls)(**parts, folder=folder)
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rule_set), 'rule')}"
@@ -96,9 +98,7 @@ class Run(KnowledgeBase):
     @cached_property
     def weakened(self) -> pd.DataFrame:
         """Of a run that `apply` gave: the findings that weakened by more than chance."""
-        if "applied" not in self.about:
-            raise OptionError("This run was not applied to new facts, so no rule has weakened.")
-        return weakened_findings(self.findings)
+        raise OptionError("This run was not applied to new facts, so no rule has weakened.")
 
     def apply(self, graph: Any, **options: Any) -> "Run":
         """This run's rules, model and predictors on other facts, which are read as its own were.
@@ -192,16 +192,10 @@ class Run(KnowledgeBase):
     @cached_property
     def _blanks(self) -> BlankFiller:
         rules = RuleSet.concat([as_mined(self.rule_set), self._weak_rules])
-        rules = rules[rules.unique_rows()]
-        if "applied" not in self.about:
-            return BlankFiller(self.signatures, self.matcher, rules)
-        # Earlier records are evidence, and the values that are newly in doubt are none.
-        doubted = as_set(recorded_facts(self.graph, self.conflicts[self.conflicts["new"]]))
-        graph = self.graph.with_facts(self.earlier)
-        facts = graph.facts[~among(graph.facts, doubted)]
-        graph = replace(graph, facts=facts)
-        matcher = matcher_on(graph, facts, self.variables, WorkSettings().thread_count)
-        return BlankFiller(Signatures(graph, facts), matcher, rules, self.matcher.adjacency)
+        return self._blank_filler(rules[rules.unique_rows()])
+
+    def _blank_filler(self, rules: RuleSet) -> BlankFiller:
+        return BlankFiller(self.signatures, self.matcher, rules)
 
     @cached_property
     def _weak_rules(self) -> RuleSet:
@@ -288,16 +282,11 @@ class Run(KnowledgeBase):
             )
 
     def _rules_to_check(self) -> RuleSet:
-        """Chosen by the counts that they were mined with, so that new errors hide none."""
-        if "applied" not in self.about:
-            rules, rows = self.findings.rules, self.findings.leaders_by_head
-        else:
-            rules = as_mined(self.rule_set)
-            leaders = Findings.of(self.graph, self.matcher, rules).leaders_by_head
-            rows = np.union1d(leaders, self.weakened["rank"] - 1)
-        return self.rule_set[
-            reliable(rules[rows], self.graph, self.matcher.index).column("rank") - 1
-        ]
+        checked = reliable(self._leading_rules(), self.graph, self.matcher.index)
+        return self.rule_set[checked.column("rank") - 1]
+
+    def _leading_rules(self) -> RuleSet:
+        return self.findings.rules[self.findings.leaders_by_head]
 
     def _exportable(self) -> Exportable:
         vectors = self.model.vectors if self.model else None
@@ -322,5 +311,4 @@ class Run(KnowledgeBase):
         tables = self.conflicts, self.metrics, self.metrics_by_relation
         history = self.model.history if self.model else None
         rules = self.rule_set, self.findings, self.candidate_set
-        weakened = self.weakened if "applied" in self.about else None
-        return Contents(self.graph, self.about, *rules, *tables, history, weakened)
+        return Contents(self.graph, self.about, *rules, *tables, history)

@@ -58,13 +58,20 @@ def group_records(index: GraphIndex, rule: Rule[int]) -> Groups:
     subjects, left, recorded = subjects[kept], cells[kept, :-1], cells[kept, -1]
     group, is_filled = pd.factorize(row_keys(left)[0])[0], recorded != BLANK
 
-    pairs = np.column_stack([group, recorded])[is_filled]
+    expected, votes = commonest_values(group, recorded)
+    size = np.bincount(group[is_filled], minlength=len(group))
+    return Groups(subjects, left, group, recorded, expected[group], votes[group], size[group])
+
+
+def commonest_values(group: Ints, recorded: Ints) -> tuple[Ints, Ints]:
+    """By group: its commonest value, or BLANK for a tie, and how many records have that."""
+    pairs = np.column_stack([group, recorded])[recorded != BLANK]
     _, first, counts = np.unique(row_keys(pairs)[0], return_index=True, return_counts=True)
     owners, values = pairs[first].T
-    votes, expected = np.zeros(len(group), np.int64), np.full(len(group), BLANK)
+    size = group.max(initial=0) + 1
+    votes, expected = np.zeros(size, np.int64), np.full(size, BLANK)
     votes[owners[run_starts(owners)]] = np.maximum.reduceat(counts, run_starts(owners))
     leads = counts == votes[owners]
     leads &= np.bincount(owners, leads)[owners] == 1
     expected[owners[leads]] = values[leads]
-    size = np.bincount(group[is_filled], minlength=len(group))
-    return Groups(subjects, left, group, recorded, expected[group], votes[group], size[group])
+    return expected, votes

@@ -88,7 +88,7 @@ def weakening(
     is_tested = rules.column("exact") & counts["exact"].to_numpy()
     is_tested &= (index.relation_sizes[rules.heads] > 0) & (after[1] > 0)
     has_fallen = is_tested & (is_dependency | (ratio(*after) < ratio(*before)))
-    effects = _design_effects(rules, index, facts.common and facts.common.index)
+    effects = _design_effects(rules, index, facts.common.index if facts.common else None)
     effects[is_dependency] = 1
     p_values = np.ones((2, len(rules)))
     for p_value, sample in zip(p_values, (added, after), strict=True):

@@ -192,6 +192,24 @@ def test_a_dependencys_new_cases_are_judged_by_the_runs_groups(run, january, is_
     assert "same city have the same country" in row["sentence"]
 
 
+@pytest.mark.parametrize("count", [60, 900])
+def test_an_error_that_repeats_does_not_excuse_itself(run, january, count):
+    later = sales(count, 401, seed=7)
+    rows = later.index[later["city"] < "City E"]
+    later = with_wrong_country(later, rows).drop(columns=["weight", "carrier", "clerk"])
+    wrong = sorted((str(key), "country") for key in later["id"][rows])
+    for export in (later, pd.concat([january, later])):
+        assert new_conflicts(applied := run.apply(export)) == wrong
+    assert len(applied.apply(export).conflicts) == len(wrong) + 1
+
+
+def test_unchanged_records_get_no_new_conflicts():
+    old = pd.concat([sales(400), sales(1, 401).assign(city="City Z", country="Land 0")])
+    later = sales(9, 402).assign(city="City Z", country="Land 1")
+    applied = rulemine.mine(old, **RULES_ONLY).apply(pd.concat([old, later]))
+    assert new_conflicts(applied) == []
+
+
 def test_a_data_frame_is_trimmed_as_the_runs_file_was(run):
     later = sales(30, 401, seed=2)
     applied = run.apply(later.assign(country=later["country"] + "  "))

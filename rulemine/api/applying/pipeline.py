@@ -9,6 +9,7 @@ import pandas as pd
 
 from rulemine.api import stages
 from rulemine.api.applying.alignment import Aligned, align
+from rulemine.api.applying.applied import AppliedRun
 from rulemine.api.applying.reading import read_again, reading_settings, relation_notices
 from rulemine.api.describing import give_account
 from rulemine.api.knowledge import matcher_on
@@ -73,7 +74,7 @@ def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
     split, ranks, rules = _measured(request, rules, model, weights)
     with log.stage("report", "Looking for conflicts"):
         conflicts, unchecked = _conflicts(run, aligned, request, rules)
-    applied = Run(
+    applied = AppliedRun(
         graph=graph,
         earlier=aligned.earlier,
         split=split,
@@ -199,14 +200,19 @@ def _measured(
 def _conflicts(
     run: Run, aligned: Aligned, request: Request, rules: RuleSet
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Rules are trusted as they were mined, so that many new errors can't excuse each other."""
+    """The run's facts decide what is a law, so that many new errors can't excuse each other."""
     graph, old = aligned.graph.with_facts(aligned.earlier), run.graph
-    table, unchecked = find_conflicts(graph, _matcher(request, graph.facts), as_mined(rules))
-    cells, had = (
-        recorded_facts(graph, table),
-        aligned.renumbered(recorded_facts(old, run.conflicts)),
-    )
-    table = table.assign(new=~among(cells, had))[among(cells, aligned.graph.facts)]
+    before = aligned.renumbered(np.vstack([old.facts, run.earlier]))
+    had = aligned.renumbered(recorded_facts(old, run.conflicts))
+    # The errors of the months since mining must not become the custom either.
+    trusted = before[~among(before, had)] if isinstance(run, AppliedRun) else before
+    matcher = _matcher(request, graph.facts)
+    table, unchecked = find_conflicts(graph, matcher, as_mined(rules), trusted)
+    cells, changed = recorded_facts(graph, table), graph.facts[~among(graph.facts, before), 0]
+    table = table.assign(new=~among(cells, had))
+    table = table[
+        among(cells, aligned.graph.facts) & (~table["new"] | np.isin(cells[:, 0], changed))
+    ]
     table = table.sort_values("new", ascending=False, kind="stable", ignore_index=True)
     present = {*graph.relations.ids[np.unique(aligned.graph.facts[:, 1])]}
     return table, [relation for relation in unchecked if relation in present]

@@ -1,19 +1,27 @@
 """Recorded values that are probably wrong, each with its repair and its evidence."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Floats, Ints, runs
+from rulemine.graph.arrays import Facts, Flags, Floats, Ints, among, as_set, runs
 from rulemine.graph.graph import Graph
+from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import forwards
 from rulemine.graph.typed.records import with_cells
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import Predictions, predict
 from rulemine.reasoning.worklists.noise import Accusations, judge_column
-from rulemine.reasoning.worklists.votes import RecordedColumn, cast_votes, chosen_rules, copies
+from rulemine.reasoning.worklists.votes import (
+    RecordedColumn,
+    by_trusted_cells,
+    cast_votes,
+    chosen_rules,
+    copies,
+)
 from rulemine.rules.ruleset import RuleSet
 
 CELL = ["subject", "relation"]
@@ -30,22 +38,34 @@ class Conflicts(NamedTuple):
     """The ids of the relations in which no rule could check half of the values."""
 
 
-def find_conflicts(graph: Graph, matcher: Matcher, rules: RuleSet) -> Conflicts:
-    """`matcher` has the graph's facts. The rules may have been counted on others."""
+def find_conflicts(
+    graph: Graph, matcher: Matcher, rules: RuleSet, trusted: Facts | None = None
+) -> Conflicts:
+    """`matcher` has the graph's facts. The rules may have been counted on others.
+
+    Where some facts are `trusted`, the rest are judged by those, each as if it came alone.
+    """
     rules = rules[chosen_rules(rules, matcher.index)]
-    accused, checked = _accusations(graph, matcher, rules)
+    accused, checked = _accusations(graph, matcher, rules, trusted)
     found = _blamed(graph, matcher, rules, _scored(graph, matcher, rules, accused))
     unchecked = np.setdiff1d(np.arange(len(graph.relations)), [*checked, *graph.label_relations])
     return Conflicts(_table(graph, rules, found), graph.relations.ids[unchecked].tolist())
 
 
-def _accusations(graph: Graph, matcher: Matcher, rules: RuleSet) -> tuple[Accusations, Ints]:
+def _accusations(
+    graph: Graph, matcher: Matcher, rules: RuleSet, trusted: Facts | None
+) -> tuple[Accusations, Ints]:
     """Those of every head, and the heads that could be checked."""
 
     def judge(_: None, run: slice, halt: Flags) -> tuple[Accusations, bool]:
         cells = RecordedColumn.of(matcher.index, int(rules.heads[run.start]))
         rows = np.arange(run.start, run.stop)[: None if len(cells.subjects) else 0]
-        return judge_column(graph, rules, cells, cast_votes(graph, matcher, rules, rows, cells))
+        votes = cast_votes(graph, matcher, rules, rows, cells)
+        if trusted is not None:
+            own = trusted[trusted[:, 1] == cells.relation]
+            is_trusted = among(cells.facts(np.arange(len(cells.subjects))), own)
+            votes = (by_trusted_cells(some, cells, is_trusted) for some in votes)
+        return judge_column(graph, rules, cells, votes)
 
     results = list(matcher.workers.map(judge, None, runs(rules.heads)))
     is_checked = np.array([is_checked for _, is_checked in results], bool)
@@ -97,7 +117,12 @@ def _blamed(graph: Graph, matcher: Matcher, rules: RuleSet, accused: pd.DataFram
     pairs, rule_rows = accused[["subject", "expected"]].to_numpy(), accused["row"].to_numpy()
     for row in np.unique(rule_rows).tolist():
         own = np.flatnonzero(rule_rows == row)
-        found = predict(matcher, rules.rule(row), pairs[own])
+        found = predict(matcher, rule := rules.rule(row), pairs[own])
+        if rule.is_dependency and len(found.seeds) < len(own):  # they outnumber the trusted cells
+            facts = as_set(accused[[*CELL, "recorded"]].to_numpy()[own])
+            rest = graph.facts[~among(graph.facts, facts)]
+            index = GraphIndex(rest, len(graph.entities), len(graph.relations))
+            found = predict(replace(matcher, index=index), rule, pairs[own])
         rows, keys = own[found.seeds], _keys(graph, found.premises)
         doubts = places[suspects.get_indexer(pd.Index(keys.ravel()))].reshape(keys.shape)
         stands[rows] = (doubts[:, : len(found.rule.atoms)] >= rows[:, None]).all(axis=1)

@@ -37,7 +37,7 @@ def reliability(
     A rule that was counted on more facts than these is judged by those counts.
     """
     recorded = cells.recorded[votes.cells]
-    errors, guessed_errors = np.count_nonzero(recorded != votes.expected), 0.0
+    errors, guessed_errors = votes.error_rate(cells) * len(recorded), 0.0
     if votes.kind == "value":  # judged on the whole column, whose other cells are guessed
         uncovered, recorded = np.delete(cells.recorded, votes.cells), cells.recorded
         guessed_errors = _guess_error(uncovered) * len(uncovered)

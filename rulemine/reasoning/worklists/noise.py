@@ -144,10 +144,11 @@ def _verdict(
     agrees, expected = recorded == votes.expected, votes.expected[rows]
     own_uses, expected_uses = cells.uses(recorded[rows]), cells.uses(expected)
     misspelt_share = misspelt.sum() / max(len(rows), 1)
-    errors = np.count_nonzero(~agrees) * (1 - misspelt_share)
+    rate = votes.error_rate(cells)
+    errors = rate * len(agrees) * (1 - misspelt_share)
     error_ratio, is_law = reliability(graph, rules, cells, votes, misspelt_share)
 
-    chance, rate, independent = np.full(len(rows), is_law), 1 - agrees.mean(), np.ones(len(rows))
+    chance, independent = np.full(len(rows), is_law), np.ones(len(rows))
     if votes.kind in ("dependency", "value") and chance.any():
         rate, is_single = _single_valued(votes, recorded)
         chance *= is_single[votes.groups[rows]]
@@ -175,9 +176,9 @@ def _single_valued(votes: RuleVotes, recorded: Ints) -> tuple[float, Floats]:
     """
     from scipy.special import betaln
 
-    groups, is_tied = votes.groups, votes.expected == BLANK
-    sizes = np.bincount(groups)
-    agreeing = np.bincount(groups[recorded == votes.expected], minlength=len(sizes))
+    groups, is_tied = votes.groups, (votes.expected == BLANK) & votes.evidence
+    sizes = np.bincount(groups, votes.evidence).astype(int)
+    agreeing = np.bincount(groups, (recorded == votes.expected) & votes.evidence).astype(int)
     np.maximum.at(agreeing, groups[is_tied], copies(groups[is_tied], recorded[is_tied]))
     counts = np.column_stack([sizes - agreeing, agreeing])
     _, first, shape, weights = np.unique(
@@ -203,9 +204,11 @@ def _independent(votes: RuleVotes, recorded: Ints, frequency: Floats, rate: floa
     from scipy.special import gammainc
 
     groups, recorded = votes.groups[votes.accused], recorded[votes.accused]
-    others = copies(groups, recorded) - 1
+    is_evidence = votes.evidence[votes.accused]
+    pairs = pd.factorize(row_keys(np.column_stack([groups, recorded]))[0])[0]
+    others = np.bincount(pairs, is_evidence)[pairs] - is_evidence
     # A value's share of the errors is seen in the other groups, or else is its frequency.
-    share = (copies(recorded) - others - 1 + frequency) / (len(recorded) - others)
+    share = (copies(recorded) - copies(pairs) + frequency) / (len(recorded) - copies(pairs) + 1)
     mean = np.bincount(votes.groups)[groups] * rate * np.maximum(share, frequency)
     poisson_tail = np.where(others > 0, gammainc(others.clip(1), mean), 1)
     return np.asarray((1 + SECOND_VALUE) * poisson_tail / (poisson_tail + SECOND_VALUE))

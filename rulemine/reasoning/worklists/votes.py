@@ -13,7 +13,7 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.groundings import Work, first_groundings
-from rulemine.matching.grouping import BLANK, group_records, single_values
+from rulemine.matching.grouping import BLANK, commonest_values, group_records, single_values
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import predict
 from rulemine.rules.measures import best_per_head
@@ -71,6 +71,16 @@ class RuleVotes(NamedTuple):
     """BLANK where the group's commonest values tie."""
     lead: Floats | Ints
     """The votes for the expected value, less those for the recorded one."""
+    is_evidence: Flags | None = None
+    """The rows that show how often the rule errs, if not all."""
+
+    @property
+    def evidence(self) -> Flags:
+        return np.ones(len(self.cells), bool) if self.is_evidence is None else self.is_evidence
+
+    def error_rate(self, cells: RecordedColumn) -> float:
+        is_wrong = (cells.recorded[self.cells] != self.expected)[self.evidence]
+        return np.count_nonzero(is_wrong) / max(len(is_wrong), 1)
 
     @property
     def accused(self) -> Ints:
@@ -116,7 +126,31 @@ def cast_votes(
         yield _of_value_rules(matcher, rules, rows[kinds == "value"], cells)
 
 
-def copies(*columns: Ints) -> Ints:
+def by_trusted_cells(votes: RuleVotes, cells: RecordedColumn, is_trusted: Flags) -> RuleVotes:
+    """In a group whose trusted cells have a value, the others neither vote on it nor for their own.
+
+    Any other group keeps its votes.
+    """
+    groups, recorded, expected = votes.groups, cells.recorded[votes.cells], votes.expected
+    is_trusted = is_trusted[votes.cells]
+    trusted_sizes = np.bincount(groups, is_trusted)[groups]
+    has_value, lead = trusted_sizes > 0, votes.lead
+    if votes.kind == "dependency":
+        trusted_values = np.where(is_trusted, recorded, BLANK)
+        values = commonest_values(groups, trusted_values)[0][groups]
+        has_value = values != BLANK
+        expected = np.where(has_value, values, expected)
+        lead = np.bincount(groups, recorded == expected)[groups] - copies(groups, recorded)
+    is_judged = has_value & ~is_trusted
+    if votes.kind != "referrers":
+        lead = lead + (is_judged & (recorded != expected)) * (
+            copies(groups, recorded, is_judged) - 1
+        )
+    is_alone = (trusted_sizes == 1) & (votes.kind == "dependency")  # it agrees with itself
+    return votes._replace(expected=expected, lead=lead, is_evidence=~is_judged & ~is_alone)
+
+
+def copies(*columns: Ints | Flags) -> Ints:
     """For each row, how many rows are the same, itself included.
 
     >>> copies(np.array([0, 0, 0, 1]), np.array([7, 8, 7, 7])).tolist()
