@@ -43,7 +43,7 @@ def find_conflicts(
 ) -> Conflicts:
     """`matcher` has the graph's facts. The rules may have been counted on others.
 
-    Where some facts are `trusted`, the rest are judged by those, each as if it came alone.
+    Where some facts are `trusted`, the rest are judged by those, as `by_trusted_cells` says.
     """
     rules = rules[chosen_rules(rules, matcher.index)]
     accused, checked = _accusations(graph, matcher, rules, trusted)

@@ -129,7 +129,8 @@ def cast_votes(
 def by_trusted_cells(votes: RuleVotes, cells: RecordedColumn, is_trusted: Flags) -> RuleVotes:
     """In a group whose trusted cells have a value, the others neither vote on it nor for their own.
 
-    Any other group keeps its votes.
+    Any other group keeps its votes. So does a rule that is not nearly exact in the trusted cells,
+    since its true exceptions repeat too.
     """
     groups, recorded, expected = votes.groups, cells.recorded[votes.cells], votes.expected
     is_trusted = is_trusted[votes.cells]
@@ -143,11 +144,13 @@ def by_trusted_cells(votes: RuleVotes, cells: RecordedColumn, is_trusted: Flags)
         lead = np.bincount(groups, recorded == expected)[groups] - copies(groups, recorded)
     is_judged = has_value & ~is_trusted
     if votes.kind != "referrers":
-        lead = lead + (is_judged & (recorded != expected)) * (
-            copies(groups, recorded, is_judged) - 1
-        )
+        alike = copies(groups, recorded, is_judged)
+        silenced = np.where(is_judged, alike - 1, copies(groups, recorded) - alike)
+        lead = lead + silenced * (recorded != expected)
     is_alone = (trusted_sizes == 1) & (votes.kind == "dependency")  # it agrees with itself
-    return votes._replace(expected=expected, lead=lead, is_evidence=~is_judged & ~is_alone)
+    judged = votes._replace(expected=expected, lead=lead, is_evidence=~is_judged & ~is_alone)
+    errors = (recorded != expected)[is_trusted & ~is_alone]
+    return judged if errors.sum() < (1 - NEARLY_EXACT) * len(errors) else votes
 
 
 def copies(*columns: Ints | Flags) -> Ints:
