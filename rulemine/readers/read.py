@@ -55,7 +55,7 @@ def read_with(source: Any, settings: ReadSettings) -> Graph:
     if settings.names is not None:
         graph = relabelled(graph, read_labels(settings.names, settings.encoding, graph))
     if settings.undirected:
-        lacking = {n for n in settings.earlier.undirected if graph.relations.find(n) is None}
+        lacking = {n for n in settings.stored_schema.undirected if graph.relations.find(n) is None}
         mirrored = [graph.relations.number(n) for n in settings.undirected if n not in lacking]
         undirected = (*graph.schema.undirected, *graph.relations.ids[mirrored])
         schema = replace(graph.schema, undirected=undirected)

@@ -122,7 +122,7 @@ class ReadSettings(Settings):
             ) from None
 
     @property
-    def earlier(self) -> Schema:
+    def stored_schema(self) -> Schema:
         """The reading to follow, if there is one."""
         return Schema()
 
@@ -147,7 +147,7 @@ class RereadSettings(ReadSettings):
     typed: tuple[str, ...] = option((), "The options that are given anew.")
 
     @property
-    def earlier(self) -> Schema:
+    def stored_schema(self) -> Schema:
         return self.schema
 
 

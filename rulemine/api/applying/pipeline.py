@@ -64,7 +64,7 @@ def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
     with log.stage("read", "Reading"):
         read = read_again(source, reading)
         notices = relation_notices(run.graph, read)
-        aligned = align(run, read, without_excluded(reading.earlier, reading.exclude))
+        aligned = align(run, read, without_excluded(reading.stored_schema, reading.exclude))
     give_account(read, log)
     log.notice([*notices, *aligned.notices])
     request, graph = _request(run, aligned.graph, work, reading, log), aligned.graph
@@ -239,7 +239,7 @@ def _about(
             "run": run.about["input"]["name"],
             "times": before.get("times", 0) + 1,
             "options": sorted(request.typed),
-            "schema": asdict(request.reading.earlier),
+            "schema": asdict(request.reading.stored_schema),
         },
         "notices": request.log.notices,
         "seconds": dict.fromkeys(STAGES, 0.0) | request.log.seconds,

@@ -43,7 +43,7 @@ def reading_settings(run: Run, options: Mapping[str, Any]) -> RereadSettings:
 def read_again(source: Any, settings: RereadSettings) -> Graph:
     if source is None:
         raise OptionError("apply needs a GRAPH: the facts to take the run's rules to.")
-    had_keys_only = bool(settings.key and not settings.earlier.tables)
+    had_keys_only = bool(settings.key and not settings.stored_schema.tables)
     try:
         graph = read_with(source, settings)
     except (InputError, OptionError) as error:

@@ -26,7 +26,7 @@ def names_column(typed: str, table: str, column: str) -> bool:
 def apply_exclusions(graph: Graph, settings: ReadSettings, tables: Sequence[str]) -> Graph:
     """Leave out the relations named, given the `tables` that were, and refuse unknown names."""
     left_out = [*graph.schema.left_out, *(f"{table} (excluded)" for table in tables)]
-    done = [item.rpartition(" (")[0] for item in (*left_out, *settings.earlier.left_out)]
+    done = [item.rpartition(" (")[0] for item in (*left_out, *settings.stored_schema.left_out)]
     exclude, relations = settings.exclude, set[int]()
     for typed in exclude:
         relations.update(found := graph.relations.matches(typed))

@@ -45,7 +45,7 @@ def as_facts(
     settings: ReadSettings,
 ) -> NamedFacts:
     """A table with no rows only stands for the target of links."""
-    tables, earlier = [table for table in keys if table.rows], settings.earlier
+    tables, earlier = [table for table in keys if table.rows], settings.stored_schema
     excluded = [f for own in fields.values() for f in own if _is_excluded(f, settings.exclude)]
     for field in excluded:
         rest = [] if field.table in pairs else fields[field.table]

@@ -30,7 +30,7 @@ def read_stored_records(sources: Sequence[RecordTable], settings: ReadSettings) 
     found = {source.name: source for source in as_stored(distinctly_named(filled), settings)}
     stored = {
         parse_as_stored(found.get(old.name) or _no_rows(old), old, settings.missing): old
-        for old in settings.earlier.tables
+        for old in settings.stored_schema.tables
     }
     given = given_keys([t for t in stored if t.rows], settings.key * ("key" in settings.typed))
     keys = {table: given.get(table) or _key(table, old) for table, old in stored.items()}

@@ -23,7 +23,7 @@ NAMES_SHOWN = 8
 
 def as_stored(sources: Sequence[RecordTable], settings: ReadSettings) -> list[RecordTable]:
     """Notices tell of what is missing, and of what is new and so left out."""
-    stored, offers = settings.earlier.tables, defaultdict(list)
+    stored, offers = settings.stored_schema.tables, defaultdict(list)
     for source in sources:
         if (fits := likeness(source.cells.column_names, source.name, stored)).any():
             offers[fits.argmax()].append((fits.max(), source))

@@ -53,7 +53,7 @@ def read_tables(
     if settings.where and not reader.has_further_columns:
         raise OptionError("--where is for a table of facts that has a further column to select by.")
     if records := [*known, *as_records(tables, settings.exclude)]:
-        read = read_stored_records if settings.earlier.tables else read_records
+        read = read_stored_records if settings.stored_schema.tables else read_records
         results["train"].insert(0, read(records, settings))
     elif settings.key:
         raise unknown_column(settings.key[0], "--key", reader.column_names)

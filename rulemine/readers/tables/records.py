@@ -60,7 +60,7 @@ def _headed(grid: Grid, settings: ReadSettings) -> Table | None:
             return None
         if not table.header:
             table = split_header(grid, replace(settings, header=True))
-        if likeness(table.header, grid.name, settings.earlier.tables).any():
+        if likeness(table.header, grid.name, settings.stored_schema.tables).any():
             return table
     is_header = grid.header or settings.header or (grid.header is None and _names_columns(table))
     return table if is_header and table.header and not names_fact_columns(table.header) else None
@@ -84,7 +84,7 @@ def _names_columns(table: Table) -> bool:
 
 def _holds_records(table: Table, settings: ReadSettings) -> bool:
     """On its own, it takes a --key, four columns, or an id that names every row."""
-    is_stored = likeness(table.header, table.body.name, settings.earlier.tables).any()
+    is_stored = likeness(table.header, table.body.name, settings.stored_schema.tables).any()
     if is_stored or _has_key(table, settings):
         return True
     return len(_named_columns(table)) >= 4 or (_has_own_id(table) and not _has_fact_words(table))
