@@ -1,9 +1,11 @@
-"""Bit counts, bisection and random numbers, for kernels that allocate nothing."""
+"""Bit counts, prefetching, bisection and random numbers, for kernels that allocate nothing."""
 
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -18,6 +20,20 @@ NONE, ONE = np.uint64(0), np.uint64(1)
 def popcount(context: Any, bits: Any) -> Any:
     """How many bits of a uint64 are set."""
     return numba.int64(bits), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to have array[index] in its cache soon. Any index is safe."""
+
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = target.make_array(signature.args[0])(target, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return numba.void(array, numba.int64), emit
 
 
 @kernel

@@ -164,7 +164,8 @@ def test_chaining_leaves_a_tie_or_a_near_tie_open_and_says_so(exceptions):
 
 
 def test_a_clear_winner_is_less_certain_for_its_rival_and_names_it():
-    born = [("Ada", "Born", "town1"), *((f"x{n}", "Lives", "town0") for n in range(40))]
+    abroad = [("Lives", "town0"), ("Citizen", "land1")]
+    born = [("Ada", "Born", "town1"), *((f"x{n}", *fact) for n in range(40) for fact in abroad)]
     alone, contested = (
         mine_quickly(people(200, facts)).infer(depth=1, relation="Citizen").set_index("subject")
         for facts in (born, [*born, ("Ada", "Lives", "town2")])

@@ -62,7 +62,8 @@ def holds(support: int, body_size: int, exact: bool, unit: str = "pairs") -> str
 def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet:
     """The rules with their measures, and with their counts, scaled up if they are of a sample."""
     share, head_sizes = counts["share"].to_numpy(), index.relation_sizes[rules.heads]
-    counts = counts.drop(columns="share").div(share, axis=0).round().astype(np.int64)
+    counts = counts.drop(columns="share")
+    counts = (counts if (share == 1).all() else counts.div(share, axis=0).round()).astype(np.int64)
     support, body_size = np.minimum(counts["support"], head_sizes), counts["body_size"]
     confidence = ratio(support, body_size)
 
@@ -94,7 +95,7 @@ def measured(rules: RuleSet, counts: pd.DataFrame, index: GraphIndex) -> RuleSet
         new_facts=body_size - support,
         head_coverage=ratio(support, head_sizes),
         pca_confidence=ratio(support, pca_pairs),
-        pca_side=pd.Series(np.where(by_subject, "subject", "object"), counts.index, "str"),
+        pca_side=pd.array(["object", "subject"], "str").take(by_subject.astype(int)),
         lift=confidence * guesses_per_fact,
     )
     return replace(rules, measures=measures.reset_index(drop=True))

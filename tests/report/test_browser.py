@@ -141,9 +141,9 @@ def test_facts_are_filtered_and_downloaded_and_lead_to_their_rules(
     whole = pd.read_csv(sample_run.folder / f"{section.replace('-', '_')}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(downloaded(page, section)), whole)
 
-    table = table[table["relation"] == "Nationality"]
-    least = round(float(table[measure].median()), 3)
-    page.select_option(f"#{section} select", label="Nationality")
+    table = table[table["relation"] == (relation := table["relation"].mode()[0])]
+    least = int(1000 * table[measure].median()) / 1000
+    page.select_option(f"#{section} select", label=relation)
     page.fill(f"#{section} [data-share]", str(least))
     subjects = table["subject"][table[measure] >= least].tolist()
     assert pd.read_csv(downloaded(page, section))["subject"].tolist() == subjects

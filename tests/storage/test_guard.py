@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -10,10 +11,17 @@ from rulemine.exports.settings import FORMAT_NAMES
 from rulemine.storage.guard import is_own_output
 
 FACTS = "subject,relation,object\na,r,b\nb,r,a\nc,r,d\nd,r,c\ne,r,f\n"
+SHOP = Path(__file__).parents[2] / "data/shop"
 COMMANDS = {  # each with one of the files that it writes
     "infer run --depth 1 --out gaps.csv": "gaps.csv",
     "infer run --depth 1 --out gaps.parquet": "gaps.parquet",
-    **{f"export run --format {name} --out x.{name}": f"x.{name}" for name in FORMAT_NAMES},
+    **{
+        f"export run --format {name} --out x.{name}": f"x.{name}"
+        for name in FORMAT_NAMES
+        if name != "checks"
+    },
+    "export shop --format checks --out checks.sql": "checks.sql",
+    "violations shop --out broken.csv": "broken.csv",
     "export run --format vectors --out x.vectors": "x.vectors/model.json",
     "check run facts.csv --out checked": "checked/rules.csv",
     "compress facts.csv --out new.rules": "new.rules",
@@ -26,6 +34,7 @@ def prepared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prepared")
     (folder / "facts.csv").write_text(FACTS)
     rulemine.mine(folder / "facts.csv", dim=4, epochs=1, no_metrics=True, out=folder / "run")
+    rulemine.mine(SHOP, model="none", no_metrics=True, out=folder / "shop")
     rulemine.compress(folder / "facts.csv", out=folder / "facts.rules")
     return folder
 

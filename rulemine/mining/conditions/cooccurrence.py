@@ -13,12 +13,13 @@ from scipy.special import gammaln
 
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.primitives import NONE, ONE, Masks, lower_bound, lowest_bit
+from rulemine.primitives import NONE, ONE, Masks, lower_bound, lowest_bit, prefetch
 
 BODY, ITEM, HEAD, SUPPORT, KNOWN, SIZE, LOG_P, EVIDENCE, IS_PARENT = range(9)
 """Columns of what is found. KNOWN counts the rows that have some value for the head. LOG_P is the
 highest of the rule's tests, and EVIDENCE is minus their sum. A parent can still be improved."""
 FOUND, TRIED, OPERATIONS, TOUCHED = range(4)
+LOOKAHEAD = 8
 
 
 class Lists(NamedTuple):
@@ -94,7 +95,7 @@ def log_factorials(most: int) -> Floats:
 
 def extend_bodies(layer: Layer, job: Job, halt: Flags) -> tuple[Floats, int, int]:
     """The rules that pass or can be improved; how many were tried; and the operations taken."""
-    items, heads, room = layer.items, layer.heads, 2**16
+    items, heads, room = layer.items, layer.heads, 2**18
     while True:
         scratch = Scratch(
             members=np.empty(len(items.of_row.first), np.uint32),
@@ -159,30 +160,30 @@ def _list_members(items: ItemIndex, body: Ints, members: Ints) -> int:
 def _deliver(layer: Layer, members: Ints, low: int, high: int, scratch: Scratch) -> None:
     """A counting sort of the members by item. Afterwards `places` has where each item's stop."""
     (first, entries), places = layer.items.of_row, scratch.places
-    for row in members:
-        for item in entries[first[row] : first[row + 1]]:
+    for place in range(len(members)):
+        for item in entries[_list_at(layer.items.of_row, members, place)]:
             if low <= item < high and layer.is_usable[item]:
                 places[item] += 1
                 scratch.is_met[item >> 6] |= ONE << np.uint64(item & 63)
-        scratch.totals[OPERATIONS] += 16 + 4 * (first[row + 1] - first[row])
+        scratch.totals[OPERATIONS] += 16 + 4 * (first[members[place] + 1] - first[members[place]])
     total = 0
     for word in range(len(scratch.is_met)):
         bits = scratch.is_met[word]
         while bits:
             met, bits = 64 * word + lowest_bit(bits), bits & (bits - ONE)
             places[met], total = total, total + places[met]
-    for row in members:
-        for item in entries[first[row] : first[row + 1]]:
+    for place in range(len(members)):
+        for item in entries[_list_at(layer.items.of_row, members, place)]:
             if low <= item < high and layer.is_usable[item]:
-                scratch.delivered[np.uint32(places[item])] = row
+                scratch.delivered[np.uint32(places[item])] = members[place]
                 places[item] += 1
 
 
 @kernel
 def _count_heads(of_row: Lists, rows: Ints, scratch: Scratch) -> None:
     touched, operations = scratch.totals[TOUCHED], 0
-    for row in rows:
-        heads = of_row.entries[of_row.first[row] : of_row.first[row + 1]]
+    for place in range(len(rows)):
+        heads = of_row.entries[_list_at(of_row, rows, place)]
         for head in heads:
             if scratch.histogram[head] == 0:
                 scratch.touched[touched] = head
@@ -191,6 +192,17 @@ def _count_heads(of_row: Lists, rows: Ints, scratch: Scratch) -> None:
         operations += 4 + len(heads)
     scratch.totals[TOUCHED] = touched
     scratch.totals[OPERATIONS] += operations + 6 * touched
+
+
+@kernel
+def _list_at(lists: Lists, rows: Ints, place: int) -> slice:
+    """Where that of rows[place] is. Later ones are fetched meanwhile: no cache holds them all."""
+    last = len(rows) - 1
+    prefetch(lists.first, rows[min(place + 2 * LOOKAHEAD, last)])
+    coming = rows[min(place + LOOKAHEAD, last)]
+    prefetch(lists.entries, lists.first[coming])
+    prefetch(lists.entries, lists.first[coming + 1] - 1)
+    return slice(lists.first[rows[place]], lists.first[rows[place] + 1])
 
 
 @kernel
