@@ -68,7 +68,8 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     """Ours. It sizes itself so that a run's work and memory stay bounded.
 
     Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
-    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS.
+    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS; the
+    negatives of a sparse graph on WN18RR.
     """
     matrices = issubclass(MODELS[model], MatrixModel)
     if matrices or facts > 3_000_000 or entities > 500_000:
@@ -93,7 +94,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         max_epochs=min(12_000_000 // facts, 64),
         batch_size=32 * min(max(facts // 384, 4), 32),
         loss="softmax",
-        negative_count=64,
+        negative_count=128 if sparse and entities > 20_000 else 64,
         optimizer="adagrad",
         learning_rate=0.5 if sparse else 0.35,
         relation_rate_scale=0.3,
