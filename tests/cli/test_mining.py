@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -83,7 +84,9 @@ def test_a_mistake_gets_one_message_and_status_2(tmp_path, arguments, cause):
 def test_ctrl_c_spoils_no_earlier_run(tmp_path):
     earlier = rulemine.mine(model="none", no_metrics=True, out=tmp_path / "run")
     arguments = ["mine", "--epochs", "100000", "--patience", "0", "--out", str(earlier.folder)]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    heard = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    options = {"stderr": subprocess.PIPE, "text": True, "preexec_fn": heard}
+    with subprocess.Popen([*COMMAND, *arguments], **options) as process:
         assert process.stderr.readline().startswith("Read ")
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
