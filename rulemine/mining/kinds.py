@@ -88,7 +88,7 @@ def _find_paths(
 
 
 def _measured_heads(search: Search, graph: Graph) -> list[str]:
-    kinds = {c.relation: c.kind for table in graph.schema.tables for c in table.columns}
+    kinds = graph.schema.column_kinds()
     sizes = search.matcher.index.source_counts[backwards(search.heads)]
     return [
         f"{name} has {size:,} different {kinds[name]}s, and a rule concludes one exact value. "

@@ -92,6 +92,10 @@ class Schema:
     undirected: tuple[str, ...] = ()
     """The relations whose facts were added the other way round."""
 
+    def column_kinds(self) -> dict[str, Kind | None]:
+        """By relation."""
+        return {c.relation: c.kind for table in self.tables for c in table.columns}
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 

@@ -23,7 +23,12 @@ def p_values(log_p: Any, tried: Any, layers: int = 1) -> Floats:
     >>> p_values(np.log([1e-6, 0.01]), tried=1000).round(6).tolist()
     [0.004, 1.0]
     """
-    return np.exp(np.minimum(np.asarray(log_p) + log_correction(tried, layers), 0))
+    return corrected(log_p, log_correction(tried, layers))
+
+
+def corrected(log_p: Any, correction: Any) -> Floats:
+    """The same, given the `log_correction`."""
+    return np.asarray(np.exp(np.minimum(np.asarray(log_p) + correction, 0)))
 
 
 def log_binomial_tail(hits: Any, trials: Any, rate: Any, weight: Any) -> Floats:

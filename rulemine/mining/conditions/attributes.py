@@ -76,7 +76,7 @@ def _is_never_blank(graph: Graph, step_count: int) -> Flags:
 
 def _ordered_relations(graph: Graph, index: GraphIndex) -> Iterator[tuple[int, bool]]:
     """Each relation of numbers or dates, and which of the two."""
-    kinds = {c.relation: c.kind for table in graph.schema.tables for c in table.columns}
+    kinds = graph.schema.column_kinds()
     adjacency, is_ordered = index.adjacency, ~np.isnan(graph.values[: index.entity_count])
     ordered = np.flatnonzero(is_ordered.any(axis=1))
     owners, fans = spans(adjacency.first_fan[ordered], adjacency.first_fan[ordered + 1])

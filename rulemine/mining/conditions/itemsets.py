@@ -15,7 +15,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, run_starts, runs
 from rulemine.matching.workers import Workers
-from rulemine.mining.chance.significance import log_correction
+from rulemine.mining.chance.significance import corrected, log_correction
 from rulemine.mining.conditions import cooccurrence as co
 from rulemine.mining.conditions.items import (
     AT_LEAST,
@@ -57,7 +57,7 @@ def widened(rules: Found, width: int) -> Found:
 
 
 def p_values_of(rules: Found) -> Floats:
-    return np.asarray(np.exp(np.minimum(rules["log_p"] + rules["log_correction"], 0)))
+    return corrected(rules["log_p"], rules["log_correction"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,8 +99,9 @@ def _heads(
 
 def _links(graph: Graph, index: GraphIndex, has_named_heads: bool) -> Ints:
     """The one-valued steps that a condition may look along."""
-    steps = np.flatnonzero(describing_steps(graph, index) & index.is_functional)
-    steps = steps[describing_steps(graph, index)[inverse(steps)]]
+    describes = describing_steps(graph, index)
+    steps = np.flatnonzero(describes & index.is_functional)
+    steps = steps[describes[inverse(steps)]]
     return steps if has_named_heads else steps[np.isin(relation_of(steps), [*graph.record_columns])]
 
 
