@@ -81,9 +81,11 @@ class Exhaustive:
 
     def cost(self, rule_filter: RuleFilter, limit: Cost) -> Cost:
         """From degrees alone where their bound is within `limit`; else from short trials."""
+        if not self.blocks:  # as for two steps in one table, whatever its hubs
+            return Cost(0, 0)
         bound = self._bound()
         fits = bound.work <= limit.work and bound.rules <= limit.rules
-        if fits or rule_filter.passes_everything or not self.blocks:
+        if fits or rule_filter.passes_everything:
             return bound
         random = np.random.default_rng(0)
         units = np.array([len(b.bodies) * -(-len(b.starts) // BATCH) for b in self.blocks], float)

@@ -152,3 +152,9 @@ def test_the_predictors_reuse_the_first_pass_over_a_given_train_part(monkeypatch
     run = rulemine.mine(graph_of(facts[40:], valid=facts[:20], test=facts[20:40]), model="none")
     assert lengths == [1, 2]
     assert run.about["predictors"]["rules"] >= len(run.rules) > 0
+
+
+def test_hubs_cost_nothing_where_no_path_of_that_length_closes_a_head():
+    records = pd.DataFrame({"id": range(3000), "size": ["S", "M", "L"] * 1000, "shop": "Lyon"})
+    run = mine(records, length=2, kinds="path", budget=0.01)
+    assert run.about["search"]["lengths"][0]["complete"]
