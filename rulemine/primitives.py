@@ -2,29 +2,28 @@
 
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from rulemine.compiled import kernel
+from rulemine.compiled import Intrinsic, kernel
 
 Masks = NDArray[np.uint64]
 NONE, ONE = np.uint64(0), np.uint64(1)
 
 
-@intrinsic
+@Intrinsic
 def popcount(context: Any, bits: Any) -> Any:
     """How many bits of a uint64 are set."""
-    return numba.int64(bits), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+    from numba import int64
+
+    return int64(bits), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
+@Intrinsic
 def prefetch(context: Any, array: Any, index: Any) -> Any:
     """Ask the processor to have array[index] in its cache soon. Any index is safe."""
+    from llvmlite import ir
+    from numba.core import cgutils, types
 
     def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = target.make_array(signature.args[0])(target, builder, arguments[0]).data
@@ -33,12 +32,12 @@ def prefetch(context: Any, array: Any, index: Any) -> Any:
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
 
-    return numba.void(array, numba.int64), emit
+    return types.void(array, types.int64), emit
 
 
 @kernel
 def lowest_bit(bits: np.uint64) -> int:
-    return int(np.int64(trailing_zeros(bits)))
+    return popcount(~bits & (bits - ONE))
 
 
 @kernel

@@ -49,7 +49,7 @@ def call(request, tmp_path, monkeypatch):
         function = getattr(importlib.import_module("caller"), request.param)
         result = function(sys.modules["callee"].Pair(left=10, right=7))
         del sys.modules["caller"], sys.modules["callee"]
-        return result, bool(function.stats.cache_hits)
+        return result, bool(function.from_python.stats.cache_hits)
 
     assert call() == (21, False)
     return call

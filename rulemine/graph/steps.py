@@ -9,31 +9,31 @@ These functions take a number or an array, in Python or in a kernel.
 
 from typing import Any
 
-from numba.extending import register_jitable
+from rulemine.compiled import jitable
 
 NO_STEP = -1
 
 
-@register_jitable
+@jitable
 def forwards(relation: Any) -> Any:
     return 2 * relation
 
 
-@register_jitable
+@jitable
 def backwards(relation: Any) -> Any:
     return 2 * relation + 1
 
 
-@register_jitable
+@jitable
 def inverse(step: Any) -> Any:
     return step ^ 1
 
 
-@register_jitable
+@jitable
 def relation_of(step: Any) -> Any:
     return step >> 1
 
 
-@register_jitable
+@jitable
 def is_backwards(step: Any) -> Any:
     return step & 1 == 1

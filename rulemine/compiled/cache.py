@@ -1,9 +1,9 @@
-"""The decorator of every numba kernel, and its cache."""
+"""The machine code of kernels, on disk."""
 
 import inspect
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -15,20 +15,17 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
-OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "forceinline": True}
+from rulemine.compiled import Function
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that allocates nothing, to run without the GIL.
+class CheckedCache(FunctionCache):
+    def __init__(self, function: Function, options: dict[str, Any]) -> None:
+        super().__init__(function)
+        self._cache_file = CheckedFiles(function, options, Path(self.cache_path))
 
-    Without allocation it needs no reference counts, which would cost more than a short walk does.
-    It is inlined into kernels that call it, since passing tuples of arrays costs as much.
-    """
-    compiled: Any = numba.njit(**OPTIONS)(function)
-    with suppress(RuntimeError):  # with no writable folder at all, each process compiles anew
-        compiled._cache = FunctionCache(function)
-        compiled._cache._cache_file = CheckedFiles(function, Path(compiled._cache.cache_path))
-    return compiled
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first loading all that numba needs to compile, which takes half a second."""
+        return self._load_overload(signature, context)
 
 
 class CheckedFiles:
@@ -39,8 +36,8 @@ class CheckedFiles:
     is a cache miss.
     """
 
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        self.function, self.folder = function, folder
+    def __init__(self, function: Function, options: dict[str, Any], folder: Path) -> None:
+        self.function, self.options, self.folder = function, options, folder
 
     def load(self, key: tuple[Any, ...]) -> Any:
         with suppress(OSError):
@@ -62,8 +59,8 @@ class CheckedFiles:
 
     def _checksum(self, key: tuple[Any, ...], code: bytes) -> bytes:
         sources = [*_definition((self.function, key[0]), set())]
-        versions = numba.__version__, np.__version__
-        return sha256(repr((sources, versions, OPTIONS)).encode() + code).hexdigest().encode()
+        versions = numba.__version__, np.__version__, self.options
+        return sha256(repr((sources, versions)).encode() + code).hexdigest().encode()
 
 
 def _definition(value: Any, seen: set[Any]) -> Iterator[Any]:
