@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from rulemine.api import migration
 from rulemine.embedding.embedding import Embedding
@@ -59,10 +60,10 @@ def load_parts(folder: Path) -> dict[str, Any]:
         graph = replace(
             load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source
         )
-        parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in STORED_TABLES}
+        parts = {name: _read(folder / f"{name}.parquet") for name in STORED_TABLES}
         if "new_facts.parquet" in manifest["files"]:
-            parts["stored_new_facts"] = pd.read_parquet(folder / "new_facts.parquet")
-        *split, earlier = _parts(pd.read_parquet(folder / "split.parquet"))
+            parts["stored_new_facts"] = _read(folder / "new_facts.parquet")
+        *split, earlier = _parts(_read(folder / "split.parquet"))
         variables = about["settings"]["variables"]
         if is_old := manifest["format_version"] == 1:
             rule_sets = migration.rule_sets(folder, graph, variables)
@@ -85,6 +86,12 @@ def load_parts(folder: Path) -> dict[str, Any]:
         "weights": weights,
         "needs_refit": is_old and weights is not None,
     }
+
+
+def _read(path: Path) -> pd.DataFrame:
+    """Several times faster on a small file than `pd.read_parquet`, which expects a data set."""
+    with pq.ParquetFile(path) as file:
+        return file.read().to_pandas()
 
 
 def _split_table(*parts: Facts) -> pd.DataFrame:

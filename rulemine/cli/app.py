@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from rulemine.cli import applying, asking, mining, sharing
+from rulemine.cli.parameters import Command
 from rulemine.cli.printing import say, use_ascii_fallback
 from rulemine.errors import RulemineError, without_passwords
 from rulemine.version import __version__
@@ -33,20 +34,12 @@ class Commands(TyperGroup):
             raise
 
 
-app = typer.Typer(
-    cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
-)
-for command in COMMANDS:
-    app.command()(command)
-
-
 def _show_version(asked: bool) -> None:
     if asked:
         say(f"rulemine {__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def about(
     version: Annotated[
         bool,
@@ -56,13 +49,31 @@ def about(
     """Find the rules in a knowledge graph, then use them to infer, explain and compress."""
 
 
+def _app_of(commands: list[Command]) -> typer.Typer:
+    made = typer.Typer(
+        cls=Commands,
+        callback=about,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    for command in commands:
+        made.command()(command)
+    return made
+
+
+app = _app_of(COMMANDS)
+
+
 def main() -> None:
     # What the imports make lives until the end, and scanning it again slows every short command.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     use_ascii_fallback()
     try:
-        app(prog_name="rulemine")
+        # typer prepares the options of every command that it is given.
+        named = [command for command in COMMANDS if [command.__name__] == sys.argv[1:2]]
+        _app_of(named or COMMANDS)(prog_name="rulemine")
     except RulemineError as error:
         say(f"Error: {error}", stderr=True)
         sys.exit(MISTAKE)

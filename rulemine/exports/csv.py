@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulemine.rules.files import RISKY
+from rulemine.rules.table import RISKY
 
 ROWS_AT_ONCE = 100_000
 TEXT = pa.large_string()

@@ -12,7 +12,6 @@ from rulemine.errors import OutputError, RulemineError
 from rulemine.exports.csv import TEXT, as_text, blocks, joined, quoted, write_csv, write_table
 from rulemine.exports.iris import is_iri
 from rulemine.graph.build import COLUMNS
-from rulemine.readers.read import read_graph
 from rulemine.storage.guard import REPORT, Guard
 
 Writer = Callable[[pd.DataFrame, Path], None]
@@ -100,6 +99,8 @@ def _rdf_terms(names: pa.Array) -> pa.Array:
 
 def _read_back(frame: pd.DataFrame, path: Path) -> None:
     """The reader decides what a file means, so check the file with it."""
+    from rulemine.readers.read import read_graph
+
     if frame.empty:
         return
     try:

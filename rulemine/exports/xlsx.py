@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from xlsxwriter import Workbook
 
 from rulemine.errors import OutputError
 
@@ -13,6 +12,8 @@ MAX_ROWS, LONGEST_CELL, WIDEST_COLUMN = 2**20 - 1, 32_767, 80
 
 
 def workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    from xlsxwriter import Workbook
+
     for name, table in tables.items():
         if len(table) > MAX_ROWS:
             raise OutputError(

@@ -51,7 +51,7 @@ def load_graph(facts_file: Path, names_file: Path) -> Graph:
 
 
 def _graph(names: pa.Table, table: pa.Table) -> Graph:
-    entities, relations = (names.filter(pc.field("kind") == k) for k in ("entity", "relation"))
+    entities, relations = (names.filter(pc.equal(names["kind"], k)) for k in ("entity", "relation"))
     known = (entities["id"], relations["id"], entities["id"], _text(PARTS))
     *columns, part = map(numbers_of, table.select([*COLUMNS, "part"]).columns, known)
     facts: Ints = np.stack(columns, axis=1)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from networkx.utils import UnionFind
 
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import Ints
@@ -77,6 +76,8 @@ def _encoded(values: Ints) -> Column:
 
 def table_relations(index: GraphIndex) -> list[Ints]:
     """The one-valued relations, in sets that share no subject with each other."""
+    from networkx.utils import UnionFind
+
     tables: UnionFind[int] = UnionFind()
     last_relation = np.full(index.entity_count, -1, np.int32)
     for relation in np.flatnonzero(index.is_functional[::2]).tolist():

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from rulemine.compiled import kernel
@@ -160,6 +159,8 @@ def conditions_along(rule: Rule[int], length: int, distinct: bool) -> dict[int, 
     apart = {name for pair in rule.distinct_pairs() for name in pair}
     if length == 0 or (distinct and apart != set(along)):
         return None
+    import networkx as nx
+
     ties: nx.Graph[str] = nx.Graph()
     for literal in rest:
         nx.add_path(ties, variables_of(literal))

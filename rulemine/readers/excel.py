@@ -9,7 +9,6 @@ from datetime import time
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-from xlsxwriter.utility import xl_rowcol_to_cell
 
 from rulemine.errors import InputError, OptionError, did_you_mean
 from rulemine.graph.arrays import Ints
@@ -60,6 +59,8 @@ def _grid(book: CalamineWorkbook, name: str, file: File) -> Grid:
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object, ndmin=2)
     if len(early := _early_dates(cells, name, file)):
+        from xlsxwriter.utility import xl_rowcol_to_cell
+
         row, column = early[0]
         raise InputError(
             f"{file.name}, sheet {name!r}, cell {xl_rowcol_to_cell(row, column)}: this is a date "

@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from rulemine.graph.arrays import Flags, Ints, as_set
+from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import backwards, forwards
 from rulemine.graph.typed.types import Signatures
@@ -190,11 +189,11 @@ def _reason(chain: Chain, number: int, rule: dict[str, Any]) -> str:
     return reason(chain.premises_text(number), rule) + objection
 
 
-def _needed_relations(relations: Ints, rules: RuleSet) -> list[int]:
+def _needed_relations(relations: Ints, rules: RuleSet) -> Ints:
     """The relations, those in the bodies of their rules, and so on."""
-    predicates = rules.body_relations
-    rows, places = np.nonzero(predicates >= 0)
-    needs: nx.DiGraph[int] = nx.DiGraph()
-    needs.add_edges_from(as_set(np.column_stack([rules.heads[rows], predicates[rows, places]])))
-    needs.add_nodes_from(relations)
-    return [relation for layer in nx.bfs_layers(needs, list(relations)) for relation in layer]
+    needed = added = np.unique(relations)
+    while len(added):
+        used = rules.body_relations[np.isin(rules.heads, added)]
+        added = np.setdiff1d(used[used >= 0], needed)
+        needed = np.append(needed, added)
+    return needed

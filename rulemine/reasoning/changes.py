@@ -15,10 +15,10 @@ from rulemine.matching.grouping import BLANK, Groups, group_records
 from rulemine.matching.matcher import Matcher
 from rulemine.progress import Report, unreported
 from rulemine.reasoning.findings import Findings
-from rulemine.rules.files import SHARES, WHOLE_NUMBERS
 from rulemine.rules.measures import measured, ratio
 from rulemine.rules.rule import Rule
 from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import SHARES, WHOLE_NUMBERS
 
 SIGNIFICANCE = 0.05
 """The chance that any rule is said to have weakened when none has."""

@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
@@ -76,7 +76,9 @@ def render_summary(contents: Contents) -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def _template(name: str) -> Any:
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rulemine.report"),
         autoescape=True,

@@ -1,7 +1,5 @@
 """Where the tables of records stand in the page's diagram."""
 
-import networkx as nx
-
 from rulemine.graph.typed.schema import Schema, TableSchema
 
 MAX_TABLES = 60
@@ -19,6 +17,8 @@ def layers(schema: Schema) -> list[list[TableSchema]]:
         table.name: [n for n in (table.extends, *(c.target for c in table.columns)) if n in tables]
         for table in largest
     }
+    import networkx as nx
+
     links: nx.DiGraph[str] = nx.DiGraph()
     links.add_nodes_from(tables)
     links.add_edges_from((name, target) for name in tables for target in targets[name])

@@ -19,9 +19,8 @@ from rulemine.readers.tables.vocabulary import name_key
 from rulemine.rules.notation import ARROW, NotARule, UnsupportedRule, is_amie, parse_rule
 from rulemine.rules.rule import Rule, path_rule
 from rulemine.rules.ruleset import RuleSet
+from rulemine.rules.table import RISKY, SHARES, WHOLE_NUMBERS
 
-WHOLE_NUMBERS = ("rank", "support", "body_size")
-SHARES = ("score", "confidence", "head_coverage", "pca_confidence")
 TITLES = {name_key(column): column for column in ("rule", *WHOLE_NUMBERS, *SHARES)} | {
     "standardconfidence": "confidence",
     "stdconfidence": "confidence",
@@ -33,8 +32,6 @@ _ANYBURL_LINE = re.compile(
     r'"?([\d.]+)[\s;,"]+([\d.]+)[\s;,"]+(\d(?:[.,]\d+)?(?:[eE]-\d+)?)[\s;,"]+(.+?)"?'
 )
 _GROUPED = re.compile(r"\d{1,3}([,.'’\s]\d{3})+")
-RISKY = r"[=+\-@'\t\r]"
-"""A CSV report puts a quote before text that starts so, so that it isn't taken for a formula."""
 _GUARD = re.compile(f"^'(?={RISKY})")
 _COMMENT = re.compile(r"\s*(#|% |// )")
 _AMIES_PROGRESS = re.compile(r"(?m)^Starting the mining phase\.\.\. (Using \d+ threads)?")

@@ -10,8 +10,6 @@ from itertools import combinations, islice, pairwise
 from string import ascii_lowercase
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
-import networkx as nx
-
 Name = TypeVar("Name")
 Other = TypeVar("Other")
 
@@ -212,6 +210,8 @@ def _longest_path(rule: Rule[Name]) -> list[str]:
     """The variables along it; none where the head has fewer than two, or they aren't connected."""
     if len(ends := variables_of(rule.head)) < 2:
         return []
+    import networkx as nx
+
     links: nx.Graph[str] = nx.Graph()
     for atom in rule.atoms:
         nx.add_path(links, variables_of(atom))

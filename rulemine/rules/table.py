@@ -23,6 +23,11 @@ AFTER_STEPS = [
 """Those that a rule set has no measure for are empty."""
 TYPES = dict.fromkeys(["rule", "head", "kind", "value"], "str")
 TYPES |= dict.fromkeys(["distance_rank", "heldout_hits", "variant_of"], "Int64")
+WHOLE_NUMBERS = ("rank", "support", "body_size")
+SHARES = ("score", "confidence", "head_coverage", "pca_confidence")
+"""The measures that a file of rules may give."""
+RISKY = r"[=+\-@'\t\r]"
+"""A CSV report puts a quote before text that starts so, so that it isn't taken for a formula."""
 
 
 def rule_table(rules: RuleSet, graph: Graph) -> pd.DataFrame:

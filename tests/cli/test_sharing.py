@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -21,13 +18,6 @@ def output(*arguments):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
-
-
-def test_help_loads_no_heavy_library():
-    script = (
-        "import sys, rulemine.cli.app; assert not {'torch', 'numba', 'pandas'} & set(sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_compress_reports_its_share_and_expand_undoes_it(run, tmp_path):

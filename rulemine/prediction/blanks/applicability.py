@@ -189,11 +189,12 @@ def one_valued_columns(index: GraphIndex, records: Ints) -> Ints:
 
 def _is_empty(size: int, filled: int, all_size: int, all_filled: int, tries: int = 1) -> bool:
     """Of one group, by a binomial test against the share that is filled outside it."""
+    rate = (all_filled - filled) / (all_size - size + 1)
+    if size < MIN_GROUP or filled > STRAY_SHARE * rate * size:
+        return False
     from scipy.special import bdtr
 
-    rate = (all_filled - filled) / (all_size - size + 1)
-    has_few = size >= MIN_GROUP and filled <= STRAY_SHARE * rate * size
-    return has_few and bdtr(filled, size, rate) * tries < SIGNIFICANCE
+    return bdtr(filled, size, rate) * tries < SIGNIFICANCE
 
 
 def _empty_ranges(sizes: Ints, filled: Ints) -> Iterator[tuple[int, int]]:

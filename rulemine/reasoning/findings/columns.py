@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-import networkx as nx
 import numpy as np
 
 from rulemine.graph.arrays import Flags, Ints
@@ -53,6 +52,8 @@ class Columns:
         rows &= rules.column("head_coverage") >= MOST_RECORDS
         edges = forwards(np.column_stack([rules.body_relations[rows, 0], rules.heads[rows]]))
         has_twin = np.zeros(len(same), bool)
+        import networkx as nx
+
         settles: nx.DiGraph[int] = nx.DiGraph(edges.tolist())
         for group in nx.connected_components(settles.to_undirected(reciprocal=True)):
             same[[*group]], has_twin[[*group]] = min(group), len(group) > 1
