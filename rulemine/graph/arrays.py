@@ -1,5 +1,6 @@
 """The integer arrays that facts are kept in, as rows (subject, relation, object)."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,8 @@ Flags = NDArray[np.bool_]
 Facts = NDArray[np.int32]
 
 NO_FACTS: Facts = np.empty((0, 3), np.int32)
+CACHED_ROWS = 2**15
+"""So many rows stay in the processor's cache from one operation to the next."""
 
 
 def row_keys(*tables: Ints) -> list[Ints]:
@@ -52,9 +55,21 @@ def places(keys: Ints) -> Ints:
 
 def as_set(facts: Ints) -> Facts:
     """Each fact once, sorted by subject, relation and object."""
-    sizes = tuple(facts.max(axis=0, initial=0).astype(np.int64) + 1)
-    keys = np.sort(np.ravel_multi_index(tuple(facts.T), sizes))
-    return np.stack(np.unravel_index(keys[run_starts(keys)], sizes), axis=1, dtype=np.int32)
+    return set_of_columns([*facts.T])
+
+
+def set_of_columns(columns: Sequence[Ints]) -> Facts:
+    """The same from columns, with no more memory between than one int64 for each row."""
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    keys = np.ravel_multi_index(tuple(columns), sizes)
+    keys.sort()
+    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]]
+    rows = np.empty((len(keys), len(sizes)), np.int32)
+    for some, into in zip(chunks(keys, CACHED_ROWS), chunks(rows, CACHED_ROWS), strict=True):
+        for column, size in reversed([*enumerate(sizes)]):
+            higher = some // size
+            into[:, column], some = some - higher * size, higher
+    return rows
 
 
 def positions(facts: Ints, within: Ints) -> Ints:

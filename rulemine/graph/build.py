@@ -1,6 +1,6 @@
 """Columns of names become a Graph of numbers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.errors import LimitError, OptionError
-from rulemine.graph.arrays import NO_FACTS, Facts, Ints, as_set
+from rulemine.graph.arrays import NO_FACTS, Facts, Ints, as_set, set_of_columns
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
 
@@ -18,6 +18,8 @@ COLUMNS = ("subject", "relation", "object")
 
 LONGEST_NAME = 100_000
 MAX_RELATIONS = 20_000
+MAX_FACTS = 10**9
+"""The index numbers their edges, two for each, in 32 bits."""
 
 
 def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
@@ -26,14 +28,10 @@ def build_graph(parts: Mapping[str, pa.Table]) -> Graph:
     The columns may be dictionary-encoded. With "train" alone, the graph has no split of its own.
     """
     tables = {part: parts[part] for part in PARTS if part in parts}
-    entities, entity_ids = _names("entity", [(table[0], table[2]) for table in tables.values()])
-    relations, relation_ids = _names("relation", [(table[1],) for table in tables.values()])
-    _check_size(len(entities), len(relations))
-    known = (entity_ids, relation_ids, entity_ids)
-    sets = {
-        part: as_set(np.stack([*map(numbers_of, table.columns, known)], axis=1))
-        for part, table in tables.items()
-    }
+    entities, ends = _numbered("entity", [(table[0], table[2]) for table in tables.values()])
+    relations, links = _numbered("relation", [(table[1],) for table in tables.values()])
+    _check_size(sum(map(len, tables.values())), len(entities), len(relations))
+    sets = {part: set_of_columns([next(ends), next(links), next(ends)]) for part in tables}
     plain = np.zeros(len(entities), bool), no_types(len(entities))
     if len(sets) == 1:
         return Graph(entities, relations, sets["train"], *plain)
@@ -74,35 +72,61 @@ def no_types(entity_count: int) -> pd.Categorical:
 
 def numbers_of(column: pa.ChunkedArray, known: pa.Array) -> Ints:
     """Where each name of `column` is in `known`, which must have them all."""
-    encoded = _encoded(column)
-    numbers = pc.index_in(encoded.dictionary, known)
-    return numbers.take(encoded.indices).to_numpy()
+    texts, (codes,) = encoded_together([column])
+    return pc.index_in(texts, known).take(codes).to_numpy()
 
 
-def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    return pc.dictionary_encode(column).combine_chunks()
+def encoded_together(columns: Sequence[pa.ChunkedArray]) -> tuple[pa.Array, Iterator[Ints]]:
+    """The distinct texts of the columns' dictionaries, and each column as places among them.
+
+    A dictionary that several columns share is hashed once.
+    """
+    encoded = [pc.dictionary_encode(column).chunks for column in columns]
+    shared = {_identity(c.dictionary): c.dictionary for chunks in encoded for c in chunks}
+    texts = [dictionary.cast(pa.large_string()) for dictionary in shared.values()]
+    joined = pa.chunked_array(texts, pa.large_string()).dictionary_encode().combine_chunks()
+    starts = np.cumsum([*map(len, texts)], dtype=int)
+    places = dict(zip(shared, np.split(joined.indices.to_numpy(), starts), strict=False))
+
+    def codes(chunks: Sequence[pa.DictionaryArray]) -> Ints:
+        parts = (places[_identity(c.dictionary)][c.indices.to_numpy()] for c in chunks)
+        return np.concatenate([np.empty(0, np.int32), *parts])
+
+    return joined.dictionary, map(codes, encoded)
 
 
-def _names(kind: str, parts: Sequence[Sequence[pa.ChunkedArray]]) -> tuple[Names, pa.Array]:
-    """Number the names part by part, each part's new ones in sorted order."""
-    known = pa.array([], pa.large_string())
-    sizes = []
-    for columns in parts:
-        found = [pc.unique(_encoded(column)).cast(pa.large_string()) for column in columns]
-        distinct = pc.unique(pa.concat_arrays(found))
-        new = distinct.filter(pc.invert(pc.is_in(distinct, known)))
-        known = pa.concat_arrays([known, new.sort()])
-        sizes.append(len(known))
+def _identity(texts: pa.Array) -> tuple[int, ...]:
+    return texts.offset, len(texts), *(part.address for part in texts.buffers() if part)
+
+
+def _numbered(
+    kind: str, parts: Sequence[Sequence[pa.ChunkedArray]]
+) -> tuple[Names, Iterator[Ints]]:
+    """Number the names part by part, each part's new ones in sorted order; and so each column."""
+    columns = [column for part in parts for column in part]
+    texts, lazy = encoded_together(columns)
+    codes, first_part = [*lazy], np.full(len(texts), len(parts), np.int8)
+    owners = [number for number, part in enumerate(parts) for _ in part]
+    for number, column in reversed([*zip(owners, codes, strict=True)]):
+        first_part[column] = number
+    new = [np.flatnonzero(first_part == number) for number in range(len(parts))]
+    order = np.concatenate([rows[pc.sort_indices(texts.take(rows))] for rows in new])
+    known, numbers = texts.take(order), np.empty(len(texts), np.int32)
+    numbers[order] = np.arange(len(order))
     if len(long := known.filter(pc.greater(pc.utf8_length(known), LONGEST_NAME))):
         raise LimitError(
             f"The name that starts {long[0].as_py()[:40]!r} is longer than the limit of "
             f"{LONGEST_NAME:,} characters. Shorten it or leave its column out."
         )
     ids = known.to_numpy(zero_copy_only=False)
-    return Names(kind, ids, ids, seen=sizes[0]), known
+    return Names(kind, ids, ids, seen=len(new[0])), (numbers[codes.pop(0)] for _ in columns)
 
 
-def _check_size(entities: int, relations: int) -> None:
+def _check_size(facts: int, entities: int, relations: int) -> None:
+    if facts > MAX_FACTS:
+        raise LimitError(
+            f"There are {facts:,} facts, and the limit is {MAX_FACTS:,}. Mine a part of the graph."
+        )
     if relations > MAX_RELATIONS:
         raise LimitError(
             f"There are {relations:,} relations, and the limit is {MAX_RELATIONS:,}. If the wrong "

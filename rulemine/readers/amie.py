@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from rulemine.errors import InputError
-from rulemine.readers.delimited import split_cells
+from rulemine.readers.delimited import line_blocks, split_cells
+from rulemine.readers.files import File
 from rulemine.readers.named_facts import NamedFacts
 from rulemine.readers.rdf import rdf_facts
 from rulemine.readers.tables.grid import EMPTY, facts_in, normalize_cells
@@ -20,10 +21,13 @@ def is_amie(lines: list[str]) -> bool:
     return bool(facts) and facts[0] and 2 * sum(facts) >= len(facts)
 
 
-def read_amie(origin: str, text: str) -> NamedFacts:
-    grid = split_cells(
-        origin, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)), "\t", normalize_cells
+def read_amie(file: File, encoding: str) -> NamedFacts:
+    origin = file.name
+    blocks = (
+        (line, _CLOSING_DOT.sub("", _NOT_A_FACT.sub("", text)))
+        for line, text in line_blocks(origin, file.texts(encoding))
     )
+    grid = split_cells(origin, blocks, "\t", normalize_cells)
     if grid.matches(3, BOOLEAN).all():
         raise InputError(
             f"{origin}: the fourth column may say which rows are true, and AMIE's layout has no "

@@ -1,6 +1,7 @@
-"""A file in memory: decompression within a size limit, and decoding."""
+"""A file's bytes and text, whole or in pieces: decompression within a limit, and decoding."""
 
 import bz2
+import codecs
 import gzip
 import hashlib
 import io
@@ -9,18 +10,20 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 from rulemine.errors import InputError, LimitError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 SQLITE_SIGNATURE = b"SQLite format 3\0"
-SQLITE_HEADER_BYTES = 100
+HEADER_BYTES = 100
+PIECE = 2**22  # bytes
 
 MIN_UNPACK_LIMIT = 2**28
-MAX_UNPACK_LIMIT = 2**32
+MAX_UNPACK_LIMIT = 2**32  # of what is held in memory whole
 MAX_EXPANSION = 200  # real graphs expand about 30-fold; far more is a decompression bomb
 
 
@@ -33,41 +36,67 @@ class File:
     format: str | None = None
     """What --input-format puts in place of the extension."""
     path: Path | None = None
-    """Where a SQLite database is. It stays on disk, and `stored` is only its header."""
+    """Where it is, if it stays on disk. `stored` is then only its header."""
 
     @property
     def suffix(self) -> str:
         return f".{self.format}" if self.format else name_parts(self.name)[1]
 
+    def open(self) -> BinaryIO:
+        """As it is stored."""
+        return self.path.open("rb") if self.path else io.BytesIO(self.stored)
+
     def sha256(self) -> str:
-        with self.path.open("rb") if self.path else io.BytesIO(self.stored) as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        with self.open() as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    def unpacked(self) -> "File":
+        """Itself, unless it is compressed."""
+        return File(self.name, self.content()) if _last_suffix(self.name) in OPENERS else self
 
     def content(self) -> bytes:
-        opener = OPENERS.get(_last_suffix(self.name))
-        if opener is None:
-            return self.stored
-        content = io.BytesIO()
-        with refusing_damage(self.name), opener(io.BytesIO(self.stored)) as stream:
-            while block := stream.read(2**22):
-                content.write(block)
-                self.check_unpacked(content.tell())
-        return content.getvalue()
+        return b"".join(self._pieces(is_held=True))
 
     def text(self, encoding: str) -> str:
-        """With no byte-order mark, and every line ended by "\\n"."""
-        try:
-            text = self.content().decode(encoding)
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                f"{self.name}, line {line}: this is not {encoding} text. If it is text, name its "
-                "encoding: Windows programs need --encoding cp1252 or --encoding utf-16."
-            ) from None
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return "".join(self.texts(encoding, is_held=True))
 
-    def check_unpacked(self, size: int) -> None:
-        limit = min(max(MAX_EXPANSION * len(self.stored), MIN_UNPACK_LIMIT), MAX_UNPACK_LIMIT)
+    def head(self, encoding: str) -> str:
+        """Enough of the text to tell its format from."""
+        return next(self.texts(encoding))[: 2**16]
+
+    def texts(self, encoding: str, is_held: bool = False) -> Iterator[str]:
+        """The text in pieces, with no byte-order mark, and every line ended by "\\n"."""
+        pieces, codec, line, mark = self._pieces(is_held), codecs.lookup(encoding).name, 1, "\ufeff"
+        first = next(pieces, b"")
+        if codec in ("utf-16", "utf-32"):  # their incremental decoders insist on a mark
+            codec += "-be" if first.startswith(mark.encode(f"{codec}-be")) else "-le"
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+        for piece in chain([first], pieces, [b""]):
+            try:
+                text = decoder.decode(piece, final=not piece)
+            except UnicodeDecodeError as error:
+                line += error.object.count(b"\n", 0, error.start)
+                raise InputError(
+                    f"{self.name}, line {line}: this is not {encoding} text. If it is text, name "
+                    "its encoding: Windows programs need --encoding cp1252 or --encoding utf-16."
+                ) from None
+            yield text.removeprefix(mark)
+            line, mark = line + text.count("\n"), ""
+
+    def _pieces(self, is_held: bool) -> Iterator[bytes]:
+        opener, size = OPENERS.get(_last_suffix(self.name)), 0
+        with refusing_damage(self.name), self.open() as stored:
+            stream = opener(stored) if opener else stored
+            while piece := stream.read(PIECE):
+                size += len(piece)
+                if opener:
+                    self.check_unpacked(size, is_held)
+                yield piece
+
+    def check_unpacked(self, size: int, is_held: bool = True) -> None:
+        packed = self.path.stat().st_size if self.path else len(self.stored)
+        limit = max(MAX_EXPANSION * packed, MIN_UNPACK_LIMIT)
+        limit = min(limit, MAX_UNPACK_LIMIT) if is_held else limit
         if size > limit:
             raise LimitError(
                 f"{self.name} unpacks to more than {limit >> 20:,} MiB, the limit for a file of "
@@ -78,10 +107,10 @@ class File:
 def load(path: Path) -> File:
     try:
         with path.open("rb") as stream:
-            header = stream.peek(SQLITE_HEADER_BYTES)[:SQLITE_HEADER_BYTES]
-            if header.startswith(SQLITE_SIGNATURE) and path.is_file():
-                return File(str(path), header, path=path)
-            file = File(str(path), stream.read())
+            if path.is_file():
+                file = File(str(path), stream.read(HEADER_BYTES), path=path)
+            else:  # a pipe can be read only once
+                file = File(str(path), stream.read())
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from None
     if not file.stored:

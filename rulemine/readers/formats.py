@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from rulemine.errors import InputError
 from rulemine.readers.amie import is_amie, read_amie
@@ -12,7 +13,7 @@ from rulemine.readers.frames import read_parquet
 from rulemine.readers.layouts.json_ld import read_json_ld
 from rulemine.readers.layouts.json_lines import read_json_lines
 from rulemine.readers.layouts.networks import read_gexf, read_graphml
-from rulemine.readers.rdf import SYNTAXES, parse_rdf, read_rdf
+from rulemine.readers.rdf import SYNTAXES, read_rdf
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.interpret import Parsed
 from rulemine.readers.typed.sparql import is_sparql_tsv, read_sparql_csv, read_sparql_tsv
@@ -27,20 +28,20 @@ _TRIPLE = re.compile(r"(<\w+:\S+>|_:\S+) +<\w+:\S+> +\S.*\.\s*$")
 
 def _read_text(file: File, settings: ReadSettings) -> Parsed:
     """A table, unless the first lines are JSON or RDF. Standard input has no extension."""
-    text = file.text(settings.encoding)
-    lines = first_lines(text)
+    lines = first_lines(file.head(settings.encoding))
     if lines and _JSON_OBJECT.match(lines[0]):
-        return (read_json_ld if '"@context"' in text else read_json_lines)(file, settings)
+        has_context = '"@context"' in file.text(settings.encoding)
+        return (read_json_ld if has_context else read_json_lines)(file, settings)
     if is_sparql_tsv(lines):
-        return read_sparql_tsv(file, text, settings)
+        return read_sparql_tsv(file, settings)
     if lines and not (settings.columns or settings.key):
         if is_amie(lines):
-            return read_amie(file.name, text)
+            return read_amie(file, settings.encoding)
         if _TRIPLE.match(lines[0]):
-            return parse_rdf(file, text, SYNTAXES[".nq"], settings.lenient)
+            return read_rdf(replace(file, format="nq"), settings)
         if lines[0].startswith(("@prefix ", "@base ")):
-            return parse_rdf(file, text, SYNTAXES[".ttl"], settings.lenient)
-    return read_sparql_csv(text_grid(file.name, text), settings)
+            return read_rdf(replace(file, format="ttl"), settings)
+    return read_sparql_csv(text_grid(file, settings.encoding), settings)
 
 
 def _read_xml(file: File, settings: ReadSettings) -> Parsed:
@@ -80,6 +81,9 @@ def read_file(file: File, settings: ReadSettings) -> list[tuple[str, Parsed]]:
     if _is_sqlite(file):
         from rulemine.readers.databases.sqlite import read_sqlite
 
+        if not file.stored.startswith(SQLITE_SIGNATURE):  # compressed, so not to be read in place
+            with file.open() as stream:
+                file = File(file.name, stream.read())
         return [(name_parts(file.name)[0], table) for table in read_sqlite(file, settings)]
     if file.suffix in WORKBOOKS:
         return list(read_sheets(file, settings).items())

@@ -1,8 +1,9 @@
 """Typed tables and Python objects: Parquet, DataFrames and lists of triples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,23 +26,40 @@ _REDUNDANT_SUFFIXES: list[tuple[str, list[type], str]] = [
     ("M", [datetime, pd.Timestamp], r"( 00:00:00)?(\.0+)?$"),
 ]
 _KINDS: dict[str, Kind] = {"i": "number", "u": "number", "f": "number", "M": "date"}
+ROWS_PER_BATCH = 2**19
+_CELL_BY_CELL = ("string", "int", "uint", "float", "double", "bool")
+"""Arrow's types whose text doesn't depend on the rest of the column, as a time's decimals do."""
 
 
 def read_parquet(file: File, settings: ReadSettings) -> Grid:
-    with refusing_damage(file.name, pa.ArrowException):
-        parquet = pq.ParquetFile(pa.BufferReader(file.content()))
+    with refusing_damage(file.name, pa.ArrowException), file.unpacked().open() as stream:
+        parquet = pq.ParquetFile(stream, pre_buffer=False)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        file.check_unpacked(sum(group.total_byte_size for group in groups))
-        file.check_unpacked(4 * parquet.metadata.num_rows * parquet.metadata.num_columns)
-        frame = parquet.read().to_pandas(integer_object_nulls=True)  # a float would round long ids
-    return read_frame(frame, file.name)
+        rows, is_held = parquet.metadata.num_rows, not _may_stream(parquet.schema_arrow)
+        file.check_unpacked(sum(group.total_byte_size for group in groups), is_held)
+        file.check_unpacked(4 * rows * parquet.metadata.num_columns, is_held)
+        batches = [parquet.read()] if is_held or not rows else parquet.iter_batches(ROWS_PER_BATCH)
+        # A float would round long ids.
+        frames = (batch.to_pandas(integer_object_nulls=True) for batch in batches)
+        return read_frame(next(frames), file.name, frames)
 
 
-def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
+def _may_stream(schema: pa.Schema) -> bool:
+    """A named range of row numbers is in no column, so pandas restores it only to a whole table."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    types = (t.value_type if pa.types.is_dictionary(t) else t for t in schema.types)
+    return not any(isinstance(index, dict) and index["name"] for index in indexes) and all(
+        str(type_).removeprefix("large_").startswith(_CELL_BY_CELL) for type_ in types
+    )
+
+
+def read_frame(
+    frame: pd.DataFrame, origin: str = "the DataFrame", more: Iterable[pd.DataFrame] = ()
+) -> Grid:
+    """`more` has further rows, in columns of the same types."""
     if not len(frame.columns):
         raise no_facts(origin)
-    if levels := [name for name in frame.index.names if name not in (None, *frame.columns)]:
-        frame = frame.reset_index(levels)
+    frame = _with_index(frame)
     numbered = list(frame.columns) == list(range(frame.shape[1]))
     columns = [*enumerate(frame.items())]
     nested = {p: name for p, (name, column) in columns if _is_nested(column)}
@@ -50,7 +68,8 @@ def read_frame(frame: pd.DataFrame, origin: str = "the DataFrame") -> Grid:
     if binary:
         frame = frame.copy(deep=False)
         frame.isetitem([*binary], "")
-    grid = frame_grid(origin, frame, blank_to_empty, [] if numbered else [*map(str, frame.columns)])
+    header = [] if numbered else [*map(str, frame.columns)]
+    grid = frame_grid(origin, frame, blank_to_empty, header, map(_with_index, more))
     return replace(grid, header=not numbered, nested=nested, binary=binary, kinds=kinds)
 
 
@@ -67,6 +86,11 @@ def read_triples(triples: Sequence[Any], settings: ReadSettings) -> Grid | Named
     if has_header or settings.columns or settings.key:
         return replace(grid, header=False)
     return NamedFacts(origin, facts_in(grid, range(3), width=3), "triples")
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    levels = [name for name in frame.index.names if name not in (None, *frame.columns)]
+    return frame.reset_index(levels) if levels else frame
 
 
 def _is_nested(column: pd.Series) -> bool:
@@ -89,18 +113,28 @@ def _is_binary(column: pd.Series) -> bool:
 
 
 def frame_grid(
-    origin: str, frame: pd.DataFrame, normalize: Normalizer, header: Sequence[str] = ()
+    origin: str,
+    frame: pd.DataFrame,
+    normalize: Normalizer,
+    header: Sequence[str] = (),
+    more: Iterable[pd.DataFrame] = (),
 ) -> Grid:
     """Rows count from 1, under the `header` if there is one."""
-    top = pd.Series(header, dtype=object)
+    sizes: list[int] = []
+
+    def columns() -> Iterator[pd.Series]:
+        yield pd.Series(header, dtype=object)
+        for part in chain([frame], more):
+            sizes.append(len(part))
+            yield from (column for _, column in part.items())
+
     try:
-        texts, codes = encode(
-            map(_text, [top, *(column for _, column in frame.items())]), normalize
-        )
+        texts, codes = encode(map(_text, columns()), normalize)
     except UnicodeError as error:
         raise InputError(f"{origin} holds a name that is not text ({error}).") from error
-    codes = np.append(codes[: len(top)], codes[len(top) :].reshape(frame.shape[::-1]).T)
-    lines = np.arange(0 if len(top) else 1, len(frame) + 1, dtype=np.int32)
+    for part in np.split(codes[len(header) :], np.cumsum(sizes[:-1], dtype=int) * frame.shape[1]):
+        part[:] = part.reshape(frame.shape[1], -1).T.ravel() if len(part) else 0  # row by row
+    lines = np.arange(0 if len(header) else 1, sum(sizes) + 1, dtype=np.int32)
     grid = grid_of(origin, texts, codes, np.full(len(lines), frame.shape[1], np.int32), lines)
     return replace(grid, unit="row")
 
@@ -126,7 +160,7 @@ def _text(column: pd.Series) -> pa.Array:
             shorter = pc.replace_substring_regex(text, ending, "")
             of_kind = column.map(type).isin(types).to_numpy() if mixed else True
             text = pc.if_else(of_kind, shorter, text)
-    return pc.if_else(column.isna().to_numpy(), "", text)
+    return pc.if_else(column.isna().to_numpy(), "", text) if column.hasnans else text
 
 
 def _array(column: pd.Series) -> pa.Array:

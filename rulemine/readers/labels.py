@@ -118,7 +118,7 @@ def _grids(path: str, encoding: str) -> list[Grid]:
     file = load(Path(path))
     if file.suffix in (*WORKBOOKS, ".parquet"):
         return [found for _, found in read_file(file, ReadSettings()) if isinstance(found, Grid)]
-    return [text_grid(file.name, file.text(encoding))]
+    return [text_grid(file, encoding)]
 
 
 def _pairs(grid: Grid) -> list[tuple[str, str]]:

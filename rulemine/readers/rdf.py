@@ -1,21 +1,28 @@
 """RDF. An IRI is named without its angle brackets, a literal as N-Triples writes it."""
 
-import hashlib
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import IO, cast
 from xml.parsers import expat
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyoxigraph
 from pyoxigraph import Quad, RdfFormat
 
 from rulemine.errors import InputError, LimitError
+from rulemine.graph.arrays import Ints
+from rulemine.graph.build import encoded_together
 from rulemine.progress import counted
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.settings import ReadSettings
+from rulemine.readers.tables.grid import encode
 from rulemine.readers.tables.interpret import Parsed
 
 SYNTAXES = {
@@ -37,19 +44,36 @@ _ROOT, _LEVEL, _DEPTH = "relative://_root_/", "_level_/", 8
 _OBJECT = r'^(?P<term><[^>]*>|"(?:[^"\\]|\\.)*"(?:\^\^<[^>]*>|\S*)|\S+)'
 _IMPERFECT = r"(?i)invalid IRI|absolute IRI|parsing IRI|subtag|language tag|escape"
 _STATEMENT = r'^(<[^<>]*>|_:\S+) <[^<>]*> (<[^<>]*> |<<|"|_:).*\.$'
+QUADS_PER_BATCH = 2**16
 
 
 def read_rdf(file: File, settings: ReadSettings) -> NamedFacts:
     syntax = SYNTAXES[file.suffix]
     is_xml = syntax == RdfFormat.RDF_XML
-    text = xml_text(file, settings) if is_xml else file.text(settings.encoding)
-    return parse_rdf(file, text, syntax, settings.lenient)
+    texts = [xml_text(file, settings)] if is_xml else file.texts(settings.encoding)
+    return parse_rdf(file, texts, syntax, settings.lenient)
 
 
-def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> NamedFacts:
+def parse_rdf(file: File, texts: Iterable[str], syntax: RdfFormat, lenient: bool) -> NamedFacts:
     """The parser writes what it reads as N-Quads, whose regular lines are split as arrays."""
-    written, notices = _as_quads(file, text, syntax, lenient)
-    lines = pc.split_pattern(pa.array([written], pa.large_string()), "\n").flatten()[:-1]
+    errors: list[SyntaxError] = []
+    batches = _as_quads(file, texts, syntax, lenient, errors)
+    terms, codes = encode((_terms(file, batch, lenient) for batch in batches), lambda same: same)
+    rows = codes.reshape(-1, 3)
+    if syntax not in _LINE_BASED:
+        terms = _with_stable_blank_nodes(terms, rows, file)
+    table = fact_table(*(pa.DictionaryArray.from_arrays(column, terms) for column in rows.T))
+    facts = rdf_facts(file.name, table.columns, syntax.name)
+    if not errors:
+        return facts
+    skipped = counted(len({error.lineno for error in errors}), "statement")
+    notice = f"{file.name}: skipped {skipped} that can't be parsed ({errors[0].args[0]})."
+    return replace(facts, notices=(notice,))
+
+
+def _terms(file: File, quads: bytes, lenient: bool) -> pa.Array:
+    """The subject, relation and object of one line after another."""
+    lines = pc.split_pattern(pa.array([quads], pa.large_string()), "\n").flatten()[:-1]
     if (
         lenient
         and (bad := pc.index(pc.match_substring_regex(lines, _STATEMENT), False).as_py()) >= 0
@@ -57,23 +81,21 @@ def parse_rdf(file: File, text: str, syntax: RdfFormat, lenient: bool) -> NamedF
         line = lines[bad].as_py()[:200]
         raise InputError(f"{file.name}: an IRI holds a line end or an angle bracket, in {line!r}.")
     subjects, rests = _split_once(lines, " <")
-    relations, rests = (part.dictionary_encode() for part in _split_once(rests, "> "))
-    relations = _replaced(relations, "^.*$", r"<\0>")
-    if pc.any(pc.starts_with(rests.dictionary, "<<")).as_py():
+    relations, rests = _split_once(rests, "> ")
+    relations = _replaced(relations.dictionary_encode(), "^.*$", r"<\0>")
+    if pc.any(pc.starts_with(rests, "<<")).as_py():
         raise InputError(f"{file.name} has RDF-star triple terms (<< >>). Export it without them.")
-    objects = pc.extract_regex(rests.dictionary, _OBJECT).field("term").take(rests.indices)
-    if syntax not in _LINE_BASED:
-        subjects, objects = _with_stable_blank_nodes(subjects, objects, file)
-    terms = fact_table(subjects, relations, objects).columns
-    return replace(rdf_facts(file.name, terms, syntax.name), notices=notices)
+    objects = pc.extract_regex(rests, _OBJECT).field("term")
+    by_line = np.arange(3 * len(lines)).reshape(3, -1).T.ravel()
+    return pa.concat_arrays([subjects, relations, objects]).take(by_line)
 
 
-def rdf_facts(origin: str, terms: Sequence[pa.ChunkedArray], description: str) -> NamedFacts:
+def rdf_facts(origin: str, columns: Sequence[pa.ChunkedArray], description: str) -> NamedFacts:
     """From the columns of a fact table whose IRIs still have their brackets."""
-    columns = [column.combine_chunks() for column in terms]
-    names = [_names(column.dictionary) for column in columns]
-    literals = names[2].filter(pc.starts_with(columns[2].dictionary, '"'))
-    named = (n.dictionary_encode().take(c.indices) for n, c in zip(names, columns, strict=True))
+    terms, codes = encoded_together(columns)
+    names = _names(terms)
+    literals = names.filter(pc.starts_with(terms, '"'))
+    named = map(names.dictionary_encode().take, codes)
     return NamedFacts(origin, fact_table(*named), description, literals=literals)
 
 
@@ -120,19 +142,35 @@ def xml_text(file: File, settings: ReadSettings) -> str:
     return re.sub(f"^{_DECLARATION}", r"\1", text, count=1)
 
 
+class _Stream:
+    """Pieces of text as the file of bytes that the parser asks for."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.pieces, self.piece = map(str.encode, filter(None, texts)), io.BytesIO()
+
+    def read(self, size: int) -> bytes:
+        if not (found := self.piece.read(size)):
+            self.piece = io.BytesIO(next(self.pieces, b""))
+        return found or self.piece.read(size)
+
+
 def _as_quads(
-    file: File, text: str, syntax: RdfFormat, lenient: bool
-) -> tuple[bytes | None, tuple[str, ...]]:
-    errors: list[SyntaxError] = []
+    file: File, texts: Iterable[str], syntax: RdfFormat, lenient: bool, errors: list[SyntaxError]
+) -> Iterator[bytes]:
+    """Batch by batch. The `errors` gain those of the statements that are skipped."""
     try:
         if syntax == RdfFormat.RDF_XML:  # the RDF parser accepts truncation and entity bombs
-            expat.ParserCreate().Parse(text, True)
-        quads: Iterator[Quad]
-        quads = pyoxigraph.parse(text, syntax, base_iri=_ROOT + _LEVEL * _DEPTH, lenient=lenient)
+            expat.ParserCreate().Parse("".join(texts), True)
+        stream, base, is_empty = cast(IO[bytes], _Stream(texts)), _ROOT + _LEVEL * _DEPTH, True
+        quads: Iterator[Quad] = pyoxigraph.parse(stream, syntax, base_iri=base, lenient=lenient)
         if lenient and syntax in _LINE_BASED:
             quads = _skipping_errors(quads, errors)
-        written = pyoxigraph.serialize(quads, format=RdfFormat.N_QUADS)
-        if errors and not written:
+        while batch := pyoxigraph.serialize(
+            islice(quads, QUADS_PER_BATCH), None, RdfFormat.N_QUADS
+        ):
+            is_empty = False
+            yield batch
+        if errors and is_empty:
             raise errors[0]
     except (SyntaxError, expat.ExpatError) as error:
         place = f"{file.name}, line {error.lineno}" if error.lineno else file.name
@@ -143,10 +181,6 @@ def _as_quads(
         raise InputError(f"{place}: {cause}. {fix}") from error
     except MemoryError as error:  # how the parser says that one term overflows its buffer
         raise LimitError(f"{file.name} has a name far past the limit of length.") from error
-    if not errors:
-        return written, ()
-    skipped = counted(len({error.lineno for error in errors}), "statement")
-    return written, (f"{file.name}: skipped {skipped} that can't be parsed ({errors[0].args[0]}).",)
 
 
 def _skipping_errors(quads: Iterator[Quad], errors: list[SyntaxError]) -> Iterator[Quad]:
@@ -178,12 +212,12 @@ def _names(names: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(names, "^<(.+)>$", r"\1")
 
 
-def _with_stable_blank_nodes(subjects: pa.Array, objects: pa.Array, file: File) -> list[pa.Array]:
+def _with_stable_blank_nodes(terms: pa.Array, rows: Ints, file: File) -> pa.Array:
     """The parser gives each `[]` a random label, but the same file must give the same names."""
-    terms = pa.concat_arrays([subjects, objects]).dictionary_encode()
-    random = pc.match_substring_regex(terms.dictionary, "^_:[0-9a-f]{24,32}$")
-    prefix = hashlib.sha256(file.stored).hexdigest()[:6]
-    stable = [f"_:{prefix}-{number}" for number in range(random.true_count)]
-    names = pc.replace_with_mask(terms.dictionary, random, pa.array(stable, pa.large_string()))
-    renamed = names.take(terms.indices)
-    return [renamed[: len(subjects)], renamed[len(subjects) :]]
+    is_random = np.asarray(pc.match_substring_regex(terms, "^_:[0-9a-f]{24,32}$"))
+    if not is_random.any():
+        return terms
+    in_order = pd.unique(np.concatenate([ends[is_random[ends]] for ends in rows.T[::2]]))
+    prefix = file.sha256()[:6]
+    stable = [f"_:{prefix}-{number}" for number in np.argsort(in_order).tolist()]
+    return pc.replace_with_mask(terms, is_random, pa.array(stable, pa.large_string()))

@@ -156,7 +156,8 @@ def _types(graph: Graph, tables: Sequence[pa.Table]) -> pd.Categorical:
 def _summary(graph: Graph, results: Sequence[NamedFacts]) -> str:
     sizes = {part: len(facts) for part, facts in vars(graph.parts).items()} if graph.parts else {}
     relations = pa.array(graph.relations.ids, pa.large_string())  # those not excluded
-    read = sum(pc.sum(pc.is_in(result.facts[1], relations)).as_py() for result in results)
+    columns = (c for result in results for c in pc.dictionary_encode(result.facts[1]).chunks)
+    read = sum(pc.is_in(c.dictionary, relations).take(c.indices).true_count for c in columns)
     repeats = read - (sum(sizes.values()) or len(graph))
     unit = "fact" if any(result.schema for result in results) else "line"
     counts = [

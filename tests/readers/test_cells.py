@@ -11,7 +11,7 @@ from rulemine.readers import delimited
 
 
 def rows_of(text, separator=","):
-    grid = delimited.split_cells("text", text, separator)
+    grid = delimited.split_cells("text", delimited.line_blocks("text", [text]), separator)
     return [(grid.lines[row], grid.row(row)) for row in range(len(grid))]
 
 

@@ -16,7 +16,7 @@ from rulemine.readers.tables.grid import quote_list
 def read_json_ld(file: File, settings: ReadSettings) -> NamedFacts:
     text = file.text(settings.encoding)
     try:
-        result = parse_rdf(file, text, RdfFormat.JSON_LD, settings.lenient)
+        result = parse_rdf(file, [text], RdfFormat.JSON_LD, settings.lenient)
     except InputError as error:
         if "remote context" not in str(error.__cause__):
             raise

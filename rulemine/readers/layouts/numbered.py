@@ -92,7 +92,7 @@ def read_numbered(
 
 def _without_count(file: File, encoding: str) -> Grid:
     """OpenKE's files start with the number of their rows."""
-    grid = text_grid(file.name, file.text(encoding))
+    grid = text_grid(file, encoding)
     if len(grid) and (count := " ".join(grid.row(0))).isdecimal():
         if int(count) != len(grid) - 1:
             raise InputError(

@@ -4,6 +4,7 @@ Cells are dictionary-encoded: each distinct text is stored and normalised once, 
 work on integer codes.
 """
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,8 @@ from rulemine.readers.named_facts import fact_table
 
 Normalizer = Callable[[pa.Array], pa.Array]
 EMPTY = 0
+MIN_PENDING, PENDING_PER_TEXT = 2**22, 4
+"""Cells wait until they outnumber the known texts, which are hashed again with them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,15 @@ class Grid:
         return len(self.starts)
 
     def __getitem__(self, rows: slice | Flags | Ints) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            rows = slice(None)  # no copy
         per_row = ("starts", "widths", "filled_widths", "lines")
         return replace(self, **{name: getattr(self, name)[rows] for name in per_row})
 
     def column(self, position: int | Ints) -> Ints:
         codes = self.codes.take(self.starts + position, mode="clip")
-        return np.where(position < self.widths, codes, EMPTY)
+        codes[position >= self.widths] = EMPTY
+        return codes
 
     def row(self, row: int) -> list[str]:
         return self.decoded(self.codes[self.starts[row] :][: self.filled_widths[row]])
@@ -69,8 +75,10 @@ class Grid:
     def modal_width(self) -> int:
         """The commonest filled width among rows of several cells. The earliest wins a tie."""
         filled_widths = self.filled_widths[self.filled_widths > 1]
+        if not len(filled_widths):
+            return 1
         counts = np.bincount(filled_widths)
-        return int(filled_widths[counts[filled_widths].argmax()]) if len(filled_widths) else 1
+        return int(filled_widths[(counts == counts.max())[filled_widths].argmax()])
 
     def matching(self, pattern: str) -> Flags:
         """For each of the texts, whether it has the pattern."""
@@ -107,23 +115,46 @@ class Grid:
 
 def grid_of(origin: str, texts: pa.Array, codes: Ints, widths: Ints, lines: Ints) -> Grid:
     """Build a grid from the codes of all cells, in row order."""
-    starts = np.cumsum(widths, dtype=np.int64) - widths
-    filled_before = np.concatenate([[-1], np.flatnonzero(codes != EMPTY)])
-    last = filled_before[filled_before.searchsorted(starts + widths) - 1]
-    filled_widths = (last + 1 - starts).clip(min=0).astype(np.int32)
+    starts = np.cumsum(widths, dtype=np.int32 if len(codes) < 2**30 else np.int64)
+    starts -= widths
+    filled_widths = widths
+    if len(blanks := np.flatnonzero(codes == EMPTY)):
+        # A row that ends in a blank loses the run of blanks that its last cell is in.
+        lasts = starts + widths - 1
+        rows = np.flatnonzero((codes[lasts] == EMPTY) & (widths > 0))
+        firsts = blanks[np.diff(blanks, prepend=-2) > 1]
+        filled_widths = widths.copy()
+        ends = firsts[firsts.searchsorted(lasts[rows], "right") - 1]
+        filled_widths[rows] = (ends - starts[rows]).clip(min=0)
     return Grid(origin, texts, codes, starts, widths, filled_widths, lines)[filled_widths > 0]
 
 
 def encode(blocks: Iterable[pa.Array], normalize: Normalizer) -> tuple[pa.Array, Ints]:
-    """The distinct clean texts of all the blocks' cells, and the number of each cell."""
-    encoded = [pc.dictionary_encode(block) for block in blocks]
-    spellings = [pa.array([""], pa.large_string()), *(block.dictionary for block in encoded)]
-    raw = pc.dictionary_encode(pa.concat_arrays(spellings))
-    normalized = pc.dictionary_encode(normalize(raw.dictionary))
-    numbers = normalized.indices.take(raw.indices).to_numpy()
-    firsts = np.cumsum([len(dictionary) for dictionary in spellings])
-    codes = [numbers[at:][b.indices.to_numpy()] for at, b in zip(firsts, encoded, strict=False)]
-    return normalized.dictionary, np.concatenate([numbers[:0], *codes])
+    """The distinct clean texts of all the blocks' cells, and the number of each cell.
+
+    Only a few blocks are held at once.
+    """
+    raw, codes, blocks = pa.array([""], pa.large_string()), array("i"), iter(blocks)
+    while pending := _first_blocks(blocks, max(MIN_PENDING, PENDING_PER_TEXT * len(raw))):
+        _, *encoded = (whole := pa.chunked_array([raw, *pending]).dictionary_encode()).chunks
+        raw, pending = whole.chunk(0).dictionary, []
+        for block in encoded:
+            codes.frombytes(block.indices.to_numpy().view(np.uint8))
+    pa.default_memory_pool().release_unused()
+    cells = np.frombuffer(codes, np.int32)
+    if (clean := normalize(raw)).equals(raw):
+        return raw, cells
+    clean = clean.dictionary_encode()
+    return clean.dictionary, clean.indices.to_numpy()[cells]
+
+
+def _first_blocks(blocks: Iterator[pa.Array], cells: int) -> list[pa.Array]:
+    taken = []
+    for block in blocks:
+        taken.append(block)
+        if (cells := cells - len(block)) <= 0:
+            break
+    return taken
 
 
 def normalize_cells(texts: pa.Array) -> pa.Array:

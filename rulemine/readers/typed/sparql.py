@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from rulemine.errors import InputError
 from rulemine.graph.typed.values import literal_texts
-from rulemine.readers.delimited import split_cells
+from rulemine.readers.delimited import line_blocks, split_cells
 from rulemine.readers.files import File
 from rulemine.readers.named_facts import NamedFacts, fact_table
 from rulemine.readers.rdf import SYNTAXES, parse_rdf, rdf_facts
@@ -36,9 +36,10 @@ def is_sparql_tsv(lines: list[str]) -> bool:
     return bool(lines and _VARIABLES.fullmatch(lines[0]))
 
 
-def read_sparql_tsv(file: File, text: str, settings: ReadSettings) -> Grid | NamedFacts:
+def read_sparql_tsv(file: File, settings: ReadSettings) -> Grid | NamedFacts:
     """Facts, where the variables are a subject, a predicate and an object; or else records."""
-    grid = replace(split_cells(file.name, text, "\t", pc.utf8_trim_whitespace), header=True)
+    blocks = line_blocks(file.name, file.texts(settings.encoding))
+    grid = replace(split_cells(file.name, blocks, "\t", pc.utf8_trim_whitespace), header=True)
     grid = grid[~(grid.matching("^#")[grid.column(0)] & (grid.filled_widths == 1))]
     table = split_header(grid, settings)
     columns = named_columns(table, settings)
@@ -67,7 +68,7 @@ def read_sparql_tsv(file: File, text: str, settings: ReadSettings) -> Grid | Nam
     cells = (column.combine_chunks().dictionary_decode() for column in terms)
     dot, space = (pa.scalar(mark, pa.large_string()) for mark in ". ")
     turtle = "".join(pc.binary_join_element_wise(gaps, *cells, dot, space).to_pylist())
-    result = parse_rdf(file, turtle, SYNTAXES[".ttl"], settings.lenient)
+    result = parse_rdf(file, [turtle], SYNTAXES[".ttl"], settings.lenient)
     return replace(result, description="SPARQL results", notices=table.notices)
 
 
