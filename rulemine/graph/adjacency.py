@@ -5,13 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Flags, Ints, as_set, both_ways, row_keys, spans
-from rulemine.graph.sorting import counting_order
-from rulemine.graph.steps import forwards, is_backwards, relation_of
+from rulemine.graph.arrays import (
+    CACHED_ROWS,
+    Flags,
+    Ints,
+    both_ways,
+    chunks,
+    row_keys,
+    run_starts,
+    sorted_distinct,
+    spans,
+)
+from rulemine.graph.steps import forwards
 from rulemine.primitives import lower_bound
 
 NO_EDGE = -1
-_FAN, _EDGE, _PAST_STEP = range(3)
 
 
 class Adjacency(NamedTuple):
@@ -68,21 +76,22 @@ class Adjacency(NamedTuple):
 
 
 def build_adjacency(facts: Ints, entity_count: int) -> Adjacency:
-    """A counting sort of the edges by entity: one pass finds the sizes, and a second fills in."""
-    facts = np.ascontiguousarray(facts, np.int32)
-    facts = facts if _is_set(facts) else as_set(facts)
-    by_relation = counting_order(facts[:, 1], facts[:, 1].max(initial=0) + 1)
-    cursors = np.zeros((entity_count + 1, 3), np.int32)
-    empty = np.empty(0, np.int32)
-    _place_edges(facts, *by_relation, cursors[1:], Adjacency(empty, empty, empty, empty))
-    cursors = cursors.cumsum(axis=0, dtype=np.int32)
-    cursors[:, _PAST_STEP] = 0
-    fans, edges = cursors[-1, [_FAN, _EDGE]]
-    sized = (np.empty(size, np.int32) for size in (fans, fans + 1, edges))
-    adjacency = Adjacency(cursors[:, _FAN].copy(), *sized)
-    adjacency.first_edge[-1] = edges
-    _place_edges(facts, *by_relation, cursors, adjacency)
-    return adjacency
+    """Sorts the edges as one number each, which is faster than placing them at random in memory."""
+    entity_count, step_count = int(entity_count), forwards(int(facts[:, 1].max(initial=0)) + 1)
+    keys = np.empty(2 * len(facts), np.uint64)
+    for some, into in zip(chunks(facts, CACHED_ROWS), chunks(keys, 2 * CACHED_ROWS), strict=True):
+        entities, steps, neighbours = both_ways(some).T.astype(np.uint64)
+        into[:] = (entities * step_count + steps) * entity_count + neighbours
+    keys = sorted_distinct(keys)
+    neighbour = np.empty(len(keys), np.int32)
+    for some, into in zip(chunks(keys, CACHED_ROWS), chunks(neighbour, CACHED_ROWS), strict=True):
+        fans = some // entity_count
+        into[:], some[:] = some - fans * entity_count, fans
+    first_edge = np.concatenate([run_starts(keys), [len(keys)]], dtype=np.int32)
+    keys = keys[first_edge[:-1]]
+    first_fan = keys.searchsorted(np.arange(entity_count + 1, dtype=np.uint64) * step_count)
+    keys %= step_count
+    return Adjacency(first_fan.astype(np.int32), keys.astype(np.int32), first_edge, neighbour)
 
 
 def facts_of_edges(facts: Ints) -> Ints:
@@ -105,36 +114,6 @@ def find_edge(adjacency: Adjacency, entity: int, step: int, neighbour: int) -> i
     first, stop = edge_range(adjacency, entity, step)
     edge = lower_bound(adjacency.neighbour, first, stop, neighbour)
     return edge if edge < stop and adjacency.neighbour[edge] == neighbour else NO_EDGE
-
-
-@kernel
-def _is_set(facts: Ints) -> bool:
-    for i in range(1, len(facts)):
-        before, after = facts[i - 1], facts[i]
-        if (before[0], before[1], before[2]) >= (after[0], after[1], after[2]):
-            return False
-    return True
-
-
-@kernel
-def _place_edges(facts: Ints, order: Ints, starts: Ints, cursors: Ints, into: Adjacency) -> None:
-    """Advance each entity's next fan and edge, and write there unless `into` is empty.
-
-    Edges come step by step, and the facts are sorted, so each entity gets its own in order.
-    """
-    writes = len(into.neighbour) > 0
-    for step in range(forwards(len(starts) - 1)):
-        near = 2 * is_backwards(step)
-        for row in order[starts[relation_of(step)] : starts[relation_of(step) + 1]]:
-            cursor = cursors[facts[row, near]]
-            if cursor[_PAST_STEP] <= step:
-                if writes:
-                    into.step[cursor[_FAN]], into.first_edge[cursor[_FAN]] = step, cursor[_EDGE]
-                cursor[_FAN] += 1
-                cursor[_PAST_STEP] = step + 1
-            if writes:
-                into.neighbour[cursor[_EDGE]] = facts[row, 2 - near]
-            cursor[_EDGE] += 1
 
 
 @kernel

@@ -53,6 +53,13 @@ def places(keys: Ints) -> Ints:
     return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
 
 
+def sorted_distinct(keys: Ints) -> Ints:
+    """Each key once. It sorts `keys` in place."""
+    keys.sort()
+    is_new = keys[1:] != keys[:-1]
+    return keys if is_new.all() else keys[np.append(True, is_new)]
+
+
 def as_set(facts: Ints) -> Facts:
     """Each fact once, sorted by subject, relation and object."""
     return set_of_columns([*facts.T])
@@ -61,9 +68,7 @@ def as_set(facts: Ints) -> Facts:
 def set_of_columns(columns: Sequence[Ints]) -> Facts:
     """The same from columns, with no more memory between than one int64 for each row."""
     sizes = [int(column.max(initial=0)) + 1 for column in columns]
-    keys = np.ravel_multi_index(tuple(columns), sizes)
-    keys.sort()
-    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]]
+    keys = sorted_distinct(np.ravel_multi_index(tuple(columns), sizes))
     rows = np.empty((len(keys), len(sizes)), np.int32)
     for some, into in zip(chunks(keys, CACHED_ROWS), chunks(rows, CACHED_ROWS), strict=True):
         for column, size in reversed([*enumerate(sizes)]):

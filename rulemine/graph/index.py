@@ -55,7 +55,7 @@ class GraphIndex:
 
     def overlap(self, step: int) -> Ints:
         """For every step, how many entities are sources of both it and `step`."""
-        return self.step_counts(self.sources[step])
+        return self.step_counts(np.sort(self.sources[step]))  # in the order of memory
 
     def step_counts(self, entities: Ints) -> Ints:
         """For every step, how many of the entities are its sources."""

@@ -33,6 +33,7 @@ from rulemine.rules.ruleset import RuleSet
 
 COUNTS = ["support", "body_size", "subject_pairs", "object_pairs", "work"]
 STARTS_PER_JOB, PATHS_PER_JOB, RULES_PER_JOB = 8192, 1024, 64
+ENTITIES_PER_SHARE = 2**18
 SAMPLE_SIZE = 128
 """Start entities from which an estimate is made."""
 MAX_WORK = 2e9
@@ -79,6 +80,11 @@ def sample_paths(matcher: Matcher, paths: Paths, seed: int) -> pd.DataFrame:
     return _count_paths(matcher, paths, some_sources, unreported)
 
 
+def shares_of(starts: Ints, matcher: Matcher) -> list[Ints]:
+    """The starts of each job. A job first clears scratch space for every entity of the graph."""
+    return chunks(starts, STARTS_PER_JOB * (1 + matcher.index.entity_count // ENTITIES_PER_SHARE))
+
+
 def _count_paths(
     matcher: Matcher, paths: Paths, starts_of: Callable[[int], Ints], report: Report
 ) -> pd.DataFrame:
@@ -90,7 +96,7 @@ def _count_paths(
         starts = starts_of(step)
         share[order[run]] = max(1, len(starts)) / max(1, matcher.index.source_counts[step])
         for rows in chunks(order[run], PATHS_PER_JOB):
-            for some in chunks(starts, STARTS_PER_JOB):
+            for some in shares_of(starts, matcher):
                 jobs.append(Job(some, bodies[rows], heads[rows]))
                 job_rows.append(rows)
 

@@ -32,6 +32,7 @@ class Targets(NamedTuple):
     """For each entity, a linked list of the heads by which starts reach it, and which starts."""
 
     first: Ints
+    end: Ints
     next: Ints
     head: Ints
     starts: Masks
@@ -48,6 +49,7 @@ def tally_bodies(context: MatchContext, job: Job, halt: Flags) -> tuple[Ints, In
     room = 1 + np.add.reduceat(degrees, np.arange(0, len(degrees), BATCH)).max()
     targets = Targets(
         np.zeros(adjacency.entity_count, np.uint32),
+        np.empty(room, np.uint32),
         np.empty(room, np.uint32),
         np.empty(room, np.uint32),
         np.empty(room, np.uint64),
@@ -92,7 +94,7 @@ def _tally_bodies(
     for first in range(0, len(job.starts), BATCH):
         starts = job.starts[first : first + BATCH]
         start_walk(walk, starts)
-        _list_targets(targets, context.truth, starts, column)
+        used = _list_targets(targets, context.truth, starts, column)
         for row in range(len(job.bodies)):
             if halt[0]:
                 return
@@ -108,11 +110,12 @@ def _tally_bodies(
                     work += 2
             sizes[row] += size
             walk.work[0] += work
-        _forget_targets(targets, context.truth, starts)
+        for end in targets.end[1 : used + 1]:
+            targets.first[end] = 0
 
 
 @kernel
-def _list_targets(targets: Targets, truth: Adjacency, starts: Ints, column: Ints) -> None:
+def _list_targets(targets: Targets, truth: Adjacency, starts: Ints, column: Ints) -> int:
     used = 0  # entry 0 ends a list
     for bit, start in enumerate(starts):
         for fan in range(truth.first_fan[start], truth.first_fan[start + 1]):
@@ -123,17 +126,10 @@ def _list_targets(targets: Targets, truth: Adjacency, starts: Ints, column: Ints
                 entry = targets.first[end]
                 if entry == 0 or targets.head[entry] != head:
                     used += 1
-                    targets.next[used], targets.head[used] = entry, head
+                    targets.end[used], targets.next[used], targets.head[used] = end, entry, head
                     targets.starts[used], targets.first[end] = NONE, used
                 targets.starts[targets.first[end]] |= ONE << np.uint64(bit)
-
-
-@kernel
-def _forget_targets(targets: Targets, truth: Adjacency, starts: Ints) -> None:
-    for start in starts:
-        fans = truth.first_fan[start], truth.first_fan[start + 1]
-        for end in truth.neighbour[truth.first_edge[fans[0]] : truth.first_edge[fans[1]]]:
-            targets.first[end] = 0
+    return used
 
 
 @kernel

@@ -1,17 +1,20 @@
 """The complete search of one length: every body against every head, and what that will cost."""
 
 from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rulemine.graph.arrays import Floats, Ints, chunks
+from rulemine.graph.arrays import Floats, Ints, as_set, chunks, runs
 from rulemine.graph.steps import is_backwards, relation_of
-from rulemine.matching.counting import STARTS_PER_JOB
+from rulemine.matching.counting import shares_of
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH
 from rulemine.matching.tally import Job, tally_bodies
 from rulemine.mining.relation_graph import RelationGraph
+from rulemine.mining.triangles import Viable
 from rulemine.progress import Report
 from rulemine.rules.measures import RuleFilter, best_per_head, ratio, utility
 from rulemine.rules.paths import Paths, reversed_bodies
@@ -38,36 +41,55 @@ class FirstPass(NamedTuple):
 
 
 class Exhaustive:
-    """Of a body and its reverse only one is walked, against the heads in both directions."""
+    """Of a body and its reverse only one is walked, against the heads in both directions.
+
+    Where the `viable` rules of a filter are known, only their bodies are walked, for that filter.
+    """
 
     def __init__(
-        self, matcher: Matcher, relation_graph: RelationGraph, heads: Ints, length: int
+        self,
+        matcher: Matcher,
+        relation_graph: RelationGraph,
+        heads: Ints,
+        length: int,
+        viable: Viable | None = None,
     ) -> None:
         self.matcher, self.relation_graph = matcher, relation_graph
-        self.heads, self.length = heads, length
-        self.blocks: list[Job] = []
+        self.heads, self.length, self.viable = heads, length, viable
+        self.blocks = [
+            Job(matcher.index.sources[bodies[0, 0]], some, head_steps)
+            for bodies, head_steps in (self._of(viable.paths) if viable else self._candidates())
+            for some in chunks(bodies, max(1, CELLS_PER_JOB // len(head_steps)))
+        ]
         """Bodies with one first step, all its sources, and the heads that those have."""
-        is_wanted = np.isin(relation_of(np.arange(matcher.index.step_count)), heads)
-        for step, neighbours in enumerate(relation_graph.neighbours):
-            head_steps = neighbours[is_wanted[neighbours]]
-            if len(head_steps):
-                bodies = relation_graph.paths(np.array([step]), length)
+
+    def _candidates(self) -> Iterator[tuple[Ints, Ints]]:
+        graph = self.relation_graph
+        is_wanted = np.isin(relation_of(np.arange(graph.step_count)), self.heads)
+        for step, neighbours in enumerate(graph.neighbours):
+            if len(head_steps := neighbours[is_wanted[neighbours]]):
+                bodies = graph.paths(np.array([step]), self.length)
                 if len(head_steps) <= MANY_HEADS:
-                    bodies = bodies[relation_graph.can_close(head_steps)[bodies[:, -1]]]
-                bodies = bodies[~matcher.is_cheaper_backwards(bodies)]
-                for some in chunks(bodies, max(1, CELLS_PER_JOB // len(head_steps))):
-                    self.blocks.append(Job(matcher.index.sources[step], some, head_steps))
+                    bodies = bodies[graph.can_close(head_steps)[bodies[:, -1]]]
+                yield bodies[~self.matcher.is_cheaper_backwards(bodies)], head_steps
+
+    def _of(self, paths: Paths) -> Iterator[tuple[Ints, Ints]]:
+        bodies, head_steps, _ = self.matcher.oriented(paths)
+        order = np.argsort(bodies[:, 0])
+        for run in runs(bodies[order, 0]):
+            yield as_set(bodies[order[run]]), np.unique(head_steps[order[run]])
 
     def run(self, filters: list[RuleFilter], report: Report) -> list[FirstPass]:
         """One walk over the graph serves all the filters."""
-        shares = [chunks(block.starts, STARTS_PER_JOB) for block in self.blocks]
+        shares = [shares_of(block.starts, self.matcher) for block in self.blocks]
         jobs = [
             block._replace(starts=starts)
             for block, share in zip(self.blocks, shares, strict=True)
             for starts in share
         ]
         results = self.matcher.workers.map(tally_bodies, self.matcher.context, jobs)
-        kept, work = [_Kept(rule_filter) for rule_filter in filters], self._work_on_starts()
+        kept, work = [_Kept(rule_filter) for rule_filter in filters], self._work_on_starts
+        kept[0].removed.update(self.viable.removed if self.viable else {})
         for done, (block, share) in enumerate(zip(self.blocks, shares, strict=True), start=1):
             cells, support, sizes, works = zip(*(next(results) for _ in share), strict=True)
             distinct, owners = np.unique(np.concatenate(cells), return_inverse=True)
@@ -96,7 +118,7 @@ class Exhaustive:
             if (total / TRIALS > limit).any():  # too costly, whatever the other trials would show
                 break
         work, rules = total / trials
-        return Cost(work + self._work_on_starts(), rules)
+        return Cost(work + self._work_on_starts, rules)
 
     def _paths(self, kept: "_Kept") -> Paths:
         if kept.rule_filter.passes_everything:  # also the candidates that no walk met
@@ -116,18 +138,26 @@ class Exhaustive:
 
     def _bound(self) -> Cost:
         """No walk is taken twice, and no fact of a start is looked at twice for one body."""
+        cells = sum(len(block.bodies) * len(block.heads) for block in self.blocks)
+        if self.viable:  # the walks below are those of all bodies
+            return Cost(np.inf if self.blocks else 0, cells)
         adjacency = self.matcher.adjacency
         degrees = adjacency.degrees()
-        owners = np.repeat(np.arange(len(degrees)), degrees)
-        walks: np.ndarray = np.ones(len(degrees))
-        for _ in range(self.length):
-            walks = np.bincount(owners, walks[adjacency.neighbour], len(degrees))
+        walks: np.ndarray = degrees.astype(float)
+        for _ in range(self.length - 1):
+            firsts = adjacency.first_edge[adjacency.first_fan[:-1][degrees > 0]]
+            walks[degrees > 0] = np.add.reduceat(walks[adjacency.neighbour], firsts)
         checks = sum(len(b.bodies) * float(degrees[b.starts].sum()) for b in self.blocks)
-        cells = sum(len(block.bodies) * len(block.heads) for block in self.blocks)
-        return Cost(4 * walks.sum() + 2 * checks + self._work_on_starts(), cells)
+        return Cost(4 * walks.sum() + 2 * checks + self._work_on_starts, cells)
 
+    @cached_property
     def _work_on_starts(self) -> float:
-        degrees = self.matcher.adjacency.degrees()
+        """Of listing their facts of the heads, which are nearly all unless few rules are viable."""
+        degrees, sizes = self.matcher.adjacency.degrees(), self.matcher.index.relation_sizes
+        if self.viable:
+            return sum(
+                4.0 * (len(b.starts) + sizes[relation_of(b.heads)].sum()) for b in self.blocks
+            )
         return sum(4.0 * degrees[block.starts].sum() for block in self.blocks)
 
     def _measures(

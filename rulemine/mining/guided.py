@@ -70,11 +70,19 @@ class GuidedSearch:
     threads: Threads
     report: Report
 
-    def propose(self, ranking: Ranking | None, work: float) -> tuple[Paths, float]:
-        """Candidates, the best first, and how much of the work they took."""
+    def propose(
+        self, ranking: Ranking | None, work: float, viable: Paths | None = None
+    ) -> tuple[Paths, float]:
+        """Candidates, the best first, and how much of the work they took.
+
+        Where the `viable` rules are known, no others are looked for.
+        """
         fans = np.diff(self.matcher.adjacency.first_fan).astype(float)
         cost = WORK_PER_ATOM * (self.length + 1) * np.log2(2 + (fans**2).sum() / fans.sum())
         count, heads = int(min(MAX_PROPOSALS, PROBING * work / cost)), max(1, len(self.heads))
+        if viable is not None:
+            paths = interleave(viable)[: max(count, MIN_BODIES_PER_HEAD)]
+            return self._by_probing(paths, np.full(len(paths), NEAREST_ESTIMATE)), cost * len(paths)
         capacity = max(MIN_BODIES_PER_HEAD, 2 * count // heads)
         sample = partial(self._by_sampling, int(SAMPLING * work / heads), capacity)
         samples = []

@@ -22,6 +22,7 @@ from rulemine.mining.guided import MAX_PROPOSALS, GuidedSearch, interleave
 from rulemine.mining.nearest import Nearest, embedrule
 from rulemine.mining.relation_graph import RelationGraph
 from rulemine.mining.settings import KINDS, SearchSettings
+from rulemine.mining.triangles import MAX_LENGTH, Viable, viable_rules
 from rulemine.progress import Progress, Report, silent
 from rulemine.rules.measures import RuleFilter, measured
 from rulemine.rules.paths import Paths
@@ -30,6 +31,8 @@ from rulemine.rules.ruleset import RuleSet
 MAX_PATHS, MAX_RULES = 1e8, 1e7
 """What `--search all` may hold in memory. `auto` turns to guidance at a fifth of either."""
 WORK_PER_PATH = 60
+MANY_FACTS = 750_000
+"""From here on, short rules are first bounded by their triangles. Below, walking all is quick."""
 FULLY_LISTED_HEADS = 2000
 """More heads than this share the rows that so many would get in the table of candidates."""
 MIN_SAMPLED_SUPPORT = 5
@@ -144,8 +147,8 @@ def find_rules(
 ) -> SearchResult:
     """The rules that pass a filter. Shorter lengths spend the budget first.
 
-    A complete search walks every body, whatever the filter. So it also gives the `first_passes` of
-    a second filter, with which a later search for that one needn't walk them again.
+    A complete search that walks every body also gives the `first_passes` of a second filter, with
+    which a later search for that one needn't walk them again.
     """
     lengths, work = search.settings.lengths, work_in(search.settings.budget, search.matcher)
     found, coverage, removed = [], [], Counter[str]()
@@ -153,13 +156,15 @@ def find_rules(
     total = 0.0
     for length in lengths:
         first = (first_passes or {}).get(length)
-        if first is None and (plan := _complete_plan(search, rule_filter, length, work)):
+        viable = None if first else _viable(search, rule_filter, length, work)
+        if first is None and (plan := _complete_plan(search, rule_filter, length, work, viable)):
             report = search.reporter("Counting rules", length, 0, 0.8)
-            first, *second = plan.run([rule_filter, *filter(None, [second_filter])], report)
+            others = [second_filter] if second_filter and not viable else []
+            first, *second = plan.run([rule_filter, *others], report)
             for_second.update(zip([length], second, strict=False))
         if first is None:
             share = work / (lengths.stop - length)
-            rules, searched, spent = _search_in_part(search, rule_filter, length, share)
+            rules, searched, spent = _search_in_part(search, rule_filter, length, share, viable)
         else:
             rules, searched, spent = _second_pass(search, first, length)
             removed.update(first.removed)
@@ -196,18 +201,28 @@ def no_rules(matcher: Matcher, length: int) -> RuleSet:
     return rules.assign(distance=np.nan)
 
 
+def _viable(search: Search, rule_filter: RuleFilter, length: int, work: float) -> Viable | None:
+    matcher = search.matcher
+    is_large = matcher.index.relation_sizes.sum() >= MANY_FACTS
+    has_bounds = length <= MAX_LENGTH and matcher.distinct and matcher.truth is None
+    is_free = search.settings.search == "auto" and length not in search.planned
+    if not (is_large and has_bounds and is_free) or rule_filter.passes_everything:
+        return None
+    return viable_rules(matcher.index, search.heads, length, rule_filter, search.threads, work)
+
+
 def _complete_plan(
-    search: Search, rule_filter: RuleFilter, length: int, work: float
+    search: Search, rule_filter: RuleFilter, length: int, work: float, viable: Viable | None = None
 ) -> Exhaustive | None:
     """The complete search, if it was demanded or is affordable."""
     if length in search.planned or search.settings.search not in ("auto", "all"):
         return search.planned.get(length)
     is_demanded = search.settings.search == "all"
     limit = Cost(np.inf, MAX_RULES) if is_demanded else Cost(work, MAX_RULES / 5)
-    paths = search.relation_graph.path_counts(length).sum()
+    paths = len(viable.paths) if viable else search.relation_graph.path_counts(length).sum()
     excess = f"list about {paths:,.0f} paths, and the limit is {MAX_PATHS:,.0f}"
     if paths <= (MAX_PATHS if is_demanded else min(MAX_PATHS / 5, work / WORK_PER_PATH)):
-        plan = Exhaustive(search.matcher, search.relation_graph, search.heads, length)
+        plan = Exhaustive(search.matcher, search.relation_graph, search.heads, length, viable)
         cost = plan.cost(rule_filter, limit)
         if cost.work <= limit.work and cost.rules <= limit.rules:
             return plan
@@ -228,12 +243,12 @@ def _second_pass(search: Search, first: FirstPass, length: int) -> tuple[RuleSet
 
 
 def _search_in_part(
-    search: Search, rule_filter: RuleFilter, length: int, work: float
+    search: Search, rule_filter: RuleFilter, length: int, work: float, viable: Viable | None
 ) -> tuple[RuleSet, Coverage, float]:
     """Count proposed candidates, the most promising first, for as long as the work lasts."""
     method = "guided" if search.settings.search == "auto" else search.settings.search
     least, report = rule_filter.thresholds.min_confidence, search.reporter("Counting rules", length)
-    paths, proposing = _proposals(search, method, least, length, work)
+    paths, proposing = _proposals(search, method, least, length, work, viable)
     counts, counting = count_within(
         search.matcher, paths, work - proposing, least, search.seed, report
     )
@@ -245,14 +260,21 @@ def _search_in_part(
 
 
 def _proposals(
-    search: Search, method: str, min_confidence: float, length: int, work: float
+    search: Search,
+    method: str,
+    min_confidence: float,
+    length: int,
+    work: float,
+    viable: Viable | None,
 ) -> tuple[Paths, float]:
     settings, nearest = search.settings, search.nearest
     ranking = nearest.ranking(length) if nearest else None
     if method == "guided":
         report, threads = search.reporter("Finding candidates", length), Threads(search.threads)
         how = search.heads, length, min_confidence, search.seed, threads, report
-        return GuidedSearch(search.matcher, *how).propose(ranking, work)
+        return GuidedSearch(search.matcher, *how).propose(
+            ranking, work, viable.paths if viable else None
+        )
     assert nearest and ranking
     if method == "nearest":
         return interleave(ranking.nearest(settings.nearest)), 0

@@ -50,7 +50,6 @@ def test_long_rules_on_tangled_graphs_are_counted_as_by_brute_force(seed, length
 
 def test_counts_add_up_over_batches_and_jobs(monkeypatch):
     monkeypatch.setattr(counting, "STARTS_PER_JOB", 70)
-    monkeypatch.setattr(exhaustive, "STARTS_PER_JOB", 70)
     monkeypatch.setattr(exhaustive, "CELLS_PER_JOB", 8)
     facts = np.random.default_rng(0).integers([120, 2, 120], size=(330, 3))
     check_against_brute_force(graph_of(facts.astype(str).tolist()), 2, distinct=True)
