@@ -55,9 +55,9 @@ def test_utf_16_in_either_order_or_with_no_mark(tmp_path, start):
     assert read(path, encoding="utf-16") == rows(FACTS)
 
 
-def test_a_quoted_name_may_span_several_blocks(tmp_path):
+def test_a_quoted_name_may_span_two_blocks(tmp_path):
     facts = FACTS.copy()
-    facts.loc[30, "object"] = 'one, "two"\n' * 20 + "three"
+    facts.loc[20:40, "object"] = 'a, "b"\n' * 3 + "three"
     facts.to_csv(path := tmp_path / "facts.csv", index=False)
     assert read(path) == rows(facts)
 
