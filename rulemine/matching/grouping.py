@@ -45,32 +45,39 @@ class Groups(NamedTuple):
 def single_values(adjacency: Adjacency, subjects: Ints, relation: int) -> Ints:
     """Each subject's one value; else BLANK or SEVERAL."""
     starts, stops = adjacency.edge_ranges(subjects, forwards(relation))
-    return np.select(
-        [stops == starts, stops > starts + 1], [BLANK, SEVERAL], adjacency.neighbour[starts]
-    )
+    values = adjacency.neighbour[starts]
+    values[stops == starts], values[stops > starts + 1] = BLANK, SEVERAL
+    return values
 
 
 def group_records(index: GraphIndex, rule: Rule[int]) -> Groups:
-    relations = [atom.relation for atom in (*rule.atoms, rule.head)]
-    subjects = np.sort(index.sources[forwards(relations[0])])
-    cells = np.column_stack([single_values(index.adjacency, subjects, r) for r in relations])
-    kept = (cells[:, :-1] >= 0).all(axis=1) & (cells[:, -1] != SEVERAL)
-    subjects, left, recorded = subjects[kept], cells[kept, :-1], cells[kept, -1]
-    group, is_filled = pd.factorize(row_keys(left)[0])[0], recorded != BLANK
-
+    subjects = np.sort(index.sources[forwards(rule.atoms[0].relation)])
+    cells = np.array(
+        [single_values(index.adjacency, subjects, a.relation) for a in (*rule.atoms, rule.head)]
+    )
+    kept = (cells[:-1].min(axis=0) >= 0) & (cells[-1] != SEVERAL)
+    subjects, cells = subjects[kept], cells.compress(kept, axis=1)
+    left, recorded = cells[:-1].T, cells[-1]
+    group = pd.factorize(row_keys(left)[0])[0]
     expected, votes = commonest_values(group, recorded)
-    size = np.bincount(group[is_filled], minlength=len(group))
+    size = np.bincount(group[recorded != BLANK], minlength=len(votes))
     return Groups(subjects, left, group, recorded, expected[group], votes[group], size[group])
+
+
+def tally(group: Ints, recorded: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each distinct pair of a group and a value, in order, and how many records have it."""
+    size = int(recorded.max(initial=0)) + 1
+    keys = np.sort((group.astype(np.int64) * size + recorded)[recorded != BLANK])
+    starts = run_starts(keys)
+    return *np.divmod(keys[starts], size), np.diff(starts, append=len(keys))
 
 
 def commonest_values(group: Ints, recorded: Ints) -> tuple[Ints, Ints]:
     """By group: its commonest value, or BLANK for a tie, and how many records have that."""
-    pairs = np.column_stack([group, recorded])[recorded != BLANK]
-    _, first, counts = np.unique(row_keys(pairs)[0], return_index=True, return_counts=True)
-    owners, values = pairs[first].T
+    owners, values, counts = tally(group, recorded)
     size = group.max(initial=0) + 1
-    votes, expected = np.zeros(size, np.int64), np.full(size, BLANK)
-    votes[owners[run_starts(owners)]] = np.maximum.reduceat(counts, run_starts(owners))
+    votes, expected = np.zeros(size, np.int64), np.full(size, BLANK, np.int32)
+    np.maximum.at(votes, owners, counts)
     leads = counts == votes[owners]
     leads &= np.bincount(owners, leads)[owners] == 1
     expected[owners[leads]] = values[leads]

@@ -84,16 +84,16 @@ def _by_grouping(
     index = matcher.index if seeds is None else _around(matcher.index, rule, seeds[:, 0])
     groups = group_records(index, rule)
     has_it = (groups.recorded == groups.expected) & (groups.expected != BLANK)
-    votes = np.column_stack([groups.votes - has_it, groups.size - (groups.recorded != BLANK)])
-    is_predicted = (groups.expected != BLANK) & (votes[:, 0] > 0) & ~(has_it & only_new)
-
+    agreeing = groups.votes - has_it
+    is_predicted = (groups.expected != BLANK) & (agreeing > 0) & ~(has_it & only_new)
     if seeds is None:
-        seeds = groups.subjects[:, None]
-    places = positions(seeds[:, :1], groups.subjects[:, None])
-    rows = np.flatnonzero(places >= 0)
-    rows = rows[is_predicted[places[rows]]]
-    rows = rows[(seeds[rows, 1:] == groups.expected[places[rows], None]).all(axis=1)]
-    own = places[rows]
+        rows = own = np.flatnonzero(is_predicted)
+    else:
+        places = positions(seeds[:, :1], groups.subjects[:, None])
+        rows = np.flatnonzero(np.append(is_predicted, False)[places])
+        rows = rows[(seeds[rows, 1:] == groups.expected[places[rows], None]).all(axis=1)]
+        own = places[rows]
+    votes = np.column_stack([agreeing[own], groups.size[own] - (groups.recorded[own] != BLANK)])
 
     # The witness is the group's first record with the value, or for that record its last.
     holders = np.flatnonzero(has_it)
@@ -109,7 +109,7 @@ def _by_grouping(
     premises[:, :, 2] = np.column_stack([groups.left[own], groups.expected[own]])
     facts = premises[:, -1].copy()
     premises[:, -1, 0] = groups.subjects[witness]
-    return Predictions(rule, rows, facts, premises, votes[own])
+    return Predictions(rule, rows, facts, premises, votes)
 
 
 def _around(index: GraphIndex, rule: Rule[int], subjects: Ints) -> GraphIndex:

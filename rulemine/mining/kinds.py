@@ -1,7 +1,7 @@
 """The search for every kind of rule that is wanted, within one budget."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ FINDERS = {
 """The kinds besides paths, in the order in which they spend the budget. Each is imported on use,
 so that a search for paths doesn't wait for scipy."""
 MANY_VALUES = 30
+MAX_SHARED_LENGTH = 2
+"""Longer paths with support may be too many to keep, so refinement plans a search of its own."""
 
 
 @dataclass(frozen=True)
@@ -47,20 +49,33 @@ def default_kinds(graph: Graph) -> tuple[str, ...]:
     return KINDS if graph.has_values else ("path",)
 
 
+def parent_filter(rule_filter: RuleFilter) -> RuleFilter:
+    """For the path rules that may be refined: those with the support, whatever their confidence."""
+    least = rule_filter.thresholds
+    least = replace(
+        least, min_support=max(1, least.min_support), min_confidence=0, min_pca_confidence=0
+    )
+    return replace(rule_filter, thresholds=least)
+
+
 def find_all_kinds(
     search: Search, graph: Graph, rule_filter: RuleFilter, second_filter: RuleFilter | None = None
 ) -> Mining:
     """Paths may spend half of the budget. Each other kind gets its share of what is left."""
     kinds, work = search.settings.kinds, work_in(search.settings.budget, search.matcher)
     others = [kind for kind in FINDERS if kind in kinds]
-    paths = _find_paths(
-        search.within(work / 2) if others else search, graph, rule_filter, second_filter
+    is_for_parents = "refined" in kinds and search.settings.lengths[-1] <= MAX_SHARED_LENGTH
+    also = second_filter or (parent_filter(rule_filter) if is_for_parents else None)
+    paths = _find_paths(search.within(work / 2) if others else search, graph, rule_filter, also)
+    for_second, for_parents = (
+        (paths.first_passes, {}) if second_filter else ({}, paths.first_passes)
     )
     parts, removed, work = [paths.rules], paths.removed, max(work - paths.work, work / 2)
     notices, coverage = [one.notice() for one in paths.coverage if not one.complete], []
     for place, kind in enumerate(others):
         share = work / (len(others) - place)
-        found: KindResult = resolve_name(FINDERS[kind])(search, graph, rule_filter, share)
+        walked = [for_parents] if kind == "refined" else []
+        found: KindResult = resolve_name(FINDERS[kind])(search, graph, rule_filter, share, *walked)
         work -= min(found.work, share)
         parts += [found.rules] if len(found.rules) else []
         removed.update(found.removed)
@@ -69,7 +84,7 @@ def find_all_kinds(
     if not len(rules := RuleSet.concat(parts)):
         notices.append(_why_no_rule(removed, rule_filter, kinds))
     notices += _measured_heads(search, graph) if search.has_named_heads else []
-    return Mining(rules, paths.coverage, coverage, paths.first_passes, notices)
+    return Mining(rules, paths.coverage, coverage, for_second, notices)
 
 
 def _find_paths(

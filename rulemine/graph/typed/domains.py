@@ -37,13 +37,10 @@ class Domains:
         return found
 
     @cached_property
-    def _cells(self) -> Ints:
-        return self.facts[self.graph.literals[self.facts[:, 2]]]
-
-    @cached_property
     def _pairs(self) -> Ints:
         """The distinct (relation, value)."""
-        return as_set(self._cells[:, 1:])
+        pairs = as_set(self.facts[:, 1:])
+        return pairs[self.graph.literals[pairs[:, 1]]]
 
     @cached_property
     def _is_text(self) -> Flags:
@@ -53,7 +50,8 @@ class Domains:
     def _copies(self) -> Ints:
         """Both orders of each two relations of which one copies the other, within a record or
         along a link: the copy makes at most half the errors of guessing the commonest value."""
-        cells = self._cells[:: len(self._cells) // 2**20 + 1]
+        cells = np.flatnonzero(self.graph.literals[self.facts[:, 2]])
+        cells = self.facts[cells[:: len(cells) // 2**20 + 1]]
         sample = pd.DataFrame(cells).sample(frac=1, random_state=0).groupby(1).head(SAMPLED_CELLS)
         subjects, relations, values = sample.to_numpy().T
         commonest = sample.groupby([1, 2]).size().groupby(level=0).max() / sample[1].value_counts()
@@ -64,7 +62,8 @@ class Domains:
         rows = np.append(np.arange(len(sample)), rows[is_first])
         itself = np.column_stack([np.full(len(sample), -1), subjects])
         links = np.concatenate([itself, links[is_first, 1:]])
-        routes, others = _facts_of(links[:, 1], self._cells)
+        routes, others = _facts_of(links[:, 1], self.facts)
+        routes, others = (part[self.graph.literals[others[:, 2]]] for part in (routes, others))
 
         rows = rows[routes]
         keys = [relations[rows], others[:, 1], links[routes, 0]]
@@ -77,5 +76,5 @@ class Domains:
 
 def _facts_of(subjects: Ints, facts: Ints) -> tuple[Ints, Ints]:
     """Every fact of every subject, with its index into `subjects`."""
-    rows, found = spans(*(np.searchsorted(facts[:, 0], subjects, s) for s in ("left", "right")))
+    rows, found = spans(*np.searchsorted(facts[:, 0], np.array([subjects, subjects + 1], np.int32)))
     return rows, facts[found]

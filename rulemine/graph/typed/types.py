@@ -73,6 +73,13 @@ class Signatures:
             allowed[rows] = ends[facts[rows, 2]]
         return allowed
 
+    @cached_property
+    def main_types(self) -> Ints:
+        """For each entity; UNKNOWN throughout a plain graph."""
+        if not self.restricts:
+            return np.full(len(self.graph.entities), UNKNOWN)
+        return self._profiles.main[self._profiles.of_entity]
+
     def objection(self, fact: Fact) -> str:
         """A sentence on why a fact isn't allowed; empty if it is."""
         if self.allows(np.array([fact]))[0]:
@@ -83,8 +90,7 @@ class Signatures:
             return f"{subject} is a value, so it can't be a subject."
         if graph.literals[fact[2]] and not self._domain(fact[1])[fact[2]]:
             return f"{object_} is not a value that {relation} takes."
-        types = self._profiles
-        left, right = types.names[types.main[types.of_entity[[fact[0], fact[2]]]]]
+        left, right = self._profiles.names[self.main_types[[fact[0], fact[2]]]]
         return f"No known fact of {relation} joins these types: {left} → {right}."
 
     def _grouped(self, entities: Ints, steps: Ints) -> Iterator[tuple[Ints, Flags]]:
@@ -130,8 +136,10 @@ class Signatures:
     @cached_property
     def _joined(self) -> Ints:
         """The distinct (step, profile, profile at its end)."""
-        subjects, objects = self._profiles.of_entity[self.facts[:, ::2]].T
-        pairs = as_set(np.column_stack([subjects, self.facts[:, 1], objects]))
+        of_entity, (subjects, relations, objects) = self._profiles.of_entity, self.facts.T
+        sizes = len(self._profiles.main), len(self.graph.relations), len(self._profiles.main)
+        keys = np.ravel_multi_index((of_entity[subjects], relations, of_entity[objects]), sizes)
+        pairs = np.column_stack(np.unravel_index(pd.unique(keys), sizes))
         return np.asfortranarray(as_set(both_ways(pairs)[:, [1, 0, 2]]))
 
 
@@ -161,11 +169,12 @@ class Profiles:
         sums = np.zeros(len(graph.entities), np.uint64)
         np.add.at(sums, entities, numbers[types])
         is_known = np.zeros(len(sums), bool)
-        is_known[facts[:, ::2]] = True
+        is_known[facts[:, 0]] = is_known[facts[:, 2]] = True
         sums = np.where(sums > 0, sums, numbers[np.where(is_known, UNTYPED, UNKNOWN)])
         sums[graph.literals] = numbers[VALUE]
         unnamed = np.arange(UNKNOWN + 1)
-        self.of_entity = pd.factorize(np.append(numbers[unnamed], sums))[0][len(unnamed) :]
+        codes = pd.factorize(np.append(numbers[unnamed], sums))[0]
+        self.of_entity = codes[len(unnamed) :].astype(np.int32)
 
         pairs = np.column_stack([self.of_entity[entities], types])[~graph.literals[entities]]
         self._profile, self._type = as_set(np.vstack([np.tile(unnamed, (2, 1)).T, pairs])).T

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Ints, row_keys, run_starts, spans
+from rulemine.graph.arrays import Ints, row_keys, spans
 from rulemine.graph.steps import NO_STEP, inverse, is_backwards, relation_of
 from rulemine.matching.groundings import Work, first_groundings
 from rulemine.matching.matcher import Matcher
@@ -34,7 +34,7 @@ def pairs_of(matcher: Matcher, body: Ints, most: int, seed: int) -> Pairs:
     subjects = np.sort(matcher.index.sources[steps[0]])
     if len(subjects) > most:
         subjects = subjects[np.random.default_rng(seed).choice(len(subjects), most + 1, False)]
-    else:
+    elif len(steps) > 1 or matcher.index.relation_sizes[relation_of(steps[0])] > most:
         subjects = np.random.default_rng(seed).permutation(subjects)
     work = Work(WORK_PER_GROUNDING * most)
     found = first_groundings(matcher.adjacency, plan, [0], subjects[:, None], most + 1, work=work)
@@ -49,32 +49,31 @@ class PairIndex(NamedTuple):
     """The facts by the two entities that they join."""
 
     keys: Ints
-    first: Ints
-    steps: Ints
+    """One number for each (subject, object, step), sorted."""
     entity_count: int
     step_count: int
 
     @classmethod
     def of(cls, adjacency: Adjacency, step_count: int) -> "PairIndex":
         sizes, count = adjacency.fan_sizes(), adjacency.entity_count
-        steps, subjects = adjacency.step.repeat(sizes), adjacency.fan_sources().repeat(sizes)
-        ahead = ~is_backwards(steps)
-        keys = subjects[ahead].astype(np.int64) * count + adjacency.neighbour[ahead]
-        order = np.argsort(keys, kind="stable")
-        first = run_starts(keys := keys[order])
-        return cls(keys[first], np.append(first, len(keys)), steps[ahead][order], count, step_count)
+        ahead = ~is_backwards(adjacency.step)
+        keys = adjacency.neighbour[ahead.repeat(sizes)] * np.int64(step_count)
+        fans = adjacency.fan_sources()[ahead] * np.int64(count * step_count)
+        fans += adjacency.step[ahead]
+        keys += fans.repeat(sizes[ahead])
+        keys.sort()
+        return cls(keys, count, step_count)
 
     def links(self, ends: Ints) -> Any:
         """(pairs, steps), compressed by column: which steps lead from one end to the other."""
         parts = []
         for turned, (start, end) in enumerate([ends.T, ends.T[::-1]]):
-            wanted = start.astype(np.int64) * self.entity_count + end
-            places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
-            rows = np.flatnonzero(self.keys[places] == wanted)
-            owners, facts = spans(self.first[places[rows]], self.first[places[rows] + 1])
-            parts.append(
-                (rows[owners], inverse(self.steps[facts]) if turned else self.steps[facts])
-            )
+            lows = (start.astype(np.int64) * self.entity_count + end) * self.step_count
+            order = np.argsort(lows)  # a binary search is several times faster in order
+            bounds = np.searchsorted(self.keys, [lows[order], lows[order] + self.step_count])
+            rows, facts = spans(*bounds)
+            steps = self.keys[facts] % self.step_count
+            parts.append((order[rows], inverse(steps) if turned else steps))
         cells = np.concatenate(parts, axis=1, dtype=np.int32)
         entries = np.ones(cells.shape[1], np.int32), (*cells,)
         return sparse.csc_array(entries, (len(ends), self.step_count))

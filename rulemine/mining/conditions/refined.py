@@ -1,5 +1,6 @@
 """Refined rules: which paths are narrowed, in what order, and the exact counts of the results."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,8 @@ from rulemine.mining.conditions.itemsets import Found, p_values_of, rule_type, w
 from rulemine.mining.conditions.literals import counts_table, with_conditions
 from rulemine.mining.conditions.pairs import PairIndex
 from rulemine.mining.conditions.refinement import Parents, Refiner, refine
+from rulemine.mining.exhaustive import FirstPass
+from rulemine.mining.kinds import parent_filter
 from rulemine.mining.search import KindResult, Search, find_rules
 from rulemine.progress import counted
 from rulemine.rules.measures import RuleFilter, measured
@@ -33,9 +36,18 @@ MIN_SAMPLED_HITS = 20
 
 
 def find_refined_rules(
-    search: Search, graph: Graph, rule_filter: RuleFilter, work: float
+    search: Search,
+    graph: Graph,
+    rule_filter: RuleFilter,
+    work: float,
+    first_passes: Mapping[int, FirstPass] | None = None,
 ) -> KindResult:
-    parents, spent, is_complete = _parents(search, rule_filter, work / 4)
+    """`first_passes` are those of `parent_filter`, where the search for paths gave them."""
+    paths = find_rules(
+        search.within(work / 4), parent_filter(rule_filter), first_passes=first_passes
+    )
+    has_errors = (paths.rules.column("pca_confidence") < 1) | (rule_filter.significance == 1)
+    parents, spent = paths.rules[has_errors], min(paths.work, work / 4)
     settings, index, matcher = search.settings, search.matcher.index, search.matcher
     share = np.clip(FEW_PATHS / max(len(parents), 1), 1, 4)
     most = int(GROUNDINGS_PER_SECOND * max(settings.budget, 10) * share)
@@ -82,32 +94,15 @@ def find_refined_rules(
     rules = rules[rules.unique_rows()]
     passing, removed = rule_filter.apply(rules.measures)
     unsearched = ""
-    if not is_complete:
+    if not all(searched.complete for searched in paths.coverage):
         unsearched = f"Not all paths were found that might be refined. {MORE_BUDGET}"
     elif skipped or partial:
-        paths = counted(len(parents), "path rule")
+        every = counted(len(parents), "path rule")
         unsearched = (
-            f"Refined rules were not searched completely: of {paths}, the search narrowed "
+            f"Refined rules were not searched completely: of {every}, the search narrowed "
             f"{partial:,} in part and {skipped:,} not at all. {MORE_BUDGET}"
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
-
-
-def _parents(search: Search, rule_filter: RuleFilter, work: float) -> tuple[RuleSet, float, bool]:
-    """The path rules that have the support, whatever their confidence."""
-    thresholds = replace(
-        rule_filter.thresholds,
-        min_support=max(1, rule_filter.thresholds.min_support),
-        min_confidence=0,
-        min_pca_confidence=0,
-    )
-    found = find_rules(search.within(work), replace(rule_filter, thresholds=thresholds))
-    has_errors = (found.rules.column("pca_confidence") < 1) | (rule_filter.significance == 1)
-    return (
-        found.rules[has_errors],
-        found.work,
-        all(searched.complete for searched in found.coverage),
-    )
 
 
 def _jobs(parents: RuleSet, most: int, conditions: int) -> tuple[list[Ints], list[Parents], int]:

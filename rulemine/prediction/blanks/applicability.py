@@ -7,7 +7,7 @@ value of another column, that are blank in it, or that lie in a range of its num
 
 import math
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import pandas as pd
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import forwards
-from rulemine.graph.typed.types import UNKNOWN, Profiles, Signatures
+from rulemine.graph.typed.types import UNKNOWN, Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.rules.rule import constants_of
 from rulemine.rules.ruleset import RuleSet
@@ -50,17 +50,9 @@ class EmptyGroup(NamedTuple):
 
 class Applicability:
     def __init__(self, signatures: Signatures, matcher: Matcher) -> None:
-        self.graph, self.matcher, self._is_typed = signatures.graph, matcher, signatures.restricts
+        self.graph, self.matcher, self._signatures = signatures.graph, matcher, signatures
         self._grouping, self._empty_groups = cache(self._group_by), cache(self._find_empty_groups)
         self.applies, self.is_sample = cache(self._applies), cache(self._is_sample)
-
-    @cached_property
-    def types(self) -> Ints:
-        """Each entity's main type."""
-        if not self._is_typed:
-            return np.full(self.matcher.index.entity_count, UNKNOWN)
-        profiles = Profiles(self.graph, self.graph.facts)
-        return profiles.main[profiles.of_entity]
 
     def forbids(self, facts: Ints) -> Flags:
         """Which facts would fill a blank that doesn't apply."""
@@ -92,7 +84,9 @@ class Applicability:
         right, covered, filled = counts.to_numpy(float).T
         found, blank = np.ones(len(rules), bool), covered - filled
         is_one_valued = self.matcher.index.is_functional[forwards(rules.heads)]
-        for row in np.flatnonzero((blank > filled) & is_one_valued & self._is_typed).tolist():
+        for row in np.flatnonzero(
+            (blank > filled) & is_one_valued & self._signatures.restricts
+        ).tolist():
             is_sample = self.is_sample(int(rules.heads[row]))
             if constants_of(rules.rule(row)):
                 found[row] = is_sample and filled[row] ** 2 >= blank[row]
@@ -102,7 +96,7 @@ class Applicability:
 
     def _applies(self, relation: int) -> Flags:
         """For each entity."""
-        found = np.ones(len(self.types), bool)
+        found = np.ones(len(self.graph.entities), bool)
         for group in self._empty_groups(relation):
             found[group.members] = False
         return found
@@ -134,10 +128,13 @@ class Applicability:
     def _records(self, relation: int) -> tuple[Flags, Flags, list[int]]:
         """The entities of the types that have a relation; those with a value; the other columns."""
         sources = self.matcher.index.sources[forwards(relation)]
-        has_value = np.zeros(len(self.types), bool)
+        types = self._signatures.main_types
+        has_value, own_types = (
+            np.zeros(len(types), bool),
+            np.flatnonzero(np.bincount(types[sources])),
+        )
         has_value[sources] = True
-        is_record = np.isin(self.types, np.unique(self.types[sources]))
-        is_typed = (self.types[sources] > UNKNOWN).all()
+        is_record, is_typed = np.isin(types, own_types), (own_types > UNKNOWN).all()
         holders = np.flatnonzero(is_record) if is_typed else sources
         columns = one_valued_columns(self.matcher.index, holders)
         return is_record, has_value, columns[columns != relation].tolist()
@@ -145,22 +142,24 @@ class Applicability:
     def _find_empty_groups(self, relation: int) -> list[EmptyGroup]:
         """A small group counts only in the column that explains the most blanks."""
         is_record, has_value, columns = self._records(relation)
-        is_typed = is_record & (self.types > UNKNOWN)
+        is_typed = is_record & (self._signatures.main_types > UNKNOWN)
         found, probable, most = list[EmptyGroup](), list[EmptyGroup](), 0.0
         for column in columns:
             members, groups, values, is_ordered, has_dates = self._grouping(column)
             lacks = is_typed.copy()
             lacks[members] = False
-            if _is_empty(lacks.sum(), has_value[lacks].sum(), is_record.sum(), has_value.sum()):
+            counts = map(np.count_nonzero, [lacks, has_value & lacks, is_record, has_value])
+            if _is_empty(*map(int, counts)):
                 found.append(EmptyGroup(column, np.flatnonzero(lacks), ()))
 
-            members, groups = members[is_record[members]], groups[is_record[members]]
-            present, groups = np.unique(groups, return_inverse=True)
+            if not (is_own := is_record[members]).all():
+                present, groups = np.unique(groups[is_own], return_inverse=True)
+                members, values = members[is_own], values[present]
             sizes = np.bincount(groups)
             filled = np.bincount(groups[has_value[members]], minlength=len(sizes))
             for first, last in _empty_ranges(sizes, filled) if is_ordered else ():
                 inside = members[(groups >= first) & (groups <= last)]
-                found.append(EmptyGroup(column, inside, tuple(values[present[[first, last]]])))
+                found.append(EmptyGroup(column, inside, tuple(values[[first, last]])))
             if has_dates or not filled.any():  # one day's records are blank together by accident
                 continue
             is_certain, is_probable, explained = _empty_values(sizes, filled)

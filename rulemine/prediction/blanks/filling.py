@@ -60,7 +60,7 @@ class BlankFiller:
     def _find_column(self, relation: int) -> "BlankColumn | None":
         if not self.signatures.restricts or not self._may_have_blanks[relation]:
             return None
-        sizes = np.bincount(types := self.applicability.types)
+        sizes = np.bincount(types := self.signatures.main_types)
         sources = self.matcher.index.sources[forwards(relation)]
         shares = np.bincount(types[sources], minlength=len(sizes)) / sizes.clip(1)
         has_it = shares > 0 if relation in self.graph.record_columns else shares >= MIN_FILLED

@@ -9,11 +9,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rulemine.graph.arrays import Floats, Ints, places, positions, row_keys, spans
+from rulemine.graph.arrays import Floats, Ints, positions, spans
 from rulemine.matching.groundings import Work
-from rulemine.matching.grouping import BLANK, Groups, group_records
+from rulemine.matching.grouping import BLANK, Groups, group_records, tally
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import predict
+from rulemine.rules.measures import best_per_head
 from rulemine.rules.rule import Rule
 
 WORK_PER_RECORD, VALUES_PER_RECORD = 2000, 4
@@ -119,22 +120,21 @@ class DependencyVoter:
         cls, matcher: Matcher, rule: Rule[int], cells: ColumnCells, frequencies: Frequencies
     ) -> Self:
         groups = group_records(matcher.index, rule)
-        pairs = np.column_stack([groups.group, groups.recorded])[groups.recorded != BLANK]
-        _, first, inverse, counts = np.unique(
-            row_keys(pairs)[0], return_index=True, return_inverse=True, return_counts=True
-        )
-        tallies = np.column_stack([pairs[first], counts])[np.lexsort([-counts, pairs[first, 0]])]
+        owners, values, counts = tally(groups.group, groups.recorded)
+        tallies = np.column_stack([owners, values, counts])
 
-        some = slice(None, None, len(pairs) // len(cells.subjects) + 1)
-        values, others = pairs[some, 1], groups.size[groups.recorded != BLANK][some] - 1
+        some = np.flatnonzero(groups.recorded != BLANK)
+        some = some[:: len(some) // len(cells.subjects) + 1]
+        values, others = groups.recorded[some], groups.size[some] - 1
+        alike = counts[positions(np.column_stack([groups.group[some], values]), tallies[:, :2])]
         guessed = CONCENTRATIONS[:, None] * frequencies.among_others(values, values)
-        chances = (counts[inverse[some]] - 1 + guessed) / (others + CONCENTRATIONS[:, None])
+        chances = (alike - 1 + guessed) / (others + CONCENTRATIONS[:, None])
         tried = groups.is_counted & (groups.recorded != BLANK)
         return cls(
             CountedRule(rule, int(groups.agrees.sum()), int(tried.sum())),
             frequencies,
             groups,
-            tallies[places(tallies[:, 0]) < VALUES_PER_RECORD],
+            tallies[best_per_head(owners, counts, VALUES_PER_RECORD)],
             CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
         )
 
