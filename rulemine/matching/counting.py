@@ -173,9 +173,17 @@ def _allowed_entities(
     allowed = np.ones((length + 1, matcher.index.entity_count), bool)
     for level, condition in conditions.items():
         plan, allowed[level] = matcher.plan(condition), False
-        seeds = matcher.domain(plan, plan.subject)[:, None]
+        # A linked record or a bounded value often has far fewer candidates than the subject.
+        near = plan.links[(plan.links[:, ::2] == plan.subject).any(axis=1), ::2]
+        slots = np.unique(near[near < len(condition.variables)]).tolist()
+        seeds, slot = min(((matcher.domain(plan, s), s) for s in slots), key=lambda x: len(x[0]))
         for found in stream_groundings(
-            matcher.adjacency, plan, [plan.subject], seeds, per_seed=1, work=work
+            matcher.adjacency,
+            plan,
+            [slot],
+            np.sort(seeds)[:, None],
+            one_for_each=plan.subject,
+            work=work,
         ):
             allowed[level, found.bindings[:, plan.subject]] = True
     return allowed
