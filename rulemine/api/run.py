@@ -203,7 +203,7 @@ class Run(KnowledgeBase):
 
     def _evidence_for(self, facts: Ints) -> Evidence:
         stored = [s[np.isin(s.heads, facts[:, 1])] for s in (self.rule_set, self._weak_rules)]
-        values = best_value_rules(self.matcher.index, self._context.items, facts)
+        values = best_value_rules(self.matcher.index, facts)
         return Evidence.of(self.graph, self.matcher, *stored, values)
 
     def _on_train(self, train: Facts) -> tuple[PredictionContext, Ints]:
@@ -256,10 +256,7 @@ class Run(KnowledgeBase):
         sources = np.where(is_embedded, "the embedding", COMMON_ANSWER)
         otherwise = [NO_RULE.format(source) for source in sources]
         reasons[reasons == ""] = self._evidence_for(others).reasons(others, otherwise)
-        # No answer is common in a relation that has no facts.
-        kept = reasons != NO_RULE.format(COMMON_ANSWER)
-        kept |= self.matcher.index.relation_sizes[facts[:, 1]] > 0
-        return facts_table(self.graph, facts[kept], probabilities[kept], reasons[kept].tolist())
+        return facts_table(self.graph, facts, probabilities, reasons.tolist())
 
     def _relations(self, names: tuple[str, ...]) -> Ints:
         """The named relations; else those that the run was mined for."""

@@ -12,6 +12,7 @@ import pandas as pd
 from rulemine.api.request import Request
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.models import MODELS
+from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins, with_heldout
@@ -198,20 +199,27 @@ def rank_test_facts(
     """The one place where test facts are asked."""
     if scorer is None or len(split.test) == 0:
         return NO_RANKS
-    graph, signatures = request.graph, Signatures(request.graph, split.train)
-    cells = split.test[graph.literals[split.test[:, 2]]]
-    tasks = [
-        (rank_facts, typed_answers(scorer.score_answers, signatures), split.test),
-        (rank_facts, typed_answers(commonest_objects(graph, split.train), signatures), cells),
-        (rank_relations, typed_relations(scorer.score_relations, signatures), split.test),
-    ]
+    graph, test, threads, progress = (
+        request.graph,
+        split.test,
+        request.threads,
+        request.log.progress,
+    )
     with request.log.stage("evaluate", "Ranking"):
-        threads, progress = request.threads, request.log.progress
-        ranks = [
-            rank(score, facts, graph.facts, graph, threads=threads, progress=progress)
-            for rank, score, facts in tasks
-            if len(facts)
-        ]
+        if isinstance(scorer, Predictor):
+            signatures, answers = scorer.context.signatures, scorer.scorer_for(test)
+        else:
+            signatures = Signatures(graph, split.train)
+            answers = typed_answers(scorer.score_answers, signatures)
+        tasks = (answers, test), (commonest_objects(signatures), test[graph.literals[test[:, 2]]])
+        with blas_threads(1):
+            ranks = [
+                rank_facts(score, facts, graph.facts, graph, threads=threads, progress=progress)
+                for score, facts in tasks
+                if len(facts)
+            ]
+        relations = typed_relations(scorer.score_relations, signatures)
+        ranks.append(rank_relations(relations, test, graph.facts, graph, progress=progress))
     return pd.concat(ranks, ignore_index=True)
 
 

@@ -29,11 +29,13 @@ class Weights:
     steps: Array
     """Row 2r is relation r, row 2r + 1 its inverse."""
 
-    def score_answers(self, entities: Ints, steps: Ints) -> Array:
+    def score_answers(
+        self, entities: Ints, steps: Ints, among: Ints | slice = slice(None)
+    ) -> Array:
         """(queries, entities): how well each entity answers each query. Higher is better."""
         if len(entities) == 0:
             return self.entities.T[:0]
-        return self.model.score_all(self.queries(entities, steps), self.entities)
+        return self.model.score_all(self.queries(entities, steps), self.entities[among])
 
     def queries(self, entities: Ints, steps: Ints) -> Array:
         """Each entity combined with its step: the vector that answers are compared with."""

@@ -5,14 +5,13 @@ unseen in training, takes the last rank.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from rulemine.evaluation.rank_kernel import rank_answers
+from rulemine.evaluation.scores import Scores, rank_answers
 from rulemine.graph.arrays import (
     Facts,
     Flags,
@@ -25,14 +24,17 @@ from rulemine.graph.arrays import (
     run_starts,
 )
 from rulemine.graph.graph import Graph
+from rulemine.matching.workers import InPlace, Threads
 from rulemine.progress import Progress, silent
 
-Scorer = Callable[[Ints, Ints], Mapping[str, Floats]]
+Parts = list[tuple[Ints, Scores]]
+"""Some of a block's queries, in order, with their scores."""
+Scorer = Callable[[Ints, Ints], Mapping[str, Floats | Parts]]
 """From a block of distinct queries to each predictor's scores, (queries, seen candidates)."""
 
 BLOCK_CELLS = 1 << 22
 """Scores asked for at once: few enough that the allocator reuses one block's memory."""
-FEWEST_QUERIES = 32
+QUERY_RANGE, MAX_CELLS = (64, 256), 1 << 26
 """With fewer in a block, a scorer spends its time reading a big graph's vectors."""
 
 NO_RANKS = pd.DataFrame(
@@ -47,6 +49,10 @@ NO_RANKS = pd.DataFrame(
 )
 
 
+def queries_per_batch(entities: int) -> int:
+    return int(min(np.clip(BLOCK_CELLS // entities, *QUERY_RANGE), MAX_CELLS // entities + 1))
+
+
 def rank_facts(
     scorer: Scorer,
     facts: Facts,
@@ -58,18 +64,22 @@ def rank_facts(
 ) -> pd.DataFrame:
     """For each predictor, the rank of every fact's object, then of every fact's subject.
 
-    The scorer gets (entities, steps), sorted by step. Filtered ranks leave out the query's other
-    answers in `known`. Nobody asks which record has a value, so such a fact's subject isn't ranked.
+    The scorer gets (entities, steps), sorted by step, on `threads` threads at once. Filtered ranks
+    leave out the query's other answers in `known`. Nobody asks which record has a value, so such a
+    fact's subject isn't ranked.
     """
     by_step = [1, 0, 2]
     asked = np.append(np.ones(len(facts), bool), ~graph.literals[facts[:, 2]])
     seen = np.tile(graph.all_seen(facts), 2)[asked]
+    is_asked = np.zeros(len(graph.entities), bool)
+    is_asked[np.append(facts[:, 0], facts[asked[len(facts) :], 2])] = True
     ranks = _rank(
         lambda steps, entities: scorer(entities, steps),
         both_ways(facts)[asked][:, by_step],
-        both_ways(known)[:, by_step],
+        both_ways(known[is_asked[known[:, 0]] | is_asked[known[:, 2]]])[:, by_step],
         seen,
         candidates=(graph.entities.seen, len(graph.entities)),
+        size=queries_per_batch(graph.entities.seen),
         threads=threads,
         progress=partial(progress, "Ranking entities"),
     )
@@ -78,13 +88,7 @@ def rank_facts(
 
 
 def rank_relations(
-    scorer: Scorer,
-    facts: Facts,
-    known: Facts,
-    graph: Graph,
-    *,
-    threads: int = 1,
-    progress: Progress = silent,
+    scorer: Scorer, facts: Facts, known: Facts, graph: Graph, *, progress: Progress = silent
 ) -> pd.DataFrame:
     """Likewise for (s, ?, o). The scorer gets (subjects, objects), sorted by subject."""
     by_pair = [0, 2, 1]
@@ -92,10 +96,11 @@ def rank_relations(
     ranks = _rank(
         scorer,
         facts[:, by_pair],
-        known[:, by_pair],
+        known[np.isin(known[:, 0], facts[:, 0], kind="table")][:, by_pair],
         seen,
         candidates=(graph.relations.seen, len(graph.relations)),
-        threads=threads,
+        size=max(BLOCK_CELLS // graph.relations.seen, QUERY_RANGE[0]),
+        threads=1,
         progress=partial(progress, "Ranking relations"),
     )
     return _table(ranks, np.repeat("relation", len(facts)), facts[:, 1], seen)
@@ -108,6 +113,7 @@ def _rank(
     seen: Flags,
     *,
     candidates: tuple[int, int],
+    size: int,
     threads: int,
     progress: Callable[[float, str], None],
 ) -> dict[str, Floats]:
@@ -123,23 +129,31 @@ def _rank(
     starts, stops = (np.searchsorted(known_keys, keys, side) for side in ("left", "right"))
     others = stops - starts - among(asked, known)
     last_ranks = np.stack([np.full(len(asked), last), last - others], axis=1, dtype=np.float64)
-    answers, known_answers = asked[:, 2].astype(np.int64), known[:, 2].astype(np.int64)
-
+    targets, rivals = np.column_stack([asked[:, 2], starts, stops]), known[:, 2].copy()
     ranks: dict[str, Floats] = {}
-    done, total = 0, seen.sum()
-    with ThreadPoolExecutor(threads) as pool:
-        for members, firsts in _blocks(keys, seen, max(BLOCK_CELLS // scored, FEWEST_QUERIES)):
-            rows = np.searchsorted(keys[firsts], keys[members])
-            shares = np.array_split(members, threads), np.array_split(rows, threads)
-            for name, scores in scorer(asked[firsts, 0], asked[firsts, 1]).items():
-                if scores.shape != (len(firsts), scored):  # the kernel trusts its bounds
-                    raise ValueError(f"{name} gave {scores.shape}, not {(len(firsts), scored)}")
-                if name not in ranks:
-                    ranks[name] = last_ranks.copy()
-                given = np.ascontiguousarray(scores), answers, known_answers, starts, stops
-                list(pool.map(partial(rank_answers, *given, ranks[name]), *shares))
-            done += len(members)
-            progress(done / max(total, 1), f"{done:,} of {total:,} queries")
+
+    def rank_block(_: None, block: tuple[Ints, Ints], halt: Flags) -> int:
+        members, firsts = block
+        rows = np.searchsorted(keys[firsts], keys[members])
+        for name, given in scorer(asked[firsts, 0], asked[firsts, 1]).items():
+            if name not in ranks:
+                ranks.setdefault(name, last_ranks.copy())  # another thread may have been first
+            every = np.arange(len(firsts))
+            for queries, scores in (
+                given if isinstance(given, list) else [(every, Scores.of(given))]
+            ):
+                shape, wanted = (len(scores.rows), len(scores.column_of)), (len(queries), scored)
+                if shape != wanted:  # the kernel trusts its bounds
+                    raise ValueError(f"{name} gave {shape}, not {wanted}")
+                own = np.isin(rows, queries)
+                places = np.searchsorted(queries, rows[own])
+                rank_answers(scores, places, members[own], targets, rivals, ranks[name])
+        return len(members)
+
+    done, total, workers = 0, seen.sum(), Threads(threads) if threads > 1 else InPlace()
+    for count in workers.map(rank_block, None, [*_blocks(keys, seen, size)]):
+        done += count
+        progress(done / max(total, 1), f"{done:,} of {total:,} queries")
     return ranks
 
 

@@ -1,17 +1,21 @@
 """Scorers that put the answers of a wrong type last, and the baseline for values."""
 
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
 import numpy as np
 
-from rulemine.evaluation.ranks import Scorer
-from rulemine.graph.arrays import Facts, Floats, Ints, runs
-from rulemine.graph.graph import Graph
+from rulemine.evaluation.ranks import Parts, Scorer
+from rulemine.evaluation.scores import Scores
+from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.steps import relation_of
 from rulemine.graph.typed.types import Signatures
 
 BASELINE = "commonest"
+DenseScorer = Callable[[Ints, Ints], Mapping[str, Floats]]
 
 
-def typed_answers(scorer: Scorer, signatures: Signatures) -> Scorer:
+def typed_answers(scorer: DenseScorer, signatures: Signatures) -> Scorer:
     """For `rank_facts`."""
 
     def score(entities: Ints, steps: Ints) -> dict[str, Floats]:
@@ -21,7 +25,7 @@ def typed_answers(scorer: Scorer, signatures: Signatures) -> Scorer:
     return score if signatures.restricts else scorer
 
 
-def typed_relations(scorer: Scorer, signatures: Signatures) -> Scorer:
+def typed_relations(scorer: DenseScorer, signatures: Signatures) -> Scorer:
     """For `rank_relations`."""
 
     def score(subjects: Ints, objects: Ints) -> dict[str, Floats]:
@@ -35,14 +39,18 @@ def typed_relations(scorer: Scorer, signatures: Signatures) -> Scorer:
     return score if signatures.restricts else scorer
 
 
-def commonest_objects(graph: Graph, train: Facts) -> Scorer:
+def commonest_objects(signatures: Signatures) -> Scorer:
     """Whatever the subject, an object scores the number of the relation's facts that have it."""
+    count, (_, relations, objects) = signatures.graph.entities.seen, signatures.facts.T
+    uses = lru_cache(4)(lambda of: np.bincount(objects[relations == of], minlength=count))
 
-    def score(_: Ints, steps: Ints) -> dict[str, Floats]:
-        scores = np.empty((len(steps), graph.entities.seen), np.float32)
-        for rows in runs(steps):
-            objects = train[train[:, 1] == relation_of(steps[rows.start]), 2]
-            scores[rows] = np.bincount(objects, minlength=graph.entities.seen)
-        return {BASELINE: scores}
+    def score(subjects: Ints, steps: Ints) -> dict[str, Parts]:
+        parts = []
+        for rows, allowed in signatures.grouped(subjects, steps):
+            columns, column_of = np.flatnonzero(allowed[:count]), np.full(count, -1, np.int32)
+            column_of[columns] = np.arange(len(columns))
+            table = uses(relation_of(steps[rows[0]]))[None, columns].astype(np.float32)
+            parts.append((rows, Scores.of(table, np.zeros_like(rows), column_of)))
+        return {BASELINE: parts}
 
     return score

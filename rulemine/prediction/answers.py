@@ -12,13 +12,14 @@ import numpy as np
 from rulemine.embedding.scoring import blas_threads
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import copies_twins
-from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, places, positions
+from rulemine.graph.arrays import NO_FACTS, Flags, Floats, Ints, among, places, positions, runs
 from rulemine.graph.graph import Fact, Graph
 from rulemine.graph.steps import backwards, forwards, is_backwards, relation_of
 from rulemine.graph.typed.records import entity_number
 from rulemine.matching.firing import firing_paths
 from rulemine.prediction.blanks.filling import BlankFiller
-from rulemine.prediction.candidates import LISTED, PredictionContext
+from rulemine.prediction.candidates import PredictionContext
+from rulemine.prediction.listing import LISTED
 from rulemine.prediction.predictor import Predictor
 from rulemine.prediction.queries import draw_queries, in_rounds
 from rulemine.prediction.settings import DEFAULT_TOP, InferSettings, PredictSettings
@@ -126,7 +127,7 @@ def probabilities(predictor: Predictor, blanks: BlankFiller, facts: Ints) -> Flo
             predictor.probabilities(some), _twin_scores(predictor.context, some)
         )
 
-    list(predictor.context.map_batches(ask, forwards(facts[others, 1]), predictor.threads))
+    list(predictor.context.map_batches(ask, len(others), predictor.threads))
     return found
 
 
@@ -140,7 +141,7 @@ def why_never_guessed(context: PredictionContext, blanks: BlankFiller, fact: Fac
         return objection or column.objection(fact)
     if objection or not context.occurs_once[fact[2]]:
         return objection
-    if context.never_guessed(steps, subjects, context.shortlist(steps, subjects).keys)[0, fact[2]]:
+    if fact[2] not in context.shortlist(steps, subjects, wanted=np.array(fact[2:])).candidates:
         return f"{graph.entities.labels[fact[2]]} occurs once, and no strong rule gives it."
     return ""
 
@@ -157,8 +158,9 @@ def _twin_scores(context: PredictionContext, facts: Ints) -> Floats:
     candidate is never right. The rule of length 1 that copies it is the only measure left.
     """
     scores, pairs = np.zeros(len(facts)), facts[:, ::2]
-    for rows, step, rules in context.rules_by_step(forwards(facts[:, 1])):
-        relation, subjects = relation_of(step), facts[rows, 0]
+    for rows in runs(facts[:, 1]) if len(context.graph.twinned) else ():
+        relation, subjects = int(facts[rows.start, 1]), facts[rows, 0]
+        rules = context.rules.for_step(forwards(relation))
         copying = copies_twins(
             Paths(rules.bodies, np.full(len(rules.score), relation)), context.graph
         )
@@ -213,7 +215,7 @@ def _ask(
 
     count = min(len(best), int(np.ceil(share * count)))
     for turn in in_rounds(asked, best, count):
-        for found, size in context.map_batches(partial(answer, turn), asked.steps[turn], threads):
+        for found, size in context.map_batches(partial(answer, turn), len(turn), threads):
             kept, done = [*kept, found], done + size
             if len(kept) > 64 + (top or 0) // 1000:
                 kept = [_most_probable(kept, top, floor)]
@@ -227,7 +229,7 @@ def _answers(
     def answer(rows: slice) -> Scored:
         return _batch_answers(predictor, steps[rows], entities[rows], top, width)
 
-    return _most_probable([*predictor.context.map_batches(answer, steps, predictor.threads)])
+    return _most_probable([*predictor.context.map_batches(answer, len(steps), predictor.threads)])
 
 
 def _batch_answers(

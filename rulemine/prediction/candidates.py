@@ -1,15 +1,17 @@
 """Lists the candidates of queries. A query is an entity and a step: (s, r, ?) or (?, r, o)."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rulemine.compiled import kernel
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
+from rulemine.evaluation.ranks import queries_per_batch
+from rulemine.evaluation.scores import Scores
 from rulemine.graph.arrays import Flags, Floats, Ints, runs
 from rulemine.graph.graph import Graph
 from rulemine.graph.steps import forwards, relation_of
@@ -18,41 +20,57 @@ from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads
-from rulemine.prediction.rules import PredictorRules, RulesForQuery
-from rulemine.prediction.scoring.aggregation import (
-    GROUPS,
-    NO_RULE,
-    AnswerCounts,
-    noisy_or,
+from rulemine.prediction.listing import (
+    EVIDENCE,
+    FROM_RULES,
+    LISTED,
+    ListBuffers,
+    Lists,
+    Scope,
+    Step,
+    fill_lists,
 )
-from rulemine.prediction.scoring.graph_statistics import affinity
-from rulemine.prediction.scoring.value_rules import Items, add_value_rules
-from rulemine.prediction.scoring.votes import PLACE_VALUES, add_keys, key_digits
+from rulemine.prediction.rules import PredictorRules
+from rulemine.prediction.scoring.aggregation import AnswerCounts, Mix
+from rulemine.prediction.scoring.graph_statistics import Levels, affinity
+from rulemine.prediction.scoring.votes import VoteBuffers, find_firings
 
 Result = TypeVar("Result")
-LISTED, FROM_RULES = 100, 50
-"""A list has the rules' best answers, and then the embedding's until it is full."""
 MIN_SCORE_TO_COPY = 0.5
 """A value that occurs once is never guessed: only a rule with this score may give it."""
-SCORES_PER_BATCH = 2**23
+ANY_RULE, NEVER = 1e-30, np.inf
 MAX_CACHED_OVERLAPS = 2**23
 """Pairs of steps: all of them, up to 1,448 relations."""
-MAX_CACHED_STEPS = 8
+MAX_CACHED_COUNTS = 2**22
 
 
 class Shortlist(NamedTuple):
+    """A row for each query."""
+
     steps: Ints
     entities: Ints
-    base: Floats
-    """(queries, all entities): the embedding's scores; without one, how common each answer is."""
-    keys: Floats
-    """(queries, all entities): the best path rules that fire."""
-    powers: Floats
-    """(GROUPS, queries, all entities): the summed `weight_power` of each group of rules."""
-    by_rules: Floats
-    """(queries, all entities): their noisy-or."""
+    base: Scores
+    """The embedding's scores; without one, how common each answer is."""
+    by_rules: Scores
+    """The rules predictor's, if they were asked for."""
     candidates: Ints
     """(queries, LISTED or more): none is a known answer. -1 is an empty place."""
+    evidence: Floats
+    """(queries, candidates, EVIDENCE)."""
+
+    def only(self, rows: Ints) -> "Shortlist":
+        base = Scores.of(self.base.table, self.base.rows[rows], self.base.column_of)
+        lists = self.candidates[rows], self.evidence[rows]
+        return Shortlist(self.steps[rows], self.entities[rows], base, base, *lists)
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch space. It is as large as the graph, so it is kept and used again."""
+
+    walk: Walk
+    lists: ListBuffers
+    votes: VoteBuffers
+    levels: Levels
 
 
 @dataclass(eq=False)
@@ -63,35 +81,29 @@ class PredictionContext:
     matcher: Matcher
     rules: PredictorRules
     model: Embedding | None
+    _idle: list[Workspace] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self.index, self.adjacency = index, adjacency = self.matcher.index, self.matcher.adjacency
         self.overlap = lru_cache(MAX_CACHED_OVERLAPS // index.step_count)(index.overlap)
-        self.answer_counts = lru_cache(MAX_CACHED_STEPS)(partial(AnswerCounts.of, index))
+        cached = lru_cache(4 + MAX_CACHED_COUNTS // index.entity_count)
+        self.answer_counts = cached(partial(AnswerCounts.of, index))
         self.graph: Graph = self.signatures.graph
-        self.is_literal = self.graph.literals[: index.entity_count]
-        self.occurs_once = self.is_literal & (adjacency.degrees() == 1)
-        self.in_no_fact = np.flatnonzero(adjacency.degrees() == 0)
+        self.is_literal, degrees = self.graph.literals[: index.entity_count], adjacency.degrees()
+        self.occurs_once = self.is_literal & (degrees == 1)
+        self.in_no_fact = np.flatnonzero(degrees == 0)
         self.is_identifying = is_identifying(self.graph)
-        sizes = adjacency.fan_sizes()
-        is_loop = np.repeat(adjacency.fan_sources(), sizes) == adjacency.neighbour
-        self.has_loops = (
-            np.bincount(np.repeat(adjacency.step, sizes), is_loop, index.step_count) > 0
-        )
+        subjects, relations, objects = self.signatures.facts.T
+        self.with_loops = set(relations[subjects == objects].tolist())
+        self.batch_size = queries_per_batch(index.entity_count)
 
     @cached_property
-    def unit_vectors(self) -> Floats:
-        """Each entity's vector at length 1; zeros for an entity that has none."""
+    def inverse_lengths(self) -> Floats:
+        """Of each entity's vector; 0 for an entity that has none."""
         assert self.model is not None
         vectors = self.model.weights.entities
-        unit = np.zeros((self.index.entity_count, vectors.shape[1]), np.float32)
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
-        np.divide(vectors, lengths + 1e-12, out=unit[: len(vectors)])
-        return unit
-
-    @cached_property
-    def items(self) -> Items:
-        return Items.of(self.adjacency)
+        inverses = 1 / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + 1e-12)
+        return np.pad(inverses, (0, self.index.entity_count - len(vectors)))
 
     @cached_property
     def without_model(self) -> "PredictionContext":
@@ -103,106 +115,139 @@ class PredictionContext:
             return np.zeros(len(steps), bool)
         return (entities < model.entities.seen) & (relation_of(steps) < model.relations.seen)
 
-    def new_walk(self) -> Walk:
-        return self.matcher.new_walk(self.rules.paths.bodies.shape[1])
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        """After an error it may be in any state, so it isn't kept."""
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            walk, count = (
+                self.matcher.new_walk(self.rules.paths.bodies.shape[1]),
+                len(self.is_literal),
+            )
+            lists = ListBuffers.of(self.adjacency, min(BATCH, self.batch_size))
+            space = Workspace(walk, lists, VoteBuffers.of(count), Levels.of(count))
+        yield space
+        self._idle.append(space)
 
     def affinity(self, entities: Ints, step: int) -> Floats:
         return affinity(self.index, self.overlap(step), entities, step)
 
-    def rules_by_step(self, steps: Ints) -> Iterator[tuple[slice, int, RulesForQuery]]:
-        """Each run of equal steps that has rules: its rows, its step and those rules."""
-        for rows in runs(steps):
-            if len((rules := self.rules.for_step(step := int(steps[rows.start]))).score):
-                yield rows, step, rules
-
-    def map_batches(
-        self, task: Callable[[slice], Result], steps: Ints, threads: int
-    ) -> Iterator[Result]:
-        """`task(rows)` for batches of the queries, which are sorted by step, a batch to a thread.
-
-        Rules are walked once for each step of a batch, so a step is split only if it must be.
-        Steps with few queries share a batch, and so one pass over the entity vectors.
-        """
-        size = int(np.clip(SCORES_PER_BATCH // self.index.entity_count, 16, BATCH))
-        batches: list[slice] = []
+    def walks(self, steps: Ints) -> Iterator[tuple[slice, int]]:
+        """Rows of equal steps, as many as one walk takes, with their step."""
+        size = min(BATCH, self.batch_size)
         for run in runs(steps):
             for start in range(run.start, run.stop, size):
-                stop = min(start + size, run.stop)
-                has_room = batches and stop - batches[-1].start <= size
-                batches.append(slice(batches.pop().start if has_room else start, stop))
+                yield slice(start, min(start + size, run.stop)), int(steps[start])
+
+    def map_batches(
+        self, task: Callable[[slice], Result], count: int, threads: int
+    ) -> Iterator[Result]:
+        """`task(rows)` for batches of `count` queries, which should be sorted by step."""
+        size = min(self.batch_size, max(BATCH, count // 8))
+        batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
         with blas_threads(1):
             yield from Threads(threads).map(lambda _, rows, halt: task(rows), None, batches)
 
-    def shortlist(self, steps: Ints, entities: Ints, extra: int = 0) -> Shortlist:
-        """For one batch. `extra` places after each list hold the embedding's next best."""
+    def shortlist(
+        self,
+        steps: Ints,
+        entities: Ints,
+        *,
+        extra: int = 0,
+        wanted: Ints | None = None,
+        mix: Callable[[int, AnswerCounts], Mix] | None = None,
+    ) -> Shortlist:
+        """For one batch. `extra` places after each list hold the embedding's next best.
+
+        Or one place holds the query's `wanted` answer, unless that is listed or never guessed.
+        With `mix`, it has the rules' scores of all entities too.
+        """
         steps, entities = np.array(steps, np.int32), np.array(entities, np.int32)
-        base = self._base_scores(steps, entities)
-        keys, walk = np.zeros(base.shape), self.new_walk()
-        powers, by_rules = np.zeros((len(GROUPS), *base.shape), np.float32), np.empty(base.shape)
-        for rows, _, rules in self.rules_by_step(steps):
-            add_keys(walk, self.adjacency, rules, entities[rows], keys[rows], powers[0, rows])
-        add_value_rules(self.adjacency, self.items, steps, entities, powers[1:])
-        for rows in runs(steps):
-            noisy_or(powers[:, rows], self.answer_counts(int(steps[rows.start])), by_rules[rows])
+        scope, firsts = self._scope(steps, entities)
+        base = self._base_scores(steps, entities, scope, firsts)
+        candidates = np.full((len(steps), LISTED + extra + (wanted is not None)), -1, np.int32)
+        candidates[:, -1] = -1 if wanted is None else wanted
+        ties = self._ties(steps[firsts], scope) if mix else np.empty((0, 0))
+        room = len(steps) * ties.shape[1]
+        by_rules = Scores.of(ties, scope.group_of, scope.column_of)._replace(
+            columns=np.empty(room, np.int32), values=np.empty(room)
+        )
+        lists = Lists(
+            candidates,
+            np.zeros((*candidates.shape, len(EVIDENCE)), np.float32),
+            by_rules,
+            FROM_RULES,
+        )
+        with self.workspace() as (walk, buffers, *_):
+            for rows, number in self.walks(steps):
+                rules, counts = self.rules.for_step(number), self.answer_counts(number)
+                mixed = mix(number, counts) if mix else counts.plain
+                has_loops = relation_of(number) in self.with_loops
+                step = Step(number, has_loops, rules.score, rules.power, counts, mixed)
+                find_firings(walk, self.adjacency, rules.bodies, entities[rows], buffers.firings)
+                asked, top = (step, rows.start, entities[rows]), np.empty(candidates.shape[1])
+                fill_lists(self.adjacency, *asked, scope, base, buffers, top, lists)
+        used = slice(by_rules.first[-1])
+        by_rules = by_rules._replace(columns=by_rules.columns[used], values=by_rules.values[used])
+        return Shortlist(steps, entities, base, by_rules, candidates, lists.evidence)
 
-        excluded = self.never_guessed(steps, entities, keys)
-        excluded[np.arange(len(entities)), entities] |= ~self.has_loops[steps]
-        excluded[self.adjacency.expand(entities, steps)] = True
-        candidates = np.full((len(entities), LISTED + extra), -1, np.int32)
-        _fill_lists(by_rules, base, excluded, candidates)
-        return Shortlist(steps, entities, base, keys, powers, by_rules, candidates)
+    def _scope(self, steps: Ints, entities: Ints) -> tuple[Scope, Ints]:
+        """With a query of each group."""
+        count, has_vectors = self.index.entity_count, self.has_vectors(steps, entities)
+        groups = [*self.signatures.grouped(entities, steps)] or [
+            (np.arange(run.start, run.stop), np.ones(count, bool)) for run in runs(steps)
+        ]
+        groups = [(r[has_vectors[r] == h], e) for r, e in groups for h in set(has_vectors[r])]
+        allowed = np.array([ends[:count] for _, ends in groups])
+        columns = column_of = self._all_entities
+        if (is_column := allowed.any(axis=0)).sum() < 0.7 * count:  # worth gathering their vectors
+            is_column[0] = True  # so that there is one
+            columns, column_of = columns[is_column], np.full(count, -1, np.int32)
+            allowed, column_of[columns] = allowed.take(columns, axis=1), np.arange(len(columns))
+        group_of, needed = np.empty(len(steps), np.int64), np.empty(allowed.shape, np.float32)
+        for group, (rows, _) in enumerate(groups):
+            least = self._needed(int(steps[rows[0]]), int(entities[rows[0]]), has_vectors[rows[0]])
+            least = least if len(columns) == count else least[columns]
+            group_of[rows], needed[group] = group, np.where(allowed[group], least, NEVER)
+        firsts = np.array([rows[0] for rows, _ in groups])
+        return Scope(columns, column_of, group_of, allowed, needed), firsts
 
-    def never_guessed(self, steps: Ints, entities: Ints, keys: Floats) -> Flags:
-        """(queries, all entities): wrong types, labels, and values that occur once."""
-        barred = np.zeros(keys.shape, bool)
-        barred[self.is_identifying[relation_of(steps)]] = barred[:, self.in_no_fact] = True
-        if self.signatures.restricts:
-            barred |= ~self.signatures.answers(entities, steps)[:, : keys.shape[1]]
-            strong = key_digits(np.array(MIN_SCORE_TO_COPY)) * PLACE_VALUES[0]
-            barred |= self.occurs_once & (keys < strong)
-            for row in np.flatnonzero(self.is_literal[entities]):  # who else may have this value?
-                if self.index.is_functional[step := forwards(relation_of(steps[row]))]:
-                    barred[row, self.index.sources[step]] = True
-        return barred
+    @cached_property
+    def _all_entities(self) -> Ints:
+        return np.arange(self.index.entity_count, dtype=np.int32)
 
-    def _base_scores(self, steps: Ints, entities: Ints) -> Floats:
-        model, count, seen = self.model, self.index.entity_count, self.has_vectors(steps, entities)
-        if model is not None and seen.all() and count == model.entities.seen:
-            return model.score_answers(entities, steps)
-        base = np.zeros((len(entities), count), np.float32)
-        for rows in runs(steps):
-            base[rows] = np.log1p(10 * self.answer_counts(int(steps[rows.start])).uses)
+    def _needed(self, step: int, entity: int, has_vectors: bool) -> Floats:
+        """For each entity, the score that a path rule needs to make it a candidate."""
+        relation, needed = relation_of(step), self.occurs_once * np.float32(MIN_SCORE_TO_COPY)
+        if not self.index.relation_sizes[relation]:  # no answer is common, so one needs a reason
+            embedded = self.model.entities.seen if self.model and has_vectors else 0
+            needed[embedded:] = needed[embedded:].clip(ANY_RULE)
+        if self.is_literal[entity] and self.index.is_functional[forwards(relation)]:
+            needed[self.index.sources[forwards(relation)]] = NEVER  # they have a value already
+        needed[slice(None) if self.is_identifying[relation] else self.in_no_fact] = NEVER
+        return needed
+
+    def _ties(self, steps: Ints, scope: Scope) -> Floats:
+        """(groups, columns): the score of an answer that no rule gives."""
+        ties = np.array([self.answer_counts(step).ties for step in steps.tolist()])
+        if not self.signatures.restricts:
+            return ties
+        return np.where(scope.allowed, ties[:, scope.entities], -np.inf)
+
+    def _base_scores(self, steps: Ints, entities: Ints, scope: Scope, firsts: Ints) -> Scores:
+        model, seen = self.model, self.has_vectors(steps, entities)
+        tables, rows = [], scope.group_of + seen.sum()
         if model is not None and seen.any():
-            scores = model.score_answers(entities[seen], steps[seen])
-            base[seen] = scores.mean(axis=1, keepdims=True)  # for entities that have no vector
-            base[seen, : scores.shape[1]] = scores
-        return base
-
-
-@kernel
-def _fill_lists(by_rules: Floats, base: Floats, excluded: Flags, candidates: Ints) -> None:
-    for i in range(len(by_rules)):
-        taken = _top_k(by_rules[i], base[i], NO_RULE, excluded[i], candidates[i, :FROM_RULES])
-        for candidate in candidates[i, :taken]:
-            excluded[i, candidate] = True
-        _top_k(base[i], by_rules[i], -np.inf, excluded[i], candidates[i, taken:])
-
-
-@kernel
-def _top_k(values: Floats, ties: Floats, floor: float, excluded: Flags, best: Ints) -> int:
-    """Fill `best` with the entities of highest value above `floor`, in order; give how many."""
-    count, least = 0, floor
-    for entity in range(len(values)):
-        value = values[entity]
-        if value < least or not value > floor or excluded[entity]:
-            continue
-        place = count
-        while place and (value, ties[entity]) > (values[best[place - 1]], ties[best[place - 1]]):
-            if place < len(best):
-                best[place] = best[place - 1]
-            place -= 1
-        if place < len(best):
-            best[place], count = entity, min(count + 1, len(best))
-        if count == len(best):
-            least = values[best[count - 1]]
-    return count
+            embedded = scope.entities[: np.searchsorted(scope.entities, model.entities.seen)]
+            among = embedded if len(scope.entities) < len(scope.column_of) else slice(None)
+            scores = model.weights.score_answers(entities[seen], steps[seen], among)
+            if missing := len(scope.entities) - len(embedded):  # they have no vector
+                scores = np.pad(scores, [(0, 0), (0, missing)], mode="mean")
+            if self.signatures.restricts and not scope.allowed.all():
+                np.putmask(scores, ~scope.allowed[scope.group_of[seen]], -np.inf)
+            tables, rows[seen] = [scores], np.arange(len(scores))
+        if not seen.all():
+            uses = [self.answer_counts(s).uses[scope.entities] for s in steps[firsts].tolist()]
+            tables.append(np.where(scope.allowed, np.log1p(10 * np.array(uses)), -np.inf))
+        return Scores.of(np.vstack(tables) if tables[1:] else tables[0], rows, scope.column_of)

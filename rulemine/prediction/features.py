@@ -9,18 +9,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from rulemine.errors import InputError
-from rulemine.graph.arrays import Floats, Ints, runs
+from rulemine.graph.arrays import Floats, Ints, chunks, runs, spans
 from rulemine.graph.steps import inverse, relation_of
-from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.scoring.aggregation import GROUPS, NORM
+from rulemine.prediction.candidates import PredictionContext, Shortlist
+from rulemine.prediction.listing import EVIDENCE, LISTED, ROOM, USES
+from rulemine.prediction.scoring.aggregation import GROUPS
 from rulemine.prediction.scoring.graph_statistics import proximity
-from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes, scores_in
+from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes
 
 Features = dict[str, Floats]
 """Each has the shape (queries, candidates), or (queries, 1) if it describes the query."""
 NO_SCORE = -1e4
 MAX_COMPARED = 40
 """Known answers that a candidate's vector is compared with."""
+QUERIES_COMPARED = 16
+"""At once: few enough that their candidates' vectors stay in the cache."""
 
 
 def describe(context: PredictionContext, shortlist: Shortlist) -> Features:
@@ -47,14 +50,19 @@ def log_sum_exp(logits: Floats) -> Floats:
     return most + np.log(np.exp((logits[:, :LISTED] - most).clip(-50)).sum(axis=1, keepdims=True))
 
 
+def count_ahead(values: Floats) -> Ints:
+    """For each candidate, how many in its query's list have a higher value."""
+    return (values[:, :LISTED, None] > values[:, None]).view(np.uint8).sum(axis=1, dtype=np.uint8)
+
+
 def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:
-    return _of_scores("base", _of_candidates(shortlist.base, shortlist.candidates, empty=NO_SCORE))
+    return _of_scores("base", _base_scores(shortlist))
 
 
 def _by_companions(context: PredictionContext, shortlist: Shortlist) -> Features:
     if context.model is None:
         return {}
-    steps, entities, *_, candidates = shortlist
+    steps, entities, _, _, candidates, _ = shortlist
     rows = np.flatnonzero(context.has_vectors(steps, entities))
     features: Features = {}
     for name, weights in context.model.companions.items():
@@ -78,19 +86,16 @@ def _of_scores(name: str, scores: Floats) -> Features:
 
 
 def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
-    steps, entities, *_, candidates = shortlist
-    keys = _of_candidates(shortlist.keys, candidates, empty=-1)
-    by_rules = _of_candidates(shortlist.by_rules, candidates, empty=-1)
-    weights = {
-        group: _of_candidates(power, candidates, empty=0) ** (1 / NORM)
-        for group, power in zip(GROUPS, shortlist.powers, strict=True)
-    }
-    first, second, third, fourth = np.moveaxis(scores_in(keys.clip(0)), 2, 0)
-    counted, walk = np.zeros((*candidates.shape, len(VOTES)), np.float32), context.new_walk()
-    for rows, step, rules in context.rules_by_step(steps):
-        asked = step, entities[rows], candidates[rows]
-        counted[rows] = count_votes(walk, context.adjacency, rules, *asked)
-    votes = dict(zip(VOTES, np.moveaxis(counted, 2, 0), strict=True))
+    steps, entities, _, _, candidates, _ = shortlist
+    evidence = dict(zip(EVIDENCE, np.moveaxis(shortlist.evidence, 2, 0).copy(), strict=True))
+    by_rules, weights = evidence["noisy_or"], {group: evidence[group] for group in GROUPS}
+    first, second, third, fourth = (evidence[f"rule_{n}"] for n in (1, 2, 3, 4))
+    counted = np.zeros((*candidates.shape, len(VOTES)), np.float32)
+    with context.workspace() as space:
+        for rows, step in context.walks(steps):
+            rules, asked = context.rules.for_step(step), (step, entities[rows], candidates[rows])
+            counted[rows] = count_votes(space.walk, context.adjacency, rules, asked, space.votes)
+    votes = dict(zip(VOTES, np.moveaxis(counted, 2, 0).copy(), strict=True))
     by_values = np.minimum(by_rules, np.maximum(weights["variable"], weights["constant"]))
     best = np.maximum(first, -np.expm1(-by_values)).clip(0.001, 0.99)
     return {
@@ -114,11 +119,9 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
     steps, entities = shortlist.steps[:, None], shortlist.entities[:, None]
     facts = index.relation_sizes[relation_of(steps)]
     answers = adjacency.neighbour_counts(entities, steps)
-    uses, room = np.empty((2, *candidates.shape), np.float32)
-    for rows in runs(shortlist.steps):
-        counts = context.answer_counts(int(shortlist.steps[rows.start]))
-        uses[rows], room[rows] = counts.uses[candidates[rows]], counts.room[candidates[rows]]
-    near = proximity(adjacency, shortlist.steps, shortlist.entities, candidates)
+    uses, room = shortlist.evidence[..., USES], shortlist.evidence[..., ROOM]
+    with context.workspace() as space:
+        near = proximity(adjacency, shortlist.steps, shortlist.entities, candidates, space.levels)
     return {
         "log_answers": np.log1p(answers),
         "has_answers": np.minimum(answers, 1),
@@ -128,7 +131,7 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
         "log_room": np.log(room),
         "log_mean_uses": np.log1p(facts / (1 + index.source_counts[inverse(steps)])),
         "log_entity_degree": np.log1p(adjacency.degrees(entities)),
-        "log_candidate_degree": np.log1p(adjacency.degrees(candidates)),
+        "log_candidate_degree": np.log1p(adjacency.degrees(candidates), dtype=np.float32),
         "entity_affinity": _affinities(context, entities, shortlist.steps),
         "candidate_affinity": _affinities(context, candidates, inverse(shortlist.steps)),
         "is_entity": np.equal(candidates, entities),
@@ -141,25 +144,35 @@ def _by_vectors(context: PredictionContext, shortlist: Shortlist) -> Features:
     """How similar a candidate is to the query's entity and to its known answers."""
     if context.model is None:
         return {}
-    vectors, adjacency = context.unit_vectors, context.adjacency
-    candidates = shortlist.candidates.clip(0)
-    to_entity, nearest, mean, margin = np.zeros((4, *candidates.shape), np.float32)
-    starts, stops = adjacency.edge_ranges(shortlist.entities, shortlist.steps)
-    for i, (entity, base) in enumerate(zip(shortlist.entities, shortlist.base, strict=True)):
-        answers, own = (
-            adjacency.neighbour[starts[i] : stops[i]][:MAX_COMPARED],
-            vectors[candidates[i]],
-        )
-        to_entity[i] = own @ vectors[entity]
-        if len(answers):
-            cosines = vectors[answers] @ own.T
-            nearest[i], mean[i] = cosines.max(axis=0), cosines.sum(axis=0) / len(answers)
-            margin[i] = base[candidates[i]] - base[answers].sum() / len(answers)
+    vectors, scales = context.model.weights.entities, context.inverse_lengths
+    candidates, (starts, stops) = (
+        shortlist.candidates.clip(0),
+        context.adjacency.edge_ranges(shortlist.entities, shortlist.steps),
+    )
+    counts = (stops - starts).clip(max=MAX_COMPARED)
+    rows, edges = spans(starts, starts + counts)
+    answers = context.adjacency.neighbour[edges]
+    # A row has the query's entity, its answers, and then its first answer again.
+    compared = np.repeat(shortlist.entities[:, None], 1 + max(1, counts.max()), axis=1)
+    compared[counts > 0, 1:] = context.adjacency.neighbour[starts[counts > 0], None]
+    compared[rows, 1 + edges - starts[rows]] = answers
+    is_answer = np.arange(MAX_COMPARED) < counts[:, None]
+    shares = np.divide(is_answer, counts.clip(1)[:, None], dtype=np.float32)
+    to_entity, nearest, mean = np.zeros((3, *candidates.shape), np.float32)
+    for some in chunks(np.argsort(counts), QUERIES_COMPARED):
+        others = compared[some, : 1 + max(1, counts[some[-1]])]
+        left, right = (vectors.take(e, axis=0, mode="clip") for e in (others, candidates[some]))
+        products = left @ right.mT * scales[others, None]
+        to_entity[some], nearest[some] = products[:, 0], products[:, 1:].max(axis=1)
+        mean[some] = (shares[some, None, : others.shape[1] - 1] @ products[:, 1:])[:, 0]
+    known = np.bincount(rows, shortlist.base.at(rows, answers), len(counts))
+    margin = (_base_scores(shortlist) - (known / counts.clip(1))[:, None]).clip(-30, 30)
+    own, has_answers = scales[candidates], counts[:, None] > 0
     return {
-        "cosine_to_entity": to_entity,
-        "max_cosine_to_answers": nearest,
-        "mean_cosine_to_answers": mean,
-        "base_margin_over_answers": margin.clip(-30, 30),
+        "cosine_to_entity": to_entity * own,
+        "max_cosine_to_answers": nearest * own * has_answers,
+        "mean_cosine_to_answers": mean * own,
+        "base_margin_over_answers": margin * has_answers,
     }
 
 
@@ -167,12 +180,14 @@ def _affinities(context: PredictionContext, entities: Ints, steps: Ints) -> Floa
     return np.vstack([context.affinity(entities[r], int(steps[r.start])) for r in runs(steps)])
 
 
-def _of_candidates(scores: Floats, candidates: Ints, empty: float) -> Floats:
-    return np.where(candidates >= 0, np.take_along_axis(scores, candidates.clip(0), 1), empty)
+def _base_scores(shortlist: Shortlist) -> Floats:
+    candidates = shortlist.candidates
+    scores = shortlist.base.at(np.arange(len(candidates))[:, None], candidates)
+    return np.where(candidates >= 0, scores, NO_SCORE)
 
 
 def _log_ranks(values: Floats) -> Floats:
-    return np.log1p((values[:, None, :LISTED] > values[:, :, None]).sum(axis=2))
+    return np.log1p(count_ahead(values), dtype=np.float32)
 
 
 def _relative(values: Floats) -> Floats:

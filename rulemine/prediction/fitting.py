@@ -9,11 +9,13 @@ from rulemine.evaluation.scorers import typed_relations
 from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
 from rulemine.graph.steps import backwards, forwards
-from rulemine.prediction.candidates import LISTED, PredictionContext
+from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.features import describe, stack
+from rulemine.prediction.listing import LISTED
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.queries import draw_queries
 from rulemine.prediction.ranker import Ranker
+from rulemine.prediction.training import Lists, train_ranker
 from rulemine.progress import Progress
 
 TITLE = "Fitting the predictors"
@@ -75,8 +77,6 @@ def _fit_ranker(
     thorough: bool,
 ) -> Ranker:
     """On at most `most` of the queries that valid answers."""
-    from rulemine.prediction.training import Lists, train_ranker
-
     progress(TITLE, 0, "choosing queries")
     context, threads = predictor.context, predictor.threads
     answers = as_set(both_ways(valid)[:, [1, 0, 2]])
@@ -84,7 +84,7 @@ def _fit_ranker(
     queries, weights = _queries(predictor, answers, heads, most, seed)
     names = tuple(describe(context, context.shortlist(*queries[:1].T)))
     candidates = np.empty((len(queries), LISTED), np.int32)
-    features = np.empty((*candidates.shape, len(names)), np.float16)
+    features = np.empty((*candidates.shape, len(names)), np.float32)
 
     def fill(rows: slice) -> int:
         shortlist = context.shortlist(*queries[rows].T)
@@ -92,7 +92,7 @@ def _fit_ranker(
         features[rows] = stack(describe(context, shortlist), names)
         return int(rows.stop)
 
-    for done in context.map_batches(fill, queries[:, 0], threads):
+    for done in context.map_batches(fill, len(queries), threads):
         progress(TITLE, 0.7 * done / len(queries), f"{done:,} queries")
     listed = np.column_stack([np.repeat(queries, LISTED, axis=0), candidates.ravel()])
     positive = among(listed, answers).reshape(candidates.shape)

@@ -1,29 +1,37 @@
 """The three predictors, on whatever facts are taken as known, and their stored weights."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.storage import group_of, read_tensors, write_tensors
-from rulemine.graph.arrays import Flags, Floats, Ints, runs
+from rulemine.evaluation.ranks import Parts, Scorer
+from rulemine.evaluation.scores import Scores
+from rulemine.graph.arrays import Facts, Flags, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
-from rulemine.prediction.candidates import LISTED, PredictionContext, Shortlist
-from rulemine.prediction.features import describe, stack
+from rulemine.prediction.candidates import PredictionContext, Shortlist
+from rulemine.prediction.features import count_ahead, describe, stack
+from rulemine.prediction.listing import LISTED
 from rulemine.prediction.ranker import ABSENT, Ranker
 from rulemine.prediction.rules import PredictorRules
-from rulemine.prediction.scoring.aggregation import noisy_or
-from rulemine.prediction.scoring.votes import PLACE_VALUES, RULES_PER_KEY, key_digits
+from rulemine.prediction.scoring.votes import BEST_RULES
 
+Score = TypeVar("Score")
 FILE_NAME = "predictors.safetensors"
 RANKERS = ("ranker", "ranker_without_model")
 ABOVE_ALL = 2.0**60
-"""Higher than any key or score."""
+"""Higher than any score."""
+KEY_BASE = 2**13
+PLACE_VALUES = float(KEY_BASE) ** np.arange(BEST_RULES)[::-1]
+"""A relation's *key* has its best rules' scores as digits, which a float64 holds exactly. It orders
+by the best rule, with ties broken by the next: the maximum aggregation of Meilicke et al. 2019."""
 MAX_RELATION_WORK = 3e7
 """The cost of the rules, of all relations together, that are tried on a batch of pairs."""
 
@@ -84,8 +92,7 @@ class EmbeddingAlone:
     threads: int
 
     def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
-        with blas_threads(self.threads):
-            return {"embedding": self.model.score_answers(entities, steps)}
+        return {"embedding": self.model.score_answers(entities, steps)}
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
         with blas_threads(self.threads):
@@ -122,28 +129,27 @@ class Predictor:
 
     def _probabilities(self, facts: Ints) -> Floats:
         subjects, steps, objects = facts[:, 0], forwards(facts[:, 1]), facts[:, 2]
-        shortlist = self.context.shortlist(steps, subjects, extra=1)
-        candidates = shortlist.candidates
-        is_listed = (candidates[:, :LISTED] == objects[:, None]).any(axis=1)
-        candidates[:, LISTED] = np.where(is_listed, -1, objects)
+        shortlist = self.context.shortlist(steps, subjects, wanted=objects)
         inputs, logits = self._rank(shortlist)
-        found = self.weights.ranker.probabilities(*inputs, logits)[candidates == objects[:, None]]
-        barred = self.context.never_guessed(steps, subjects, shortlist.keys)
-        return found * ~barred[np.arange(len(facts)), objects]
+        found = self.weights.ranker.probabilities(*inputs, logits)
+        return found.sum(axis=1, where=shortlist.candidates == objects[:, None])
 
-    def score_answers(self, entities: Ints, steps: Ints) -> dict[str, Floats]:
-        """Every entity as an answer to each query, by each predictor."""
-        shape = len(entities), self.context.index.entity_count
-        base, by_rules, combined = np.empty(shape, np.float32), np.empty(shape), np.empty(shape)
+    def scorer_for(self, facts: Facts) -> Scorer:
+        """Every entity's score by each predictor, for `rank_facts` on these facts.
 
-        def score(batch: slice) -> None:
-            for part, own in self._parts(steps[batch], entities[batch]):
-                rows = batch.start + own
-                shortlist = part.context.shortlist(steps[rows], entities[rows])
-                base[rows], by_rules[rows] = shortlist.base, part._mixed(shortlist)
-                combined[rows] = part._reranked(shortlist)
+        The order within a list changes no rank of an answer outside it, so the ranker is spared
+        the lists that hold none of these facts.
+        """
+        return partial(self._score_answers, as_set(both_ways(facts)[:, [1, 0, 2]]))
 
-        list(self.context.map_batches(score, steps, self.threads))
+    def _score_answers(self, asked: Ints, entities: Ints, steps: Ints) -> dict[str, Parts]:
+        base, by_rules, combined = Parts(), Parts(), Parts()
+        asked = asked[np.isin(asked[:, 0], steps)]
+        for part, rows in self._parts(steps, entities):
+            lists = part.context.shortlist(steps[rows], entities[rows], mix=part.weights.ranker.mix)
+            base.append((rows, lists.base))
+            by_rules.append((rows, lists.by_rules))
+            combined.append((rows, part._reranked(lists, asked)))
         return self._by_predictor(base, by_rules, combined)
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
@@ -162,19 +168,22 @@ class Predictor:
             base[seen, : scores.shape[1]] = scores
         keys, strength = np.zeros((2, *base.shape))
 
-        def may_have(entities: Ints, step: int) -> Flags:
+        def may_have(ends: tuple[Ints, Ints], step: int) -> Flags:
             """False where no rule can fire, since no similar entity has the step."""
-            counts = context.adjacency.neighbour_counts(entities, step)
-            return (counts > 0) | (context.affinity(entities, step) > 0)
+            entities, of_pair = ends
+            is_source = context.adjacency.neighbour_counts(entities, step) > 0
+            return (is_source | (context.affinity(entities, step) > 0))[of_pair]
+
+        starts, ends = (np.unique(side, return_inverse=True) for side in (subjects, objects))
 
         def fire(_: None, head: int, halt: Flags) -> None:
             rules = context.rules.for_step(forwards(head))
             bodies = rules.bodies[rules.within(MAX_RELATION_WORK / base.shape[1])]
-            rows = may_have(subjects, forwards(head)) & may_have(objects, backwards(head))
+            rows = may_have(starts, forwards(head)) & may_have(ends, backwards(head))
             pairs = np.column_stack([subjects[rows], objects[rows]])
-            fired = firing_paths(context.matcher, bodies, pairs, RULES_PER_KEY)
+            fired = firing_paths(context.matcher, bodies, pairs, BEST_RULES)
             scores = np.append(rules.score, 0)[fired]
-            keys[rows, head] = key_digits(scores) @ PLACE_VALUES
+            keys[rows, head] = np.ceil(scores * (KEY_BASE - 1)) @ PLACE_VALUES
             strength[rows, head] = np.sqrt(scores[:, 0]) + scores[:, 1:].sum(axis=1) / 10
 
         heads = context.rules.heads_between(index.step_counts(subjects), index.step_counts(objects))
@@ -190,17 +199,7 @@ class Predictor:
         parts = (self, np.flatnonzero(has_vectors)), (alone, np.flatnonzero(~has_vectors))
         return [(part, rows) for part, rows in parts if len(rows)]
 
-    def _mixed(self, shortlist: Shortlist) -> Floats:
-        """The rules predictor's scores: by each step's own mix, if those were fitted."""
-        if not (ranker := self.weights.ranker).mixes:
-            return shortlist.by_rules
-        scores = np.empty_like(shortlist.by_rules)
-        for rows in runs(shortlist.steps):
-            counts = self.context.answer_counts(step := int(shortlist.steps[rows.start]))
-            noisy_or(shortlist.powers[:, rows], counts, scores[rows], ranker.mix(step))
-        return scores
-
-    def _by_predictor(self, base: Floats, rules: Floats, combined: Floats) -> dict[str, Floats]:
+    def _by_predictor(self, base: Score, rules: Score, combined: Score) -> dict[str, Score]:
         scores = {"rules": rules, "combined": combined}
         return scores if self.context.model is None else {"embedding": base} | scores
 
@@ -213,19 +212,25 @@ class Predictor:
         logits[:, LISTED:] = np.minimum(logits[:, LISTED:], lowest)
         return inputs, logits
 
-    def _reranked(self, shortlist: Shortlist) -> Floats:
+    def _reranked(self, shortlist: Shortlist, asked: Ints) -> Scores:
         """Scores that put the list in its new order, and all else below it in its old one."""
         by_rules = self.context.model is None or self.weights.ranker.method == "rules"
-        old = shortlist.by_rules if by_rules else shortlist.base
-        scores, logits = old.astype(float), self._rank(shortlist)[1]
-        for row, candidates in enumerate(shortlist.candidates):
-            listed = candidates[candidates >= 0]
-            new = logits[row, : len(listed)]
-            # A known answer keeps as many listed candidates ahead of it as it had: a raw rank
-            # neither gains nor loses by its being left out of the list.
-            known = self.context.adjacency.neighbours(shortlist.entities[row], shortlist.steps[row])
-            ahead = np.searchsorted(np.sort(-old[row, listed]), -old[row, known])
-            kept = ahead < len(listed)
-            scores[row, listed] = ABOVE_ALL * (2 + np.searchsorted(np.sort(new), new))
-            scores[row, known[kept]] = ABOVE_ALL * (1.5 + len(listed) - ahead[kept])
-        return scores
+        old, candidates = shortlist.by_rules if by_rules else shortlist.base, shortlist.candidates
+        is_listed, every = candidates >= 0, np.arange(len(candidates))[:, None]
+        rows, listed = np.nonzero(is_listed)[0], candidates[is_listed]
+        is_asked = among(
+            np.column_stack([shortlist.steps[rows], shortlist.entities[rows], listed]), asked
+        )
+        new = np.zeros(candidates.shape, np.int64)
+        if len(wanted := np.unique(rows[is_asked])):
+            logits = self._rank(shortlist.only(wanted))[1]
+            new[wanted] = count_ahead(logits)
+        # A known answer keeps as many listed candidates ahead of it as it had: a raw rank neither
+        # gains nor loses by its being left out of the list.
+        owners, known = self.context.adjacency.expand(shortlist.entities, shortlist.steps)
+        found = old.at(np.append(np.repeat(every, LISTED), owners), np.append(candidates, known))
+        before = np.where(is_listed, found[: candidates.size].reshape(candidates.shape), -np.inf)
+        ahead = sum(column[owners] > found[candidates.size :] for column in before.T)
+        kept = ahead < is_listed.sum(axis=1)[owners]
+        scores = old.changed(rows, listed, ABOVE_ALL * (LISTED - new[is_listed]))
+        return scores.changed(owners[kept], known[kept], ABOVE_ALL * (LISTED + 0.5 - ahead[kept]))

@@ -109,9 +109,9 @@ def query_weights(context: PredictionContext, step: int, work: float) -> tuple[I
     starts = np.concatenate([sources, entities[weights[entities] < 1]], dtype=np.int32)
     weights[entities] *= WEIGHT_WITHOUT_RULE
     if (strong := (rules.score >= MIN_SCORE) & rules.within(work)).any():
-        known, asked = np.zeros(index.entity_count, np.uint64), (step, starts)
-        bodies, scores = rules.bodies[strong], rules.score[strong]
-        _add_best_score(context.new_walk(), index.adjacency, bodies, scores, *asked, known, weights)
+        asked = rules.bodies[strong], rules.score[strong], step, starts
+        with context.workspace() as space:
+            _add_best_score(space.walk, index.adjacency, *asked, space.votes.known, weights)
     entities = entities[~context.is_literal[entities]]
     entities = entities[context.signatures.has_answers(entities, step)]
     return entities, weights[entities]

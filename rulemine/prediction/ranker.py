@@ -1,22 +1,17 @@
-"""From a list's features to its order and its probabilities. training.py fits the weights.
-
-The two formulas that have weights take numpy arrays or torch tensors, so answering needs no torch.
-"""
+"""From a list's features to its order and its probabilities. training.py fits the weights."""
 
 from dataclasses import dataclass, field
-from functools import singledispatch
 from typing import Any, Self
 
 import numpy as np
 
-from rulemine.embedding.models.operators import Array, namespace, take
 from rulemine.embedding.storage import group_of
 from rulemine.graph.arrays import Flags, Floats, Ints, positions
-from rulemine.prediction.candidates import LISTED
 from rulemine.prediction.features import log_sum_exp
+from rulemine.prediction.listing import LISTED
+from rulemine.prediction.network import Network, perceptron
+from rulemine.prediction.scoring.aggregation import AnswerCounts, Mix
 
-Network = dict[str, Array]
-"""Weights by name. Those named `step_` have a row for each fitted step, and then one of zeros."""
 ENSEMBLES = ("networks", "calibrations", "mixes")
 ABSENT = -1e4
 """The logit of an empty place."""
@@ -29,33 +24,14 @@ FIXED_ORDERS = {
 PROBABILITY_WITHOUT_RULE = 0.02
 
 
-@singledispatch
-def relu(array: Array) -> Array:
-    """In place."""
-    return np.maximum(array, 0, out=array)
-
-
-def perceptron(network: Network, inputs: Array, step_rows: Ints) -> Array:
-    """Two hidden layers beside a linear model: (queries, candidates, inputs) to the first two."""
-    first_bias, linear, bias = (
-        network[name] + take(network[f"step_{name}"], step_rows)
-        for name in ("first_bias", "linear", "bias")
-    )
-    hidden = inputs @ network["first"]
-    hidden += first_bias[:, None]
-    hidden = relu(hidden) @ network["second"]
-    hidden += network["second_bias"]
-    return relu(hidden) @ network["last"] + (inputs @ linear[..., None])[..., 0] + bias
-
-
-def log_odds(network: Network, summaries: Array, log_softmax: Array, step_rows: Ints) -> Array:
+def log_odds(network: Network, summaries: Floats, log_softmax: Floats, step_rows: Ints) -> Floats:
     """Platt scaling (Platt 1999) with an offset for each query, which keeps a list's order.
 
     A probability is that of being in a held-out part the size of valid, for a fact that is in
     neither train nor valid.
     """
-    slope = namespace(summaries).exp(network["log_slope"])
-    return slope * log_softmax + perceptron(network, summaries, step_rows)
+    slope = np.exp(network["log_slope"])
+    return slope * log_softmax + perceptron(network, summaries, step_rows)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +69,18 @@ class Ranker:
         return cls(tuple(features), method=method, **fitted)
 
     def standardised(self, features: Floats) -> Floats:
-        return (features - self.mean) / self.deviation
+        centred = features - self.mean
+        return np.divide(centred, self.deviation, out=centred)
 
     def step_rows(self, steps: Ints) -> Ints:
         return positions(steps[:, None], self.steps[:, None])
 
-    def mix(self, step: int) -> Floats:
+    def mix(self, step: int, counts: AnswerCounts) -> Mix:
+        """The step's own, if those were fitted."""
+        if not self.mixes:
+            return counts.plain
         (network,), (row,) = self.mixes, self.step_rows(np.array([step]))
-        return network["mix"] + network["step_mix"][row]
+        return counts.mix(network["mix"] + network["step_mix"][row])
 
     def fixed_weights(self) -> Floats:
         return np.array([FIXED_ORDERS[self.method].get(f, 0) for f in self.features], np.float32)
@@ -108,7 +88,7 @@ class Ranker:
     def logits(self, features: Floats, steps: Ints, listed: Flags) -> Floats:
         if self.networks:
             inputs = self.standardised(features), self.step_rows(steps)
-            logits = np.mean([perceptron(network, *inputs) for network in self.networks], axis=0)
+            logits = np.mean([perceptron(each, *inputs)[0] for each in self.networks], axis=0)
         else:
             weights = self.fixed_weights()
             logits = features @ weights - (self.mean * weights).sum()
@@ -128,11 +108,11 @@ class Ranker:
         if self.calibrations:
             inputs = self.summaries(features, logits), log_softmax, self.step_rows(steps)
             odds = np.mean([log_odds(network, *inputs) for network in self.calibrations], axis=0)
-            return _sigmoid(odds) * listed
-        scores = _sigmoid(features[..., self.features.index("best_rule_log_odds")]) * listed
+            return sigmoid(odds.astype(float)) * listed
+        scores = sigmoid(features[..., self.features.index("best_rule_log_odds")]) * listed
         best = scores[:, :LISTED].max(axis=1, keepdims=True).clip(PROBABILITY_WITHOUT_RULE)
         return np.exp(log_softmax, dtype=float) * best * listed
 
 
-def _sigmoid(logits: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits, dtype=float))
+def sigmoid(logits: Floats) -> Floats:
+    return 1 / (1 + np.exp(-logits.clip(-80)))

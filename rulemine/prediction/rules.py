@@ -11,6 +11,7 @@ from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import NO_STEP, is_backwards, relation_of
 from rulemine.matching.reach import BATCH
+from rulemine.prediction.scoring.aggregation import NORM
 from rulemine.rules.measures import RuleFilter, best_per_head, score, utility
 from rulemine.rules.paths import Paths, reversed_bodies
 from rulemine.rules.ruleset import RuleSet
@@ -36,6 +37,10 @@ class RulesForQuery:
     """Like the score, among queries that have an answer."""
     coverage: Floats
     cost: Floats
+
+    @cached_property
+    def power(self) -> Floats:
+        return np.log1p(-self.score.clip(max=1 - 1e-4)) ** NORM
 
     def within(self, work: float) -> Flags:
         """The first rules, until their costs add up to `work`."""
@@ -71,13 +76,10 @@ class PredictorRules:
         if step not in self._by_step:
             head, turned = relation_of(step), is_backwards(step)
             rows = slice(*np.searchsorted(self.paths.heads, [head, head + 1]))
-            bodies, counts = self.paths.bodies[rows], self.counts.iloc[rows]
+            bodies = self.paths.bodies[rows]
+            bodies = np.array(reversed_bodies(bodies) if turned else bodies, np.int32)
             self._by_step[step] = RulesForQuery(
-                np.array(reversed_bodies(bodies) if turned else bodies, np.int32),
-                _score(counts, "body_size"),
-                _score(counts, "object_pairs" if turned else "subject_pairs"),
-                counts["coverage"].to_numpy(copy=True),
-                counts["cost"].to_numpy(),
+                bodies, *self._measures[int(turned)][:, rows].copy()
             )
         return self._by_step[step]
 
@@ -93,6 +95,13 @@ class PredictorRules:
         return RuleSet.of_paths(self.paths).assign(
             **sizes, score=_score(self.counts, "body_size"), exact=False, rank=np.nan
         )
+
+    @cached_property
+    def _measures(self) -> list[Floats]:
+        """Those of `RulesForQuery`, a row each: forwards, and backwards."""
+        scores, rest = _score(self.counts, "body_size"), self.counts[["coverage", "cost"]].T
+        ends = "subject_pairs", "object_pairs"
+        return [np.vstack([scores, _score(self.counts, end), rest.to_numpy()]) for end in ends]
 
     @cached_property
     def _heads(self) -> set[int]:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from rulemine.evaluation import ranks
 from rulemine.evaluation.ranks import NO_RANKS, rank_facts, rank_relations
+from rulemine.evaluation.scores import Scores
 from rulemine.graph.arrays import NO_FACTS
 from tests.graphs import fact_arrays, graph_of
 
@@ -49,7 +50,7 @@ def test_entity_ranks_equal_those_found_by_sorting(graph, seed, threads, block):
         asked.extend(zip(steps.tolist(), entities.tolist(), strict=True))
         return {"up": table[entities, steps], "down": -table[entities, steps].astype(np.float32)}
 
-    with patch.multiple(ranks, BLOCK_CELLS=1, FEWEST_QUERIES=block):
+    with patch.multiple(ranks, BLOCK_CELLS=1, QUERY_RANGE=(block, block)):
         found = rank_facts(scorer, graph.parts.test, graph.facts, graph, threads=threads)
     expected = []
     for name, sign in (("up", 1), ("down", -1)):
@@ -61,7 +62,7 @@ def test_entity_ranks_equal_those_found_by_sorting(graph, seed, threads, block):
                 pair = slow_ranks(scores, fact[end], answers - {fact[end]}, len(graph.entities))
                 expected.append([name, task, relation, *pair, seen])
     assert found.to_numpy().tolist() == expected
-    assert asked == sorted(set(asked))
+    assert len(asked) == len(set(asked))
 
 
 @given(split_graphs(), st.integers(0, 99))
@@ -74,6 +75,30 @@ def test_relation_ranks_equal_those_found_by_sorting(graph, seed):
         others = {k[1] for k in graph.facts.tolist() if (k[0], k[2]) == (s, o)} - {r}
         expected.append(slow_ranks(scores, r, others, len(graph.relations)))
     assert found[["raw", "filtered"]].to_numpy().tolist() == expected
+
+
+@given(split_graphs(), st.integers(0, 99))
+def test_shared_rows_with_changes_rank_as_their_dense_table_does(graph, seed):
+    count, random = graph.entities.seen, np.random.default_rng(seed)
+    columns = np.flatnonzero(random.random(count) < 0.7)
+    column_of = np.full(count, -1, np.int32)
+    column_of[columns] = np.arange(len(columns))
+
+    def scorer(entities, steps):
+        table, every = tied_scores(seed, (2, len(columns))), np.arange(len(steps))
+        scores, dense = (
+            Scores.of(table, steps % 2, column_of),
+            np.full((len(steps), count), -np.inf),
+        )
+        dense[:, columns] = table[steps % 2]
+        for _ in range(2):
+            rows, places = np.nonzero(random.random((len(steps), len(columns))) < 0.4)
+            dense[rows, columns[places]] = values = random.integers(4, size=len(rows))
+            scores = scores.changed(rows, columns[places], values)
+        return {"dense": dense, "shared": [(every, scores)]}
+
+    found = rank_facts(scorer, graph.parts.test, graph.facts, graph)[["raw", "filtered"]]
+    np.testing.assert_equal(*np.split(found.to_numpy(), 2))
 
 
 def test_the_best_answer_has_rank_one_and_a_constant_scorer_gets_the_middle():

@@ -6,7 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import OptionError, UnknownNameError
-from rulemine.prediction.candidates import LISTED
+from rulemine.prediction.listing import LISTED
 from rulemine.prediction.queries import Queries, in_rounds
 from tests.graphs import planted
 

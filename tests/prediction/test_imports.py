@@ -17,20 +17,11 @@ for name in ("sql", "xlsx", "html", "vectors"):
     run.export(name, out=f"{out}/exported.{name}")
 rulemine.check(run, run.graph), rulemine.compress(run.graph).expand()
 rulemine.mine(model="none", no_metrics=True, out=f"{out}/rules-only").infer(top=5)
+assert rulemine.mine(model="none", length=2).weights.ranker.calibrations
 assert "torch" not in sys.modules
 """
-FITTING = """
-import sys, rulemine
-
-assert rulemine.mine(model="none", length=2).weights.ranker.calibrations
-assert "torch" in sys.modules and "torch._dynamo" not in sys.modules
-"""
 
 
-def test_answering_needs_no_torch(sample_run, tmp_path):
+def test_fitting_and_answering_need_no_torch(sample_run, tmp_path):
     sample_run.save(tmp_path / "run")
     subprocess.run([sys.executable, "-c", ANSWERING, tmp_path / "run", tmp_path], check=True)
-
-
-def test_fitting_does_not_load_the_compiler_of_torch():
-    subprocess.run([sys.executable, "-c", FITTING], check=True)

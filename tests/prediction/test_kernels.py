@@ -12,24 +12,20 @@ import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.steps import inverse
 from rulemine.matching.firing import firing_paths
-from rulemine.prediction.candidates import _top_k
 from rulemine.prediction.features import describe, stack
+from rulemine.prediction.listing import EVIDENCE, FROM_RULES, LISTED
 from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
-from rulemine.prediction.rules import RulesForQuery
 from rulemine.prediction.scoring.graph_statistics import (
     ANY,
     ASKED,
     MIN_PROBABILITY,
     RANDOM_WALKS,
+    Levels,
     proximity,
 )
 from rulemine.prediction.scoring.votes import (
-    KEY_BASE,
-    RULES_PER_KEY,
     VOTES,
-    add_keys,
     count_votes,
-    scores_in,
 )
 from tests import slow
 from tests.graphs import matcher_of, small_graphs
@@ -51,36 +47,26 @@ def joined(context, step):
 
 
 @pytest.mark.parametrize("step", range(4))
-def test_keys_hold_the_best_rules_that_fire_in_order(context, step):
+def test_a_candidate_has_the_best_rules_that_fire_in_order(context, step):
     scores, (_, pairs) = context.rules.for_step(step).score, joined(context, step)
-    keys = context.shortlist(np.full(12, step), np.arange(12)).keys
-    found = scores_in(keys)
-    for pair in np.ndindex(keys.shape):
-        fire = sorted(
-            (s for s, some in zip(scores, pairs, strict=True) if pair in some), reverse=True
-        )
-        assert found[pair] == pytest.approx([*fire, 0, 0, 0, 0][:4], abs=1.001 / KEY_BASE)
-    in_order = found.reshape(-1, RULES_PER_KEY)[np.argsort(keys, axis=None)].tolist()
-    assert in_order == sorted(in_order)
-
-
-def test_a_key_holds_any_number_of_different_scores():
-    matcher, count = matcher_of(np.array([[0, 0, 1], [0, 1, 2]], np.int32)), 3 * KEY_BASE
-    bodies, scores = np.zeros((count, 1), np.int32), np.linspace(1, 1e-9, count)
-    bodies[-1] = 2
-    rules, keys = RulesForQuery(bodies, *[scores] * 4), np.zeros((1, 3))
-    starts, powers = np.zeros(1, np.int32), np.zeros((1, 3), np.float32)
-    add_keys(matcher.new_walk(1), matcher.adjacency, rules, starts, keys, powers)
-    assert 2**53 > keys[0, 1] > keys[0, 2] > keys[0, 0] == 0
-    assert scores_in(keys)[0, 1] == pytest.approx(scores[:4], abs=1.001 / KEY_BASE)
+    *_, candidates, evidence = context.shortlist(np.full(12, step), np.arange(12))
+    columns = [EVIDENCE.index(name) for name in ("path", "rule_1", "rule_2", "rule_3", "rule_4")]
+    for start, place in zip(*np.nonzero(candidates >= 0), strict=True):
+        pair = start, candidates[start, place]
+        fire = [s for s, some in zip(scores, pairs, strict=True) if pair in some]
+        best = np.array([*sorted(fire, reverse=True), 0, 0, 0, 0][:4])
+        expected = [np.linalg.norm(np.log1p(-best), 4), *best]
+        assert evidence[start, place, columns] == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("step", range(4))
 def test_votes_add_up_over_the_rules_that_fire(context, step):
     rules, (bodies, pairs) = context.rules.for_step(step), joined(context, step)
     known = slow.pairs(context.graph.facts.tolist(), [step], distinct=False)
-    _, starts, *_, candidates = context.shortlist(np.full(12, step), np.arange(12))
-    votes = count_votes(context.new_walk(), context.adjacency, rules, step, starts, candidates)
+    _, starts, *_, candidates, _ = context.shortlist(np.full(12, step), np.arange(12))
+    with context.workspace() as space:
+        asked = step, starts, candidates
+        votes = count_votes(space.walk, context.adjacency, rules, asked, space.votes)
     for start, place in zip(*np.nonzero(candidates >= 0), strict=True):
         pair = start, candidates[start, place]
         assert pair not in known
@@ -126,12 +112,6 @@ def test_a_query_has_the_same_features_alone_and_among_other_steps(context):
         np.testing.assert_allclose(stack(alone, together)[0], stack(together, together)[row], 1e-5)
 
 
-def test_rare_steps_share_a_batch_and_only_a_big_step_is_split(context):
-    steps = np.repeat(np.arange(5), [1, 2, 70, 50, 9])
-    batches = context.map_batches(lambda rows: (rows.start, rows.stop), steps, threads=2)
-    assert list(batches) == [(0, 3), (3, 67), (67, 123), (123, 132)]
-
-
 def test_a_sample_of_queries_stands_for_them_all(context):
     every = draw_queries(context, np.arange(4), 1000, 1)
     samples = [draw_queries(context, np.arange(4), 20, 1, seed=seed) for seed in range(60)]
@@ -140,23 +120,25 @@ def test_a_sample_of_queries_stands_for_them_all(context):
     )
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2), st.booleans()), min_size=1),
-    st.integers(1, 6),
-)
-def test_the_best_candidates_are_those_of_a_sort(rows, size):
-    values, ties, excluded = (np.array(column) for column in zip(*rows, strict=True))
-    best = np.full(size, -1, np.int32)
-    count = _top_k(values.astype(float), ties.astype(np.float32), 0.0, excluded, best)
-    allowed = [i for i in range(len(rows)) if values[i] > 0 and not excluded[i]]
-    assert best[:count].tolist() == sorted(allowed, key=lambda i: (-values[i], -ties[i]))[:size]
+def test_a_list_has_the_rules_best_and_then_the_base_scores(sample_run):
+    context, every = sample_run.predictor.context, np.arange(len(sample_run.graph.entities))
+    steps, entities = np.indices((context.index.step_count, 5)).reshape(2, -1) * [[1], [41]]
+    lists = context.shortlist(steps, entities, extra=3, mix=sample_run.weights.ranker.mix)
+    for row, (step, entity) in enumerate(zip(steps, entities, strict=True)):
+        new = np.setdiff1d(every, [entity, *context.adjacency.neighbours(entity, step)])
+        by_rules, base = (s.at(np.array([row]), every) for s in (lists.by_rules, lists.base))
+        best = np.sort(by_rules[new][by_rules[new] > 1e-10])[::-1][:FROM_RULES]
+        first, rest = np.split(lists.candidates[row], [len(best)])
+        assert by_rules[first] == pytest.approx(best)
+        others = np.sort(base[np.setdiff1d(new, first)])[::-1]
+        assert base[rest].tolist() == others[: LISTED + 3 - len(best)].tolist()
 
 
 @given(small_graphs(relations=1), st.integers(0, 1))
 def test_proximity_is_the_probability_of_each_random_walk(graph, step):
     edges, starts = both_ways(graph.facts).tolist(), np.arange(len(graph.entities), dtype=np.int32)
     asked = np.full_like(starts, step), starts, np.tile(starts, (len(starts), 1))
-    found = proximity(matcher_of(graph.facts).adjacency, *asked)
+    found = proximity(matcher_of(graph.facts).adjacency, *asked, Levels.of(len(starts)))
     for (name, moves), start in product(RANDOM_WALKS.items(), starts.tolist()):
         mass = Counter({start: 1.0})
         for move in moves:

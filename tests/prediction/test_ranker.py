@@ -3,15 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import rulemine
 from rulemine.errors import InputError
 from rulemine.prediction import predictor
-from rulemine.prediction.candidates import LISTED
 from rulemine.prediction.features import describe
-from rulemine.prediction.ranker import FIXED_ORDERS, perceptron
-from rulemine.prediction.training import Lists, train_ranker
+from rulemine.prediction.listing import LISTED
+from rulemine.prediction.network import perceptron
+from rulemine.prediction.ranker import FIXED_ORDERS
+from rulemine.prediction.training import Lists, cross_entropy, train_ranker
 
 QUERIES, STEPS, ANSWERS = 1000, 20, 150
 NAMES = (*FIXED_ORDERS["blend"], *(f"noise_{n}" for n in range(56)), "hint")
@@ -26,7 +26,7 @@ def random_lists(seed):
     positive = np.zeros((QUERIES, LISTED), bool)
     positive[:ANSWERS, 0] = True
     steps, weights = random.integers(STEPS, size=QUERIES), np.ones(QUERIES, np.float32)
-    return Lists(steps, features.astype(np.float16), np.ones_like(positive), positive, weights)
+    return Lists(steps, features.astype(np.float32), np.ones_like(positive), positive, weights)
 
 
 @pytest.fixture(scope="module")
@@ -56,12 +56,21 @@ def test_the_same_seed_fits_the_same_weights(lists, ranker):
     np.testing.assert_equal(vars(train_ranker(lists, NAMES, seed=0)), vars(ranker))
 
 
-def test_numpy_answers_as_torch_was_fitted(lists, ranker):
-    network, rows = ranker.networks[0], ranker.step_rows(lists.steps[:9])
-    inputs = lists.features_of(np.arange(9))
-    tensors = {name: torch.from_numpy(weights) for name, weights in network.items()}
-    expected = perceptron(tensors, torch.from_numpy(inputs), rows).numpy()
-    np.testing.assert_allclose(perceptron(network, inputs, rows), expected, atol=1e-4)
+def test_the_gradient_is_the_slope_of_the_loss(lists, ranker):
+    network = {name: weights.astype(float) for name, weights in ranker.networks[0].items()}
+    inputs, rows = lists.features[:30].astype(float), ranker.step_rows(lists.steps[:30])
+    positive = lists.positive[:30] | np.eye(30, LISTED, dtype=bool)
+
+    def loss(weights):
+        logits, backward = perceptron(weights, inputs, rows)
+        value, slopes = cross_entropy(logits, logits - inputs[..., 0], inputs[..., 1] < 1, positive)
+        return value, backward(slopes)
+
+    before, gradient = loss(network)
+    for name, weights in network.items():
+        move = np.random.default_rng(0).normal(scale=1e-7, size=weights.shape)
+        change = loss(network | {name: weights + move})[0] - before
+        assert change == pytest.approx((gradient[name] * move).sum(), rel=1e-2, abs=1e-12), name
 
 
 def test_a_step_that_was_not_fitted_has_no_terms_of_its_own(ranker):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rulemine
+from rulemine.evaluation.ranks import rank_facts
 from rulemine.prediction.training import MIX_FEATURES, Lists, train_ranker
 
 
@@ -19,18 +20,20 @@ def test_companions_and_mixes_are_saved_with_the_run(thorough, tmp_path):
     assert list(thorough.model.companions) == ["complex", "transe"]
     assert "transe_log_rank" in thorough.weights.ranker.features
     thorough.save(tmp_path / "run")
-    asked = np.arange(40), np.repeat([0, 3], 20)
-    loaded = rulemine.load(tmp_path / "run").predictor
-    np.testing.assert_equal(loaded.score_answers(*asked), thorough.predictor.score_answers(*asked))
+    facts, graph = thorough.split.test, thorough.graph
+    scorers = (
+        run.predictor.scorer_for(facts) for run in (thorough, rulemine.load(tmp_path / "run"))
+    )
+    pd.testing.assert_frame_equal(*(rank_facts(s, facts, graph.facts, graph) for s in scorers))
 
 
 def test_each_step_learns_which_group_of_rules_to_trust():
     names, steps = ("best_rule_log_odds", *MIX_FEATURES), np.arange(400) % 2
-    features = np.random.default_rng(0).normal(size=(400, 100, len(names))).astype(np.float16)
+    features = np.random.default_rng(0).normal(size=(400, 100, len(names))).astype(np.float32)
     positive = np.arange(100) == features[np.arange(400), :, 1 + steps].argmax(axis=1)[:, None]
     lists = Lists(steps, features, np.ones_like(positive), positive, np.ones(400, np.float32))
     ranker = train_ranker(lists, names, seed=0, thorough=True)
-    assert [ranker.mix(step)[:3].argmax() for step in (0, 1)] == [0, 1]
+    assert ranker.mixes[0]["step_mix"][:2, :3].argmax(axis=1).tolist() == [0, 1]
 
 
 def test_a_graph_of_new_entities_is_ranked_as_well_as_a_run_without_a_model(sample_run, tmp_path):

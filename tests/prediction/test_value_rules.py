@@ -10,8 +10,8 @@ import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.steps import inverse
 from rulemine.prediction.scoring import value_rules
-from rulemine.prediction.scoring.aggregation import AnswerCounts, noisy_or
-from rulemine.prediction.scoring.value_rules import Items, add_value_rules, best_value_rules
+from rulemine.prediction.scoring.aggregation import AnswerCounts, Tally
+from rulemine.prediction.scoring.value_rules import Counts, add_value_rules, best_value_rules
 from rulemine.rules.measures import score
 from rulemine.rules.rule import Constant, normalised
 from tests.graphs import matcher_of, small_graphs
@@ -32,7 +32,10 @@ def scores(holders, entity, head):
 
 def powers_of(adjacency, steps, entities):
     powers = np.zeros((2, len(steps), adjacency.entity_count), np.float32)
-    add_value_rules(adjacency, Items.of(adjacency), np.int32(steps), np.int32(entities), powers)
+    counts = Counts.of(adjacency)
+    for row, (step, entity) in enumerate(zip(steps, entities, strict=True)):
+        add_value_rules(adjacency, entity, step, counts, tally := Tally.of(adjacency.entity_count))
+        powers[:, row] = tally.powers[1:]
     return powers
 
 
@@ -53,7 +56,7 @@ def test_a_reason_is_the_best_rule_with_its_true_counts(graph):
     index, holders = matcher_of(graph.facts).index, holders_of(graph.facts)
     every = set(np.ndindex(index.entity_count, index.step_count // 2, index.entity_count))
     new = np.array(sorted(every - set(map(tuple, graph.facts.tolist()))), int).reshape(-1, 3)
-    rules, best = best_value_rules(index, Items.of(index.adjacency), new), {}
+    rules, best = best_value_rules(index, new), {}
 
     def guessing(step, constant):
         return len(holders.get((step, constant), ())) / max(1, index.source_counts[step])
@@ -84,10 +87,8 @@ def test_a_sample_of_a_large_group_gives_about_its_score():
 
 def test_ties_go_to_the_commoner_answer_and_a_second_value_is_unlikely():
     born = np.array([[person, 0, 50 + (person > 9)] for person in range(1, 50)], np.int32)
-    index, powers = matcher_of(born).index, np.full((3, 1, 52), 0.1, np.float32)
-    towns, people = np.empty((2, 52))
-    noisy_or(0 * powers, AnswerCounts.of(index, 0), towns[None])
-    noisy_or(powers, AnswerCounts.of(index, 1), people[None])
+    index = matcher_of(born).index
+    towns, people = AnswerCounts.of(index, 0).ties, AnswerCounts.of(index, 1).plain.scales
     assert towns[51] > towns[50] > towns[0]
     assert people[0] > 10 * people[1]
 

@@ -40,9 +40,7 @@ class Sample:
             lambda *queries: {"embedding": weights.score_answers(*queries).cpu().numpy()},
             self.signatures,
         )
-        ranks = rank_facts(
-            scorer, self.facts, self.known, self.signatures.graph, threads=self.threads
-        )
+        ranks = rank_facts(scorer, self.facts, self.known, self.signatures.graph)
         return float((1 / ranks["filtered"]).mean())
 
 

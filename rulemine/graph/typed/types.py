@@ -56,20 +56,20 @@ class Signatures:
     def answers(self, entities: Ints, steps: Ints) -> Flags:
         """(queries, all entities): which may answer each query."""
         allowed = np.ones((len(steps), len(self.graph.entities)), bool)
-        for rows, ends in self._grouped(entities, steps):
+        for rows, ends in self.grouped(entities, steps):
             allowed[rows] = ends
         return allowed
 
     def has_answers(self, entities: Ints, step: int) -> Flags:
         """Which entities the step may leave."""
         found = np.ones(len(entities), bool)
-        for rows, ends in self._grouped(entities, np.full(len(entities), step)):
+        for rows, ends in self.grouped(entities, np.full(len(entities), step)):
             found[rows] = ends.any()
         return found
 
     def allows(self, facts: Ints) -> Flags:
         allowed = np.ones(len(facts), bool)
-        for rows, ends in self._grouped(facts[:, 0], forwards(facts[:, 1])):
+        for rows, ends in self.grouped(facts[:, 0], forwards(facts[:, 1])):
             allowed[rows] = ends[facts[rows, 2]]
         return allowed
 
@@ -93,7 +93,7 @@ class Signatures:
         left, right = self._profiles.names[self.main_types[[fact[0], fact[2]]]]
         return f"No known fact of {relation} joins these types: {left} → {right}."
 
-    def _grouped(self, entities: Ints, steps: Ints) -> Iterator[tuple[Ints, Flags]]:
+    def grouped(self, entities: Ints, steps: Ints) -> Iterator[tuple[Ints, Flags]]:
         """The rows of queries that have the same possible answers, with those."""
         if not self.restricts:
             return

@@ -10,15 +10,24 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Floats
+from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import inverse
+from rulemine.primitives import ONE, Masks, lowest_bit
 
 GROUPS = ("path", "variable", "constant")
 """Path rules; value rules with the query's entity as their variable; and as their constant."""
-TIE_BREAK, NO_RULE = 1e-12, 1e-10
-"""How common an answer is adds less than NO_RULE to its score, and any rule adds more."""
+PATH, VARIABLE, CONSTANT = range(len(GROUPS))
+TIE_BREAK = 1e-12
+"""How common an answer is adds less to its score than any rule does."""
 NORM, ROOM_SMOOTHING = 4, 3
+
+
+class Mix(NamedTuple):
+    """What multiplies the weight of each group, and then their sum for each answer."""
+
+    factors: Floats
+    scales: Floats
 
 
 class AnswerCounts(NamedTuple):
@@ -32,19 +41,42 @@ class AnswerCounts(NamedTuple):
     So someone who has a birthplace is no likely answer to "who was born here?".
     """
     ties: Floats
-    is_used_once: bool
-    """Whether one use is the rule. Elsewhere room is too weak a sign to go by, unless fitted."""
+    plain: Mix
+    """It goes by room only where one use is the rule. Elsewhere room is too weak a sign."""
 
     @classmethod
     def of(cls, index: GraphIndex, step: int) -> Self:
         answers = index.sources[inverse(step)]
         counts = index.adjacency.neighbour_counts(answers, inverse(step))
         at_least = np.append(np.cumsum(np.bincount(counts)[::-1])[::-1], 0) + ROOM_SMOOTHING
-        uses = np.zeros(index.entity_count, np.float32)
+        uses, ties = np.zeros(index.entity_count, np.float32), np.zeros(index.entity_count)
         room = np.ones_like(uses)
         uses[answers], room[answers] = counts, at_least[counts + 1] / at_least[counts]
-        ties = TIE_BREAK * np.log1p(uses).astype(float)
-        return cls(uses, room, ties, bool(index.is_functional[inverse(step)]))
+        ties[answers] = TIE_BREAK * np.log1p(counts)
+        scales = room if index.is_functional[inverse(step)] else np.ones_like(room)
+        return cls(uses, room, ties, Mix(np.ones(len(GROUPS), np.float32), scales))
+
+    def mix(self, fitted: Floats) -> Mix:
+        """From the log of a factor for each group, and the exponents of room and of 1 + uses."""
+        return Mix(np.exp(fitted[:-2]), self.room ** fitted[-2] * (1 + self.uses) ** fitted[-1])
+
+
+class Tally(NamedTuple):
+    """Scratch space in which one query's rules add up. Between queries, the first two are zeros."""
+
+    powers: Floats
+    """(GROUPS, entities): the summed `weight_power` of each group's rules."""
+    is_given: Masks
+    """A bit for each entity."""
+    answers: Ints
+    weights: Floats
+    """(GROUPS, answers)."""
+
+    @classmethod
+    def of(cls, entities: int) -> Self:
+        powers, weights = np.zeros((2, len(GROUPS), entities), np.float32)
+        is_given = np.zeros(entities // 64 + 1, np.uint64)
+        return cls(powers, is_given, np.empty(entities, np.int32), weights)
 
 
 @kernel
@@ -57,35 +89,35 @@ def weight_power(score: float) -> float:
 
 
 @kernel
-def _root(power: float) -> float:
-    return np.sqrt(np.sqrt(power))
-
-
-def noisy_or(powers: Floats, counts: AnswerCounts, out: Floats, mix: Floats | None = None) -> None:
-    """From (GROUPS, queries of one step, all entities) to each answer's score, in `out`.
-
-    A `mix` has the log of a factor for each group, and then the exponents of room and of 1 + uses.
-    """
-    if mix is None:
-        factors = np.ones(len(GROUPS), np.float32)
-        room = counts.room if counts.is_used_once else np.ones_like(counts.room)
-    else:
-        factors, room = np.exp(mix[:-2]), counts.room ** mix[-2] * (1 + counts.uses) ** mix[-1]
-    for row, scores in enumerate(out):
-        _add_groups(*powers[:, row], factors, room, counts.ties, scores)
+def add_rule(tally: Tally, group: int, answer: int, power: float) -> None:
+    entity = np.uint32(answer)
+    tally.powers[group, entity] += np.float32(power)
+    tally.is_given[entity >> np.uint32(6)] |= ONE << np.uint64(entity & np.uint32(63))
 
 
 @kernel
-def _add_groups(
-    path: Floats,
-    variable: Floats,
-    constant: Floats,
-    factors: Floats,
-    room: Floats,
-    ties: Floats,
-    out: Floats,
-) -> None:
-    first, second, third = factors[0], factors[1], factors[2]
-    for e in range(len(out)):
-        by_values = second * _root(variable[e]) + third * _root(constant[e])
-        out[e] = (first * _root(path[e]) + by_values) * room[e] + ties[e]
+def close_tally(tally: Tally) -> int:
+    """List the `answers` that any rule gave, in order, with their `weights`; give how many."""
+    count = 0
+    for word in range(len(tally.is_given)):
+        bits, tally.is_given[word] = tally.is_given[word], 0
+        while bits:
+            tally.answers[np.uint32(count)] = 64 * word + lowest_bit(bits)
+            bits &= bits - ONE
+            count += 1
+    for group in range(len(GROUPS)):
+        powers, weights = tally.powers[group], tally.weights[group]
+        for i in range(count):
+            answer = np.uint32(tally.answers[i])
+            weights[i], powers[answer] = powers[answer], 0
+        for i in range(count):  # apart, so that it is vectorised
+            weights[i] = np.sqrt(np.sqrt(weights[i]))
+    return count
+
+
+@kernel
+def noisy_or(tally: Tally, i: int, mix: Mix, ties: Floats) -> float:
+    """The score of a closed tally's answer i."""
+    answer, weights, factors = np.uint32(tally.answers[i]), tally.weights, mix.factors
+    by_values = factors[VARIABLE] * weights[VARIABLE, i] + factors[CONSTANT] * weights[CONSTANT, i]
+    return (factors[PATH] * weights[PATH, i] + by_values) * mix.scales[answer] + ties[answer]

@@ -1,5 +1,7 @@
 """Statistics that need no rule: which entities tend to have a step, and how near two are."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from rulemine.compiled import kernel
@@ -28,10 +30,10 @@ MIN_PROBABILITY = 5e-5
 
 def affinity(index: GraphIndex, overlap: Ints, entities: Ints, step: int) -> Floats:
     """The highest P(an entity has `step` | it has s) among each entity's other steps s."""
-    distinct, places = np.unique(entities, return_inverse=True)
-    best, distinct = np.zeros(len(distinct)), distinct.astype(np.int32)
-    _best_by_entity(index.adjacency, overlap, index.source_counts, step, distinct, best)
-    return best[places].reshape(entities.shape)
+    shares, best = overlap / (index.source_counts + 1.0), np.empty(entities.size)
+    shares[step] = 0
+    _best_by_entity(index.adjacency, shares, entities.astype(np.int32).ravel(), best)
+    return best.reshape(entities.shape)
 
 
 def all_affinities(index: GraphIndex, overlap: Ints, step: int) -> Floats:
@@ -44,28 +46,38 @@ def all_affinities(index: GraphIndex, overlap: Ints, step: int) -> Floats:
     return best
 
 
+class Levels(NamedTuple):
+    """Scratch space. After k moves, mass[k] is 0 but at ends[k, :size[k]]."""
+
+    mass: Floats
+    ends: Ints
+    size: Ints
+
+    @classmethod
+    def of(cls, entities: int) -> Self:
+        shape = (LONGEST + 1, entities + 1)
+        return cls(np.zeros(shape, np.float32), np.empty(shape, np.uint32), np.zeros(shape[0], int))
+
+
 def proximity(
-    adjacency: Adjacency, steps: Ints, starts: Ints, candidates: Ints
+    adjacency: Adjacency, steps: Ints, starts: Ints, candidates: Ints, levels: Levels
 ) -> dict[str, Floats]:
     """For each random walk, the probability that it ends at each candidate of each query.
 
     No walk goes back to its start.
     """
     out = np.zeros((len(MOVES), *candidates.shape), np.float32)
-    shape = (LONGEST + 1, adjacency.entity_count + 1)
-    levels = np.zeros(shape, np.float32), np.empty(shape, np.uint32), np.zeros(shape[0], np.int64)
     _walk_randomly(adjacency, MOVES, steps, starts, candidates, *levels, out)
     return dict(zip(RANDOM_WALKS, out, strict=True))
 
 
 @kernel
-def _best_by_entity(
-    graph: Adjacency, overlap: Ints, source_counts: Ints, step: int, entities: Ints, best: Floats
-) -> None:
+def _best_by_entity(graph: Adjacency, shares: Floats, entities: Ints, best: Floats) -> None:
     for i, entity in enumerate(entities):
-        for other in graph.step[graph.first_fan[entity] : graph.first_fan[entity + 1]]:
-            if other != step and overlap[other]:
-                best[i] = max(best[i], overlap[other] / (source_counts[other] + 1.0))
+        most = 0.0
+        for step in graph.step[graph.first_fan[entity] : graph.first_fan[entity + 1]]:
+            most = max(most, shares[np.uint32(step)])
+        best[i] = most
 
 
 @kernel
@@ -87,8 +99,7 @@ def _walk_randomly(
     size: Ints,
     out: Floats,
 ) -> None:
-    """After k moves, mass[k] is 0 but at ends[k, :size[k]]. A walk keeps the levels that it shares
-    with the one before."""
+    """A walk keeps the levels that it shares with the one before."""
     for i, start in enumerate(starts):
         mass[0, start], ends[0, 0], size[0] = 1, start, 1
         for w in range(len(moves)):

@@ -13,10 +13,17 @@ import pandas as pd
 
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
-from rulemine.graph.arrays import Floats, Ints, both_ways
+from rulemine.graph.arrays import Ints, both_ways
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import inverse, is_backwards, relation_of
-from rulemine.prediction.scoring.aggregation import weight_power
+from rulemine.prediction.scoring.aggregation import (
+    CONSTANT,
+    VARIABLE,
+    Tally,
+    add_rule,
+    weight_power,
+)
+from rulemine.primitives import lower_bound
 from rulemine.rules.measures import SMOOTHING, ratio, score
 from rulemine.rules.ruleset import RuleSet
 
@@ -29,46 +36,27 @@ MAX_EDGES = 30_000
 this many edges. All four limits were chosen on the valid facts of FB15k-237 and CoDEx-M."""
 
 
-class Items(NamedTuple):
-    """The holders of edge e's item are neighbour[first[e]:stop[e]], so first[e] names the item."""
-
-    first: Ints
-    stop: Ints
-
-    @classmethod
-    def of(cls, adjacency: Adjacency) -> Self:
-        back = np.repeat(inverse(adjacency.step), adjacency.fan_sizes())
-        return cls(*adjacency.edge_ranges(adjacency.neighbour, back))
-
-
 class Counts(NamedTuple):
     """Scratch space. Between uses, `support` is all zeros."""
 
     support: Ints
     """By answer, or by item."""
     counted: Ints
-    """The answers that have support, or an edge of each item that has."""
+    """The answers or the items that have support."""
     fans: Ints
     """For each entity: 1 + the step last looked up, and its `edge_range` by that step."""
+    items: Ints
+    """For each edge, once it has been looked up: 1 + the fan of its holders."""
 
     @classmethod
     def of(cls, adjacency: Adjacency) -> Self:
-        size = len(adjacency.neighbour) + adjacency.entity_count
-        support, counted = np.zeros((2, size), np.int32)
-        return cls(support, counted, np.zeros((adjacency.entity_count, 3), np.int32))
+        size = len(adjacency.step) + adjacency.entity_count + 1
+        fans = np.zeros((adjacency.entity_count, 3), np.int32)
+        items = np.zeros(len(adjacency.neighbour), np.uint32)
+        return cls(np.zeros(size, np.int32), np.empty(size, np.uint32), fans, items)
 
 
-def add_value_rules(
-    adjacency: Adjacency, items: Items, steps: Ints, entities: Ints, powers: Floats
-) -> None:
-    """Add each rule's `weight_power` to its answers in `powers`: (2, queries, all entities).
-
-    First the rules in which the query's entity is the variable, then those with it as constant.
-    """
-    _weigh_answers(adjacency, items, steps, entities, Counts.of(adjacency), powers)
-
-
-def best_value_rules(index: GraphIndex, items: Items, facts: Ints) -> RuleSet:
+def best_value_rules(index: GraphIndex, facts: Ints) -> RuleSet:
     """For each new fact, the best rule with its subject as constant, and the best with its object.
 
     One that is no better than guessing its constant is left out. Their counts are exact.
@@ -76,7 +64,7 @@ def best_value_rules(index: GraphIndex, items: Items, facts: Ints) -> RuleSet:
     adjacency, heads = index.adjacency, both_ways(facts).astype(np.int32)
     heads = heads[np.lexsort(heads.T[::-1])]
     found = np.zeros((len(heads), 4), np.int32)
-    _find_best_rules(adjacency, items, heads, Counts.of(adjacency), found)
+    _find_best_rules(adjacency, heads, Counts.of(adjacency), found)
     guessing = ratio(
         adjacency.neighbour_counts(*heads.T[:2]), index.source_counts[inverse(heads[:, 1])]
     )
@@ -94,21 +82,19 @@ def _atoms(steps: Ints, constants: Ints) -> Ints:
 
 
 @kernel
-def _weigh_answers(
-    graph: Adjacency, items: Items, steps: Ints, entities: Ints, counts: Counts, weights: Floats
-) -> None:
-    for i, entity in enumerate(entities):
-        first, stop = _edges(graph, entity)
-        for edge in range(first, stop, _stride(stop - first, MAX_ITEMS)):
-            holders = graph.neighbour[items.first[edge] : items.stop[edge]]
-            if len(holders) >= MIN_SUPPORT:
-                _weigh_constants(graph, holders, steps[i], counts, weights[0, i])
-        _weigh_holders(graph, items, entity, steps[i], counts, weights[1, i])
+def add_value_rules(graph: Adjacency, entity: int, step: int, counts: Counts, tally: Tally) -> None:
+    """Those in which a query's entity is the variable, then those with it as the constant."""
+    first, stop = _look_up_items(graph, entity, counts)
+    for item in counts.items[first : stop : _stride(stop - first, MAX_ITEMS)]:
+        holders = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
+        if len(holders) >= MIN_SUPPORT:
+            _weigh_constants(graph, holders, step, counts, tally)
+    _weigh_holders(graph, entity, step, counts, tally)
 
 
 @kernel
 def _weigh_constants(
-    graph: Adjacency, holders: Ints, step: int, counts: Counts, weights: Floats
+    graph: Adjacency, holders: Ints, step: int, counts: Counts, tally: Tally
 ) -> None:
     """The rules with one body: each answer that its holders have is the constant of one."""
     size = distinct = 0
@@ -125,16 +111,15 @@ def _weigh_constants(
                 distinct += counts.support[answer] == 0
                 counts.support[answer] += 1
     least = max(MIN_SUPPORT, MIN_SCORE * (size + SMOOTHING))
-    for signed in counts.counted[:distinct]:
-        answer = np.uint32(signed)
+    for answer in counts.counted[:distinct]:
         support, counts.support[answer] = counts.support[answer], 0
         if support >= least:
-            weights[answer] += weight_power(support / (size + SMOOTHING))
+            add_rule(tally, VARIABLE, answer, weight_power(support / (size + SMOOTHING)))
 
 
 @kernel
 def _weigh_holders(
-    graph: Adjacency, items: Items, constant: int, step: int, counts: Counts, weights: Floats
+    graph: Adjacency, constant: int, step: int, counts: Counts, tally: Tally
 ) -> None:
     """The rules with one head: each item that the known answers have is the body of one."""
     first, stop = edge_range(graph, constant, step)
@@ -145,52 +130,64 @@ def _weigh_holders(
         first, stop = _edges(graph, answer)
         edges += stop - first
     sample = known[:: _stride(edges, MAX_EDGES)]
-    for edge in counts.counted[: _count_items(graph, items, sample, counts)]:
-        first, stop = items.first[edge], items.stop[edge]
-        support, counts.support[first] = counts.support[first], 0
-        size = max(support, (stop - first) * len(sample) / len(known)) + SMOOTHING
-        if support >= max(MIN_SUPPORT, MIN_SCORE * size):
-            weight = weight_power(support / size)
-            for holder in graph.neighbour[first:stop]:
-                weights[np.uint32(holder)] += weight
+    for item in counts.counted[: _count_items(graph, sample, counts)]:
+        support, counts.support[item] = counts.support[item], 0
+        if support >= MIN_SUPPORT:
+            holders = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
+            size = max(support, len(holders) * len(sample) / len(known)) + SMOOTHING
+            if support >= MIN_SCORE * size:
+                power = weight_power(support / size)
+                for holder in holders:
+                    add_rule(tally, CONSTANT, holder, power)
 
 
 @kernel
-def _count_items(graph: Adjacency, items: Items, entities: Ints, counts: Counts) -> int:
+def _count_items(graph: Adjacency, entities: Ints, counts: Counts) -> int:
     """Count each item's holders among the entities, and give how many items have any."""
     distinct = 0
     for entity in entities:
-        first, stop = _edges(graph, entity)
-        for edge in range(first, stop):
-            item = np.uint32(items.first[np.uint32(edge)])
-            counts.counted[np.uint32(distinct)] = edge
+        first, stop = _look_up_items(graph, entity, counts)
+        for item in counts.items[first:stop]:
+            counts.counted[np.uint32(distinct)] = item
             distinct += counts.support[item] == 0
             counts.support[item] += 1
     return distinct
 
 
 @kernel
-def _find_best_rules(
-    graph: Adjacency, items: Items, heads: Ints, counts: Counts, found: Ints
-) -> None:
+def _find_best_rules(graph: Adjacency, heads: Ints, counts: Counts, found: Ints) -> None:
     """From sorted rows (constant, step, answer) to rows (step, neighbour, support, body size)."""
     distinct = 0
     for i, (constant, step, answer) in enumerate(heads):
         if i == 0 or constant != heads[i - 1, 0] or step != heads[i - 1, 1]:
-            for edge in counts.counted[:distinct]:
-                counts.support[items.first[edge]] = 0
+            for item in counts.counted[:distinct]:
+                counts.support[item] = 0
             first, stop = edge_range(graph, constant, step)
-            distinct = _count_items(graph, items, graph.neighbour[first:stop], counts)
-        best = MIN_SCORE
-        for fan in range(graph.first_fan[answer], graph.first_fan[answer + 1]):
+            distinct = _count_items(graph, graph.neighbour[first:stop], counts)
+        best, (first, stop) = MIN_SCORE, _look_up_items(graph, answer, counts)
+        for edge in range(first, stop):
+            item = counts.items[edge]
+            by, to = inverse(graph.step[item - 1]), graph.neighbour[edge]
+            support, size = (
+                counts.support[item],
+                graph.first_edge[item] - graph.first_edge[item - 1],
+            )
+            is_head = by == inverse(step) and to == constant
+            if support >= MIN_SUPPORT and support / (size + SMOOTHING) > best and not is_head:
+                best = support / (size + SMOOTHING)
+                found[i, 0], found[i, 1], found[i, 2], found[i, 3] = by, to, support, size
+
+
+@kernel
+def _look_up_items(graph: Adjacency, entity: int, counts: Counts) -> tuple[int, int]:
+    """Give the range of its edges."""
+    first, stop = _edges(graph, entity)
+    if first < stop and counts.items[first] == 0:
+        for fan in range(graph.first_fan[entity], graph.first_fan[entity + 1]):
             for edge in range(graph.first_edge[fan], graph.first_edge[fan + 1]):
-                by, to = graph.step[fan], graph.neighbour[edge]
-                support = counts.support[items.first[edge]]
-                size = items.stop[edge] - items.first[edge]
-                is_head = by == inverse(step) and to == constant
-                if support >= MIN_SUPPORT and support / (size + SMOOTHING) > best and not is_head:
-                    best = support / (size + SMOOTHING)
-                    found[i, 0], found[i, 1], found[i, 2], found[i, 3] = by, to, support, size
+                fans, back = graph.first_fan[graph.neighbour[edge] :], inverse(graph.step[fan])
+                counts.items[edge] = 1 + lower_bound(graph.step, fans[0], fans[1], back)
+    return first, stop
 
 
 @kernel

@@ -1,10 +1,9 @@
 """What a query's rules say of its candidates, for up to 64 queries of one step at a time.
 
-A candidate's *key* orders it by its best rule, with ties broken by the next best: the maximum
-aggregation of AnyBURL (Meilicke et al. 2019). Its *votes* aggregate all the rules that fire.
+A candidate's *firings* are its best few rules, and its *votes* aggregate all the rules that fire.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,13 +12,9 @@ from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.matching.reach import BATCH, Walk, reach, start_walk
 from rulemine.prediction.rules import RulesForQuery
-from rulemine.prediction.scoring.aggregation import weight_power
-from rulemine.primitives import NONE, ONE, Masks, lowest_bit
+from rulemine.primitives import NONE, ONE, Masks, lowest_bit, popcount
 
-RULES_PER_KEY, KEY_BASE = 4, 2**13
-"""A key has its best rules' scores as digits, best first. A float64 holds its 52 bits exactly."""
-PLACE_VALUES = float(KEY_BASE) ** np.arange(RULES_PER_KEY)[::-1]
-
+BEST_RULES = 4
 SUMS = ("score_sum", "coverage_sum", "local_sum", "pca_sum")
 BY_LENGTH = tuple(f"best_of_length_{length}" for length in ("1", "2", "3", "4_or_more"))
 VOTES = ("rule_count", *SUMS, "best_coverage", "best_local", "best_pca", *BY_LENGTH)
@@ -29,103 +24,101 @@ COUNT, SCORE_SUM, COVERAGE_SUM, LOCAL_SUM, PCA_SUM = range(5)
 BEST_COVERAGE, BEST_LOCAL, BEST_PCA, BEST_OF_LENGTH = range(5, 9)
 
 
-def key_digits(scores: Floats) -> Floats:
-    """Scores from 0 to 1, rounded up to digits. Only 0, which stands for no rule, gives 0.
+class Firings(NamedTuple):
+    """Start i's are entries[i, :sizes[i]]: rows (answer, BEST_RULES × rule + the rule's place)."""
 
-    >>> scores_in(key_digits(np.array([1, 0.5, 0.25, 0])) @ PLACE_VALUES).round(3).tolist()
-    [1.0, 0.5, 0.25, 0.0]
-    """
-    return np.ceil(scores * (KEY_BASE - 1))
+    entries: Ints
+    sizes: Ints
+    filled: Masks
+    """Bit i of filled[e, p] is set once start i has a rule in place p for e. Zeros between uses."""
 
-
-def scores_in(keys: Floats) -> Floats:
-    """The scores that each key holds, along a new last axis."""
-    return np.floor(keys[..., None] / PLACE_VALUES).astype(np.int64) % KEY_BASE / (KEY_BASE - 1)
-
-
-def add_keys(
-    walk: Walk,
-    adjacency: Adjacency,
-    rules: RulesForQuery,
-    starts: Ints,
-    keys: Floats,
-    powers: Floats,
-) -> None:
-    """Fill in `keys`, and `powers` with the summed `weight_power` of the rules in each key.
-
-    Both are zeros of the shape (starts, all entities).
-    """
-    filled = np.zeros((adjacency.entity_count, RULES_PER_KEY), np.uint64)
-    digits = key_digits(rules.score)
-    _add_digits(walk, adjacency, rules.bodies, digits, starts, filled, keys, powers)
+    @classmethod
+    def of(cls, entities: int, starts: int) -> Self:
+        """Only the entries that are written take memory."""
+        entries = np.empty((starts, BEST_RULES * entities, 2), np.uint32)
+        return cls(entries, np.zeros(starts, np.int64), np.zeros((entities, BEST_RULES), np.uint64))
 
 
 @kernel
-def _add_digits(
-    walk: Walk,
-    adjacency: Adjacency,
-    bodies: Ints,
-    digits: Floats,
-    starts: Ints,
-    filled: Masks,
-    keys: Floats,
-    powers: Floats,
-) -> None:
-    """Bit i of filled[e, p] is set once keys[i, e] has a digit in place p."""
+def find_firings(walk: Walk, adjacency: Adjacency, bodies: Ints, starts: Ints, to: Firings) -> None:
     start_walk(walk, starts)
+    to.sizes[:] = 0
     for rule in range(len(bodies)):
-        level, power = reach(walk, adjacency, bodies[rule]), weight_power(digits[rule] / KEY_BASE)
+        level = reach(walk, adjacency, bodies[rule])
         for end in walk.ends[level, : walk.size[level]]:
-            bits, place = walk.mask[level, end] & ~filled[end, RULES_PER_KEY - 1], 0
+            bits, place = walk.mask[level, end] & ~to.filled[end, BEST_RULES - 1], 0
             while bits:
-                due = bits & ~filled[end, place]
-                filled[end, place] |= due
+                due = bits & ~to.filled[end, place]
+                to.filled[end, place] |= due
                 bits ^= due
                 while due:
-                    keys[lowest_bit(due), end] += digits[rule] * PLACE_VALUES[place]
-                    powers[lowest_bit(due), end] += power
+                    i = np.uint32(lowest_bit(due))
+                    entry = to.entries[i, np.uint64(to.sizes[i])]
+                    entry[0], entry[1] = end, BEST_RULES * rule + place
+                    to.sizes[i] += 1
                     due &= due - ONE
                 place += 1
+    for i in range(len(starts)):
+        for f in range(to.sizes[i]):
+            to.filled[to.entries[i, f, 0], to.entries[i, f, 1] % np.uint32(BEST_RULES)] = NONE
 
 
 class VoteBuffers(NamedTuple):
     known: Masks
     listed: Masks
     """For each entity, the starts that have it as a known answer, and as a candidate."""
-    place: Ints
-    """Where in start i's list an entity is, wherever `listed` says that it is there."""
+    first_row: Ints
+    """A listed entity's rows of votes begin here: one for each start that lists it."""
     planes: Masks
     """A bit-sliced counter for each start: plane p holds bit p of all 64."""
     known_counts: Floats
     new_counts: Floats
-    votes: Floats
+
+    @classmethod
+    def of(cls, entities: int) -> Self:
+        known, listed = np.zeros((2, entities), np.uint64)
+        rows, planes = np.empty(entities, np.uint32), np.zeros(32, np.uint64)
+        return cls(known, listed, rows, planes, *np.zeros((2, BATCH)))
 
 
 def count_votes(
     walk: Walk,
     adjacency: Adjacency,
     rules: RulesForQuery,
-    step: int,
-    starts: Ints,
-    candidates: Ints,
+    asked: tuple[int, Ints, Ints],
+    buffers: VoteBuffers,
 ) -> Floats:
-    """(starts, candidates, VOTES). A candidate of -1 is an empty place."""
-    buffers = VoteBuffers(
-        known=np.zeros(adjacency.entity_count, np.uint64),
-        listed=np.zeros(adjacency.entity_count, np.uint64),
-        place=np.empty((len(starts), adjacency.entity_count), np.int32),
-        planes=np.zeros(32, np.uint64),
-        known_counts=np.zeros(BATCH),
-        new_counts=np.zeros(BATCH),
-        votes=np.zeros((*candidates.shape, len(VOTES)), np.float32),
-    )
-    rows, places = np.nonzero(candidates >= 0)
-    buffers.place[rows, candidates[rows, places]] = places
-    np.bitwise_or.at(buffers.listed, candidates[rows, places], ONE << rows.astype(np.uint64))
+    """From a step, its starts and their candidates to (starts, candidates, VOTES)."""
+    step, starts, candidates = asked
+    votes = np.zeros((1 + candidates.size, len(VOTES)), np.float32)
+    rows = np.zeros(candidates.shape, np.int64)  # an empty place keeps row 0
     toggle_answers(adjacency, step, starts, buffers.known)
-    measures = np.stack([rules.score, rules.pca_score, rules.coverage], axis=1)
-    _vote(walk, adjacency, rules.bodies, measures, starts, buffers)
-    return buffers.votes
+    _number_rows(candidates, buffers, rows)
+    measures = rules.score, rules.pca_score, rules.coverage
+    _vote(walk, adjacency, rules.bodies, measures, starts, buffers, votes)
+    toggle_answers(adjacency, step, starts, buffers.known)
+    buffers.listed[candidates] = NONE
+    return votes.take(rows, axis=0)
+
+
+@kernel
+def _number_rows(candidates: Ints, to: VoteBuffers, rows: Ints) -> None:
+    for i in range(len(candidates)):
+        for entity in candidates[i]:
+            if entity >= 0:
+                to.listed[entity] |= ONE << np.uint64(i)
+    count = 1
+    for i in range(len(candidates)):
+        for place, entity in enumerate(candidates[i]):
+            if entity >= 0:
+                if lowest_bit(to.listed[entity]) == i:
+                    to.first_row[entity], count = count, count + popcount(to.listed[entity])
+                rows[i, place] = _row(to, entity, i)
+
+
+@kernel
+def _row(to: VoteBuffers, entity: int, start: int) -> int:
+    return to.first_row[entity] + popcount(to.listed[entity] & ((ONE << np.uint64(start)) - ONE))
 
 
 @kernel
@@ -139,7 +132,13 @@ def toggle_answers(adjacency: Adjacency, step: int, starts: Ints, known: Masks) 
 
 @kernel
 def _vote(
-    walk: Walk, adjacency: Adjacency, bodies: Ints, measures: Floats, starts: Ints, to: VoteBuffers
+    walk: Walk,
+    adjacency: Adjacency,
+    bodies: Ints,
+    measures: tuple[Floats, Floats, Floats],
+    starts: Ints,
+    to: VoteBuffers,
+    out: Floats,
 ) -> None:
     start_walk(walk, starts)
     for rule in range(len(bodies)):
@@ -147,18 +146,14 @@ def _vote(
         if walk.size[level] == 0:
             continue
         _count_answers(walk, level, to)
-        score, pca, coverage = measures[rule, 0], measures[rule, 1], measures[rule, 2]
+        score, pca, coverage = measures[0][rule], measures[1][rule], measures[2][rule]
         of_length = min(BEST_OF_LENGTH + level, len(VOTES)) - 1
         for end in walk.ends[level, : walk.size[level]]:
             bits = walk.mask[level, end] & to.listed[end]
             while bits:
                 i = lowest_bit(bits)
                 bits &= bits - ONE
-                votes, known, new = (
-                    to.votes[i, to.place[i, end]],
-                    to.known_counts[i],
-                    to.new_counts[i],
-                )
+                votes, known, new = out[_row(to, end, i)], to.known_counts[i], to.new_counts[i]
                 local = (known + 2 * score) / (known + new + 2)
                 votes[COUNT] += 1
                 votes[SCORE_SUM] += score
