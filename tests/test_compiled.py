@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from rulemine.api.pipeline import REHEARSAL
+from rulemine.compiled import ahead
+
 CALLEE = """
 from typing import NamedTuple
 from rulemine.compiled import kernel
@@ -85,3 +88,19 @@ def test_kernels_with_and_without_bounds_checks_are_cached_apart(call, monkeypat
         patch.setattr("numba.config.BOUNDSCHECK", 0)
         assert call() == (21, False)
     assert call() == (21, True)
+
+
+def test_only_a_first_run_compiles_ahead_and_its_process_ends_with_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    started, start = [], ahead._start
+    monkeypatch.setattr(ahead, "_start", lambda s: started.append(start(s)) or started[-1])
+    with pytest.raises(KeyboardInterrupt), ahead.compiling_ahead("while True: pass"):
+        raise KeyboardInterrupt
+    for _ in range(2):
+        with ahead.compiling_ahead("import rulemine"):
+            assert started[1].wait() == 0
+    assert len(started) == 2 and started[0].returncode not in (None, 0)
+
+
+def test_the_script_that_compiles_ahead_runs():
+    exec(REHEARSAL)

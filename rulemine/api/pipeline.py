@@ -1,6 +1,7 @@
 """From facts to a Run."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,8 +11,9 @@ import pandas as pd
 from rulemine.api import stages
 from rulemine.api.request import Request
 from rulemine.api.run import Run
-from rulemine.api.settings import MINE, TRAIN
+from rulemine.api.settings import MINE, TRAIN, RunSettings
 from rulemine.api.stages import Mined
+from rulemine.compiled.ahead import compiling_ahead
 from rulemine.embedding.embedding import Embedding
 from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
@@ -27,6 +29,13 @@ from rulemine.storage.atomic import remove_drafts
 from rulemine.version import __version__
 
 STAGES = ("read", "train", "mine", "evaluate", "report")
+REHEARSAL = """
+import rulemine
+
+run = rulemine.mine(length=2, model="none", no_metrics=True, threads=1)
+run._report(), run.infer(top=1, threads=1)
+"""
+"""Calls the kernels of every stage but training, in less time than `mine` takes to get to them."""
 
 
 def mine(graph: Any = None, **options: Any) -> Run:
@@ -37,7 +46,12 @@ def mine(graph: Any = None, **options: Any) -> Run:
     written without `out` (True means reports/<graph's name>), or shown without `quiet=False`.
     """
     refuse_unknown(options, *MINE)
-    request = Request.read(graph, options)
+    has_spare_core = RunSettings.pick(options).thread_count > 1
+    with compiling_ahead(REHEARSAL) if has_spare_core else nullcontext():
+        return _mine(Request.read(graph, options))
+
+
+def _mine(request: Request) -> Run:
     with open_workers(request.scheduler, request.threads) as workers:
         search = stages.plan_search(request, workers)
         split = stages.split_facts(request)
