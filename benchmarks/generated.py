@@ -1,10 +1,17 @@
 """Graphs with skewed degrees and planted rules, and graphs of noise."""
 
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 PLANTED = ["p0(a, b) ∧ p1(b, c) ⇒ h0(a, c)", "p2(b, a) ∧ p3(b, c) ⇒ h1(a, c)"]
 PLANTED_LONG = "p0(a, b) ∧ p1(b, c) ∧ p3(c, d) ⇒ h2(a, d)"
+ROWS_PER_PIECE = 2**20
 
 
 def random_records(rows: int) -> pd.DataFrame:
@@ -35,6 +42,19 @@ def skewed_graph(facts: int, entities: int, hub: int = 0, seed: int = 0) -> pd.D
 
     With `hub`, that many of the facts lead to one entity.
     """
+    return pd.concat(_skewed_pieces(facts, entities, hub, seed), ignore_index=True)
+
+
+def write_skewed_graph(path: Path, facts: int, entities: int, hub: int = 0, seed: int = 0) -> None:
+    """The same facts as a Parquet file, without ever holding all their text."""
+    tables = map(pa.Table.from_pandas, _skewed_pieces(facts, entities, hub, seed))
+    first = next(tables).replace_schema_metadata()
+    with pq.ParquetWriter(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+def _skewed_pieces(facts: int, entities: int, hub: int, seed: int) -> Iterator[pd.DataFrame]:
     random = np.random.default_rng(seed)
 
     def popular(count: int) -> np.ndarray:
@@ -63,8 +83,9 @@ def skewed_graph(facts: int, entities: int, hub: int = 0, seed: int = 0) -> pd.D
         random.integers(12, size=noise), [f"n{i}" for i in range(12)]
     )
     parts.append(table(random.integers(entities, size=noise), relations, popular(noise)))
-    graph = pd.concat(parts, ignore_index=True)
-    return graph.assign(**{end: "e" + graph[end].astype("str") for end in ("subject", "object")})
+    for part in parts:
+        for first in range(0, len(part), ROWS_PER_PIECE):
+            yield part[first : first + ROWS_PER_PIECE].astype("str").radd(["e", "", "e"])
 
 
 def related_columns(rows: int) -> pd.DataFrame:
