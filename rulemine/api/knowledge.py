@@ -15,7 +15,7 @@ from rulemine.exports.formats import Exportable, Exported, write_export
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Facts, Ints
 from rulemine.graph.graph import Fact, Graph
-from rulemine.graph.index import GraphIndex
+from rulemine.graph.index import shared_index
 from rulemine.graph.steps import backwards, forwards
 from rulemine.graph.typed.records import entity_number
 from rulemine.graph.typed.types import Signatures
@@ -39,7 +39,7 @@ def matcher_on(
 ) -> Matcher:
     """It covers the names that have no facts too, or at least those that train has."""
     sizes = (len(n) if with_unseen else n.seen for n in (graph.entities, graph.relations))
-    index = GraphIndex(facts, *sizes)
+    index = shared_index(facts, *sizes)
     return Matcher(index, variables == "distinct", Threads(threads), graph.values)
 
 

@@ -14,7 +14,7 @@ from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import InputError, OptionError
 from rulemine.graph.arrays import Facts, Ints
 from rulemine.graph.graph import Graph
-from rulemine.graph.index import GraphIndex
+from rulemine.graph.index import shared_index
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads, Workers
 from rulemine.mining.kinds import default_kinds
@@ -95,7 +95,7 @@ class Request:
 
     def matcher(self, facts: Facts, workers: Workers | None = None) -> Matcher:
         workers = workers or Threads(self.threads)
-        return Matcher(GraphIndex(facts), self.searching.distinct, workers, self.graph.values)
+        return Matcher(shared_index(facts), self.searching.distinct, workers, self.graph.values)
 
     def settings(self) -> dict[str, Any]:
         """For run.json: whatever decides the results."""

@@ -1,6 +1,7 @@
 """A set of facts made ready for matching rules: its adjacency, and statistics of each step."""
 
 from functools import cached_property
+from weakref import WeakValueDictionary, finalize
 
 import numpy as np
 
@@ -21,10 +22,9 @@ class GraphIndex:
     """
 
     def __init__(self, facts: Ints, entity_count: int = 0, relation_count: int = 0) -> None:
-        last_entity = max(facts[:, 0].max(), facts[:, 2].max())
-        self.entity_count = max(entity_count, int(last_entity) + 1)
+        self.entity_count, relation_count = _sizes(facts, entity_count, relation_count)
         self.adjacency = build_adjacency(facts, self.entity_count)
-        self.step_count = 2 * max(relation_count, int(facts[:, 1].max()) + 1)
+        self.step_count = 2 * relation_count
         totals = np.zeros((4, self.step_count), np.int64)
         _total_fans(self.adjacency, totals)
         self.source_counts, edges, with_one, largest_fan = totals
@@ -62,6 +62,23 @@ class GraphIndex:
         counts = np.zeros(self.step_count, np.int32)
         _count_steps(self.adjacency, np.asarray(entities, np.int32), counts)
         return counts
+
+
+_in_use = WeakValueDictionary[tuple[int, int, int], GraphIndex]()
+
+
+def shared_index(facts: Ints, entity_count: int = 0, relation_count: int = 0) -> GraphIndex:
+    """The index of this very array, if one is still in use; else a new one."""
+    key = id(facts), *_sizes(facts, entity_count, relation_count)
+    if (index := _in_use.get(key)) is None:
+        index = _in_use[key] = GraphIndex(facts, *key[1:])
+        finalize(facts, _in_use.pop, key, None)  # before another array can get its id
+    return index
+
+
+def _sizes(facts: Ints, entity_count: int, relation_count: int) -> tuple[int, int]:
+    subjects, relations, objects = (int(column.max()) + 1 for column in facts.T)
+    return max(entity_count, subjects, objects), max(relation_count, relations)
 
 
 @kernel

@@ -10,23 +10,25 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
-from rulemine.graph.arrays import Ints, as_set
+from rulemine.graph.arrays import Ints, as_set, chunks
 from rulemine.graph.build import COLUMNS, PARTS, no_types, numbers_of
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
 from rulemine.graph.typed.schema import Schema
 
+ROWS_PER_GROUP = 2**20
+
 
 def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
     """Facts with the part that the user put them in; names in the order of their numbers."""
-    sets = [getattr(graph.parts, part) for part in PARTS] if graph.parts else [graph.facts]
-    facts = np.concatenate(sets)
-    part = np.repeat(np.arange(len(sets), dtype=np.int8), [len(rows) for rows in sets])
-    entities, relations = _text(graph.entities.ids), _text(graph.relations.ids)
-    columns = zip((*facts.T, part), (entities, relations, entities, _text(PARTS)), strict=True)
-    table = pa.table([pa.DictionaryArray.from_arrays(*c) for c in columns], [*COLUMNS, "part"])
-    # One row group, since each would repeat the dictionary of names.
-    pq.write_table(table, facts_file, row_group_size=len(table), compression="zstd")
+    entities, relations, parts = map(_text, (graph.entities.ids, graph.relations.ids, PARTS))
+    schema = pa.schema((name, pa.large_string()) for name in (*COLUMNS, "part"))
+    with pq.ParquetWriter(facts_file, schema, compression="zstd") as writer:
+        for part, facts in enumerate(vars(graph.given).values()):
+            for some in chunks(facts, ROWS_PER_GROUP):
+                numbers = *some.T, np.full(len(some), part)
+                names = map(pc.take, (entities, relations, entities, parts), numbers)
+                writer.write_table(pa.table([*names], schema=schema))
 
     is_column = np.isin(np.arange(len(relations)), list(graph.record_columns))
     types = pa.array(graph.types).cast(pa.large_string())
@@ -42,8 +44,11 @@ def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
 def load_graph(facts_file: Path, names_file: Path) -> Graph:
     """The graph that `save_graph` wrote, but for its `source`."""
     try:
-        with pq.ParquetFile(names_file) as names, pq.ParquetFile(facts_file) as f:
-            return _graph(names.read(), f.read())
+        with (
+            pq.ParquetFile(names_file) as names,
+            pq.ParquetFile(facts_file, read_dictionary=[*COLUMNS, "part"]) as facts,
+        ):
+            return _graph(names.read(), facts.read())
     except (OSError, KeyError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{facts_file.parent}: its stored graph is missing or damaged ({error})."

@@ -6,16 +6,14 @@ and Chen 2015; Akrami et al. 2020), so they are held out together.
 """
 
 import numpy as np
+import pandas as pd
 
-from rulemine.graph.arrays import Flags, Ints, row_keys
+from rulemine.graph.arrays import Flags, Ints, sorted_distinct
 
 
 def twinned_relations(facts: Ints, record_columns: frozenset[int]) -> Ints:
     """Columns of records take no part: that two of them agree is a finding, not a repetition."""
-    rows, pairs = _entity_pairs(facts, record_columns)
-    relations = facts[rows, 1]
-    with_twin = np.bincount(relations, np.bincount(pairs)[pairs] > 1)
-    return np.flatnonzero((with_twin > 0) & (2 * with_twin >= np.bincount(relations)))
+    return _twinned(facts, _shared_pairs(facts, record_columns)[0])
 
 
 def twin_groups(facts: Ints, record_columns: frozenset[int]) -> Ints:
@@ -24,18 +22,28 @@ def twin_groups(facts: Ints, record_columns: frozenset[int]) -> Ints:
     >>> twin_groups(np.array([[0, 0, 1], [1, 0, 0], [1, 0, 2]]), frozenset()).tolist()
     [0, 0, 2]
     """
-    rows, pairs = _entity_pairs(facts, record_columns)
-    twinned = np.isin(facts[rows, 1], twinned_relations(facts, record_columns))
+    rows, pairs = _shared_pairs(facts, record_columns)
+    twinned = np.isin(facts[rows, 1], _twinned(facts, rows))
     grouped: Flags = np.bincount(pairs, twinned)[pairs] > 0
-    first = np.full(len(facts), len(facts))
+    first = np.full(len(rows), len(facts))
     np.minimum.at(first, pairs, rows)
     groups = np.arange(len(facts))
     groups[rows[grouped]] = first[pairs[grouped]]
     return groups
 
 
-def _entity_pairs(facts: Ints, record_columns: frozenset[int]) -> tuple[Ints, Ints]:
-    """The rows that aren't cells of records, and for each a number for its unordered pair."""
+def _twinned(facts: Ints, with_twin: Ints) -> Ints:
+    sizes = np.bincount(facts[:, 1])
+    counts = np.bincount(facts[with_twin, 1], minlength=len(sizes))
+    return np.flatnonzero((counts > 0) & (2 * counts >= sizes))
+
+
+def _shared_pairs(facts: Ints, record_columns: frozenset[int]) -> tuple[Ints, Ints]:
+    """The rows that have a twin or mirror, and for each a number for its unordered pair."""
     rows = np.flatnonzero(~np.isin(facts[:, 1], list(record_columns)))
-    (keys,) = row_keys(np.sort(facts[rows, ::2], axis=1))
-    return rows, np.unique(keys, return_inverse=True)[1]
+    subjects, objects = facts[rows, 0], facts[rows, 2]
+    keys = np.minimum(subjects, objects).astype(np.int64) << 32 | np.maximum(subjects, objects)
+    ordered = np.sort(keys)
+    shared = sorted_distinct(ordered[1:][ordered[1:] == ordered[:-1]])
+    pairs = pd.Index(shared).get_indexer(pd.Index(keys, copy=False))
+    return rows[pairs >= 0], pairs[pairs >= 0]

@@ -64,9 +64,9 @@ class RelationGraph:
 
     def path_counts(self, length: int) -> Floats:
         """How many paths of `length` steps begin with each step, without listing them."""
-        counts, steps = self._has_facts.astype(float), range(self.step_count)
-        for _ in range(length - 1):
-            counts = np.array([counts[self.neighbours[inverse(step)]].sum() for step in steps])
+        counts, firsts = self._has_facts.astype(float), self._first_successor[:-1][self._has_facts]
+        for _ in range(length - 1):  # a step with facts can be followed, if only by its inverse
+            counts[self._has_facts] = np.add.reduceat(counts[self._successors], firsts)
         return counts
 
     def candidate_count(self, heads: Ints, length: int) -> float:

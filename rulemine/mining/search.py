@@ -31,8 +31,8 @@ from rulemine.rules.ruleset import RuleSet
 MAX_PATHS, MAX_RULES = 1e8, 1e7
 """What `--search all` may hold in memory. `auto` turns to guidance at a fifth of either."""
 WORK_PER_PATH = 60
-MANY_FACTS = 750_000
-"""From here on, short rules are first bounded by their triangles. Below, walking all is quick."""
+MANY_FACTS, MANY_RELATIONS = 750_000, 2000
+"""From either on, short rules are first bounded by their triangles. Below, walking all is quick."""
 FULLY_LISTED_HEADS = 2000
 """More heads than this share the rows that so many would get in the table of candidates."""
 MIN_SAMPLED_SUPPORT = 5
@@ -203,7 +203,8 @@ def no_rules(matcher: Matcher, length: int) -> RuleSet:
 
 def _viable(search: Search, rule_filter: RuleFilter, length: int, work: float) -> Viable | None:
     matcher = search.matcher
-    is_large = matcher.index.relation_sizes.sum() >= MANY_FACTS
+    sizes = matcher.index.relation_sizes
+    is_large = sizes.sum() >= MANY_FACTS or len(sizes) >= MANY_RELATIONS
     has_bounds = length <= MAX_LENGTH and matcher.distinct and matcher.truth is None
     is_free = search.settings.search == "auto" and length not in search.planned
     if not (is_large and has_bounds and is_free) or rule_filter.passes_everything:

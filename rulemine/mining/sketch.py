@@ -8,12 +8,13 @@ Only a small hash can be a bin's least, and a hash is small where the two keys b
 AND picks, of the 64 starts that may reach an end, the few that are worth hashing with it.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.arrays import Flags, Ints, chunks, row_keys, runs
+from rulemine.graph.arrays import CACHED_ROWS, Flags, Ints, chunks, row_keys, runs
 from rulemine.graph.steps import forwards
 from rulemine.matching.counting import PATHS_PER_JOB
 from rulemine.matching.matcher import MatchContext, Matcher
@@ -79,13 +80,11 @@ def sketch_bodies(matcher: Matcher, bodies: Ints, sizes: Ints, max_work: float) 
 
 def sketch_steps(facts: Ints, entity_count: int, relation_count: int) -> Ints:
     """The sketch of each single step, straight from the facts."""
-    keys, (subjects, relations, objects) = entity_keys(entity_count), facts.T
-    least = np.full((2 * relation_count, BINS), NO_HASH)
-    for backwards in (0, 1):
-        hashes = keys[backwards, subjects] ^ keys[1 - backwards, objects]
-        np.minimum.at(
-            least.ravel(), (forwards(relations) + backwards) * BINS + hashes % BINS, hashes
-        )
+    keys, least = entity_keys(entity_count), np.full((2 * relation_count, BINS), NO_HASH)
+    for some, backwards in product(chunks(facts, CACHED_ROWS), (0, 1)):
+        hashes = keys[backwards][some[:, 0]] ^ keys[1 - backwards][some[:, 2]]
+        bins = (forwards(some[:, 1]) + backwards) * BINS + (hashes & BINS - 1)
+        np.minimum.at(least.ravel(), bins, hashes)
     return _as_bytes(least)
 
 

@@ -20,7 +20,7 @@ OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".
 
 SQLITE_SIGNATURE = b"SQLite format 3\0"
 HEADER_BYTES = 100
-PIECE = 2**22  # bytes
+PIECE = 2**20  # bytes
 
 MIN_UNPACK_LIMIT = 2**28
 MAX_UNPACK_LIMIT = 2**32  # of what is held in memory whole

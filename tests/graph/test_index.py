@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rulemine.graph.adjacency import build_adjacency
 from rulemine.graph.arrays import NO_FACTS
-from rulemine.graph.index import GraphIndex
+from rulemine.graph.index import GraphIndex, shared_index
 from tests.graphs import fact_arrays
 
 
@@ -43,3 +43,12 @@ def test_each_step_has_its_statistics_and_its_sources_by_their_busiest_neighbour
         assert index.majority_shares[step] == commonest / max(len(own), 1)
         with_one = sum(len(fan) == 1 for fan in own.values())
         assert index.is_functional[step] == (with_one >= 0.9 * max(len(own), 1))
+
+
+def test_an_index_is_shared_only_for_the_same_facts_and_sizes():
+    facts = np.array([[0, 0, 1]])
+    index = shared_index(facts)
+    assert shared_index(facts, 2, 1) is index
+    assert shared_index(facts, 3).entity_count == 3
+    del facts  # the next array may get its id
+    assert shared_index(np.array([[1, 0, 0]])).adjacency.neighbours(1, 0).tolist() == [0]

@@ -26,13 +26,16 @@ def values_of(names: Texts) -> Floats:
     [[-2.5, nan], [nan, 20200131.0], [nan, nan]]
     """
     text = pa.array(names, pa.large_string())
+    may_be = np.asarray(pc.match_substring_regex(text, r'^[-.\d"]'))
+    text, values = text.filter(may_be), np.full((len(text), 2), np.nan)
     lexical = pc.replace_substring_regex(text, _TYPED_DATE, r"\1")
     lexical = pc.replace_substring_regex(lexical, '(?s)^"([^"]*)".*', r"\1")
     typed = pc.extract_regex(text, _TYPED_NUMBER).flatten()[0]
     numbers = pc.coalesce(typed, pc.extract_regex(lexical, f"^(?P<number>{NUMBER})$").flatten()[0])
     dates = pc.extract_regex(lexical, f"^(?P<date>{DATE})(?:[T ]|$)").flatten()[0]
     columns = numbers, pc.replace_substring(dates, "-", "")
-    return np.column_stack([c.cast(pa.float64()).to_numpy(zero_copy_only=False) for c in columns])
+    values[may_be] = np.column_stack([np.asarray(c.cast(pa.float64())) for c in columns])
+    return values
 
 
 def value_of(bound: str) -> tuple[float, float]:
