@@ -78,7 +78,7 @@ class Adjacency(NamedTuple):
 def build_adjacency(facts: Ints, entity_count: int) -> Adjacency:
     """Sorts the edges as one number each, which is faster than placing them at random in memory."""
     entity_count, step_count = int(entity_count), forwards(int(facts[:, 1].max(initial=0)) + 1)
-    keys = np.empty(2 * len(facts), np.uint64)
+    keys: Ints = np.empty(2 * len(facts), np.uint64)
     for some, into in zip(chunks(facts, CACHED_ROWS), chunks(keys, 2 * CACHED_ROWS), strict=True):
         entities, steps, neighbours = both_ways(some).T.astype(np.uint64)
         into[:] = (entities * step_count + steps) * entity_count + neighbours

@@ -7,6 +7,7 @@ hub's neighbours are never visited.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ def _count_cycles(index: GraphIndex, length: int, threads: int, work: float) -> 
     if length == 2:  # each edge into an entity is checked against each edge out of it
         work -= (degrees - widths) @ widths.astype(float) / CHECKS_PER_WORK
 
-    def list_some(_: None, entity: int, halt: Flags) -> list[tuple[Ints, Ints]]:
+    def list_some(_: None, entity: int, halt: Flags) -> Sequence[tuple[Ints, Ints]]:
         stop, found, spent = min(entity + ENTITIES_PER_JOB, len(degrees)), [], 0
         table, chain = np.zeros(SLOTS, np.int32), np.empty(widths[entity:stop].max(), np.int32)
         cycles = np.empty(CYCLES_AT_ONCE, np.int64)

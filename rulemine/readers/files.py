@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any, BinaryIO
+from typing import Any
 
 from rulemine.errors import InputError, LimitError
 
@@ -42,13 +42,13 @@ class File:
     def suffix(self) -> str:
         return f".{self.format}" if self.format else name_parts(self.name)[1]
 
-    def open(self) -> BinaryIO:
+    def open(self) -> io.BufferedIOBase:
         """As it is stored."""
         return self.path.open("rb") if self.path else io.BytesIO(self.stored)
 
     def sha256(self) -> str:
         with self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def unpacked(self) -> "File":
         """Itself, unless it is compressed."""

@@ -115,7 +115,7 @@ class Grid:
 
 def grid_of(origin: str, texts: pa.Array, codes: Ints, widths: Ints, lines: Ints) -> Grid:
     """Build a grid from the codes of all cells, in row order."""
-    starts = np.cumsum(widths, dtype=np.int32 if len(codes) < 2**30 else np.int64)
+    starts: Ints = np.cumsum(widths, dtype=np.int32 if len(codes) < 2**30 else np.int64)
     starts -= widths
     filled_widths = widths
     if len(blanks := np.flatnonzero(codes == EMPTY)):
