@@ -1,9 +1,9 @@
 """A script that fills the table `inferred` from the table `facts`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rulemine.exports.rulebase import RuleBase, caption, checked_name, has_bound, ordering
-from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term
+from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term, terms
 
 EQUALITIES = {"=": "=", "≠": "<>"}
 OPENING = """\
@@ -47,39 +47,50 @@ def lines(rules: RuleBase) -> Iterator[str]:
         yield ") AS pairs;"
 
 
-def _pairs(rule: Rule[str], comparisons: list[Comparison[str]]) -> Iterator[str]:
+def join(
+    rule: Rule[str],
+    comparisons: list[Comparison[str]],
+    constant: Callable[[str, str], str],
+    number: Callable[[str], str],
+    day: Callable[[str], str],
+) -> tuple[str, list[str], list[str]]:
+    """A body's result columns, the relations of its tables f1, f2 and so on, and its conditions.
+
+    `constant` spells a name for a relation's column, or for "". The others read a column's value.
+    """
     column: dict[str, str] = {}
-    tables, conditions = [], []
 
-    def value(term: Term[str]) -> str:
-        return _string(term.name) if isinstance(term, Constant) else column[term]
+    def value(term: Term[str], relation: str = "") -> str:
+        return constant(term.name, relation) if isinstance(term, Constant) else column[term]
 
-    def amount(kind: str, variable: str) -> str:
-        return f"(SELECT {kind} FROM amounts WHERE name = {column[variable]})"
-
-    for n, (subject, relation, object_) in enumerate(rule.atoms, start=1):
-        conditions.append(f"f{n}.relation = {_string(relation)}")
-        equal = []
-        for term, own in ((subject, f"f{n}.subject"), (object_, f"f{n}.object")):
+    relations, tests, waiting = [], [], rule.atoms
+    for n in range(1, len(waiting) + 1):
+        # Connected atoms go first, or SQLite would pair up all rows that match constants.
+        waiting.sort(key=lambda atom: column.keys().isdisjoint(terms(atom)))
+        subject, relation, object_ = waiting.pop(0)
+        relations.append(relation)
+        for term, end in ((subject, f"f{n}.subject"), (object_, f"f{n}.object")):
             if isinstance(term, Constant) or term in column:
-                equal.append(f"{own} = {value(term)}")
+                tests.append(f"{end} = {value(term, relation)}")
             elif term != ANY:
-                column[term] = own
-        if n == 1:
-            tables, conditions = ["FROM facts AS f1"], conditions + equal
+                column[term] = end
+    for test in comparisons:
+        if test.operator in ORDERINGS:
+            either = ordering(test, lambda x: number(column[x]), lambda x: day(column[x]))
+            tests.append(f"({' OR '.join(either)})")
         else:
-            tables.append(f"JOIN facts AS f{n} ON {' AND '.join(equal) or '1 = 1'}")
-    for left, operator, right in comparisons:
-        if operator in ORDERINGS:
-            amounts = (lambda x: amount("amount", x)), (lambda x: amount("iso_day", x))
-            conditions.append(
-                f"({' OR '.join(ordering(Comparison(left, operator, right), *amounts))})"
-            )
-        else:
-            conditions.append(f"{value(left)} {EQUALITIES[operator]} {value(right)}")
-    yield f"  SELECT {value(rule.head.subject)} AS subject, {value(rule.head.object)} AS object"
-    yield from (f"  {table}" for table in tables)
-    yield "  WHERE " + "\n    AND ".join(conditions)
+            tests.append(f"{value(test.left)} {EQUALITIES[test.operator]} {value(test.right)}")
+    subject, head, object_ = rule.head
+    return f"{value(subject)} AS subject, {value(object_, head)} AS object", relations, tests
+
+
+def _pairs(rule: Rule[str], comparisons: list[Comparison[str]]) -> Iterator[str]:
+    amounts = (f"(SELECT {x} FROM amounts WHERE name = {{}})".format for x in ("amount", "iso_day"))
+    columns, relations, tests = join(rule, comparisons, lambda name, _: _string(name), *amounts)
+    own = [f"f{n}.relation = {_string(relation)}" for n, relation in enumerate(relations, 1)]
+    yield f"  SELECT {columns}"
+    yield "  FROM " + ", ".join(f"facts AS f{n + 1}" for n in range(len(relations)))
+    yield "  WHERE " + "\n    AND ".join(own + tests)
 
 
 def _commonest(dependency: Rule[str]) -> Iterator[str]:

@@ -7,13 +7,13 @@ from itertools import starmap
 from rulemine.errors import OptionError
 from rulemine.exports.checks.cells import day_of, number_of, shortest, string
 from rulemine.exports.checks.tables import Relations, expression, indented
-from rulemine.exports.rulebase import RuleBase, caption, ordering
-from rulemine.exports.sql import EQUALITIES
+from rulemine.exports.rulebase import RuleBase, caption
+from rulemine.exports.sql import join
 from rulemine.graph.graph import Graph
 from rulemine.graph.typed.schema import Schema
 from rulemine.progress import printable
 from rulemine.readers.tables.grid import quote_list
-from rulemine.rules.rule import ANY, ORDERINGS, Comparison, Constant, Rule, Term, terms
+from rulemine.rules.rule import Rule
 
 OPENING = """\
 -- Each query returns the rows that break one rule, and changes nothing.
@@ -80,7 +80,7 @@ def _comment(text: str) -> str:
 
 def _result(rank: int, head: str, relations: Relations) -> str:
     table, column = relations.cell(head)
-    key = f"substr(subject, {len(relations.subject_prefix(head)) + 1})"
+    key = f"substr(subject, {len(relations.schema.subject_prefix(table)) + 1})"
     return (
         f"SELECT {rank} AS rule_rank, subject, {string(head)} AS relation, expected, recorded,\n"
         "  CASE WHEN recorded IS NULL THEN 'missing' ELSE 'contradicted' END AS status,\n"
@@ -106,40 +106,15 @@ def _lacking(known: str, is_one_valued: bool) -> str:
 
 
 def _by_joining(rule: Rule[str], rules: RuleBase, relations: Relations) -> str:
-    bound: dict[str, str] = {}
-
-    def value(term: Term[str], relation: str = "") -> str:
-        if not isinstance(term, Constant):
-            return bound[term]
+    def constant(name: str, relation: str) -> str:
         is_number = relation and relations.cell(relation)[1].kind == "number"
-        is_respelled = is_number and re.fullmatch(_RESPELLED_BY_SQLITE, term.name)
-        return shortest(string(term.name)) if is_respelled else string(term.name)
+        is_respelled = is_number and re.fullmatch(_RESPELLED_BY_SQLITE, name)
+        return shortest(string(name)) if is_respelled else string(name)
 
-    def test(comparison: Comparison[str]) -> str:
-        left, operator, right = comparison
-        if operator not in ORDERINGS:
-            return f"{value(left)} {EQUALITIES[operator]} {value(right)}"
-        either = ordering(comparison, lambda x: number_of(bound[x]), lambda x: day_of(bound[x]))
-        return f"({' OR '.join(either)})"
-
-    sources, tests = [], []
-    waiting = rule.atoms
-    for n in range(1, len(waiting) + 1):
-        # SQLite keeps the order of CROSS JOIN. It would pair up all rows that match constants.
-        waiting.sort(key=lambda atom: bound.keys().isdisjoint(terms(atom)))
-        subject, relation, object_ = waiting.pop(0)
-        sources.append(f"{relations.facts(relation)} AS f{n}")
-        for term, end in ((subject, f"f{n}.subject"), (object_, f"f{n}.object")):
-            if isinstance(term, Constant) or term in bound:
-                tests.append(f"{end} = {value(term, relation)}")
-            elif term != ANY:
-                bound[term] = end
-    tests += map(test, rules.comparisons(rule))
-    subject, head, object_ = rule.head
-    return (
-        f"SELECT DISTINCT {value(subject)} AS subject, {value(object_, head)} AS object\n"
-        f"FROM {' CROSS JOIN '.join(sources)}\nWHERE " + ("\n  AND ".join(tests) or "TRUE")
-    )
+    columns, joined, tests = join(rule, rules.comparisons(rule), constant, number_of, day_of)
+    # SQLite keeps the order of CROSS JOIN.
+    sources = " CROSS JOIN ".join(f"{relations.facts(r)} AS f{n}" for n, r in enumerate(joined, 1))
+    return f"SELECT DISTINCT {columns}\nFROM {sources}\nWHERE " + ("\n  AND ".join(tests) or "TRUE")
 
 
 def _by_grouping(rule: Rule[str], relations: Relations) -> dict[str, str]:

@@ -12,7 +12,7 @@ class Relations:
     """Collects the columns that a query needs, so that it reads each table once."""
 
     def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+        self.schema = schema
         self._tables = {table.name: table for table in schema.tables}
         self._owners = {c.relation: table for table in schema.tables for c in table.columns}
         self._needed: dict[str, list[str]] = {}
@@ -28,10 +28,6 @@ class Relations:
         """Of a table of two links, the second."""
         table = self._owners[relation]
         return table, [column for column in table.columns if column.relation == relation][-1]
-
-    def subject_prefix(self, relation: str) -> str:
-        table = self._owners[relation]
-        return (self._tables[table.columns[0].target] if table.is_relation else table).prefix
 
     def localised(self) -> list[tuple[TableSchema, str]]:
         """The columns needed so far whose numbers or dates SQL can't read as they were written."""
@@ -59,7 +55,7 @@ class Relations:
         object_ = self._value(table, column, joins)
         source = " ".join([f"FROM {self._rows(table)} AS t", *joins])
         select = f"SELECT {subject} AS subject, {object_} AS object\n{source}"
-        if relation in self._schema.undirected:
+        if relation in self.schema.undirected:
             select += f"\nUNION ALL SELECT {object_}, {subject}\n{source}"
         filled = "WHERE subject IS NOT NULL AND object IS NOT NULL"
         distinct = "DISTINCT " * (table.basis == "given")  # only such a key may repeat often
@@ -91,7 +87,7 @@ class Relations:
     def _select_rows(self, table: TableSchema) -> str:
         """The needed columns as c1, c2 and so on, and the row's number as n if it has no key."""
         stored = {column.name: column for column in table.stored}
-        columns, missing = [stored[name] for name in self._needed[table.name]], self._schema.missing
+        columns, missing = [stored[name] for name in self._needed[table.name]], self.schema.missing
         spelled = [
             f"{without(cells.spelled(without(f'c{n}', missing), column), missing)} AS c{n}"
             for n, column in enumerate(columns, 1)

@@ -30,14 +30,14 @@ def with_cells(graph: Graph, facts: pd.DataFrame) -> pd.DataFrame:
     if not graph.schema.tables:
         return facts
     # Of a table of two links, the key is the first and the column the second.
-    cells = {c.relation: (t.name, c.name) for t in graph.schema.tables for c in t.columns}
-    table, column = (
-        facts["relation"].map({relation: cell[part] for relation, cell in cells.items()})
-        for part in range(2)
-    )
-    types = graph.types[graph.entities.numbers(facts["subject"])]
-    prefixes = {t.name: t.prefix for t in graph.schema.tables}
-    named = zip(facts["subject"].tolist(), types.tolist(), strict=True)
-    keys = [name.removeprefix(prefixes.get(str(type_), "")) for name, type_ in named]
-    key = pd.Series(keys, facts.index).where(table.notna())
-    return facts.join(pd.DataFrame({"table": table, "key": key, "column": column}, dtype="str"))
+    cells = {
+        column.relation: (table.name, column.name, graph.schema.subject_prefix(table))
+        for table in graph.schema.tables
+        for column in table.columns
+    }
+    found = pd.DataFrame([*cells.values()], [*cells], ["table", "column", "prefix"], "str")
+    found = found.reindex(facts["relation"]).set_axis(facts.index)
+    key = facts["subject"].where(found["table"].notna())
+    for prefix in found["prefix"].dropna().unique():
+        key = key.mask(found["prefix"] == prefix, key.str.removeprefix(prefix))
+    return facts.assign(table=found["table"], key=key, column=found["column"])

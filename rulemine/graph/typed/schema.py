@@ -96,6 +96,11 @@ class Schema:
         """By relation."""
         return {c.relation: c.kind for table in self.tables for c in table.columns}
 
+    def subject_prefix(self, table: TableSchema) -> str:
+        """Before the subjects of its facts. Of a table of two links, those are the first link's."""
+        name = table.columns[0].target if table.is_relation else table.name
+        return next((other.prefix for other in self.tables if other.name == name), "")
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 
