@@ -13,6 +13,7 @@ from rulemine.graph.steps import NO_STEP, forwards, inverse, relation_of
 from rulemine.matching.counting import count_rules, sample_paths
 from rulemine.matching.grouping import BLANK, Groups, group_records
 from rulemine.matching.matcher import Matcher
+from rulemine.mining.chance.fisher import log_fishers
 from rulemine.progress import Report, unreported
 from rulemine.reasoning.findings import Findings
 from rulemine.rules.measures import measured, ratio
@@ -159,20 +160,13 @@ def _rows(groups: Groups) -> Ints:
 
 
 def fisher_p_values(before: Floats, since: Floats) -> Floats:
-    """One-sided: the chance of so few hits since, were the two samples of (hits, cases) alike.
-
-    The hypergeometric tail is bounded by a geometric series, which is tight where it is small and
-    spares the second that scipy.stats takes to import.
-    """
-    from scipy.special import gammaln
-
+    """One-sided: the chance of so few hits since, were the two samples of (hits, cases) alike."""
     # Rounding favours no change.
-    a, b = np.floor(before[0]), np.ceil(before[1] - before[0])
-    c, d = np.ceil(since[0]), np.floor(since[1] - since[0])
-    margins, cells = np.array([a + b, c + d, a + c, b + d]), np.array([a, b, c, d, a + b + c + d])
-    chance = np.exp(gammaln(margins + 1).sum(axis=0) - gammaln(cells + 1).sum(axis=0))
-    decay = b * c / ((a + 1) * (d + 1))
-    return np.where(decay < 1, chance / (1 - decay).clip(1e-12), 1).clip(max=1)
+    hits, misses = np.floor(before[0]), np.ceil(before[1] - before[0])
+    later_hits, later_misses = np.ceil(since[0]), np.floor(since[1] - since[0])
+    own = np.column_stack([hits, hits + misses]).astype(int)
+    later = np.column_stack([later_hits, later_hits + later_misses]).astype(int)
+    return np.exp(log_fishers(own + later, own))
 
 
 def _design_effects(rules: RuleSet, index: GraphIndex, common: GraphIndex | None) -> Floats:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from rulemine.graph.index import GraphIndex
 from rulemine.matching.matcher import Matcher
-from rulemine.mining.conditions.cooccurrence import log_factorials, log_fisher
+from rulemine.mining.chance.fisher import log_fisher
 from rulemine.mining.conditions.cuts import roundest
 from rulemine.mining.kinds import find_all_kinds
 from rulemine.mining.search import Search
@@ -160,7 +160,8 @@ def test_the_test_is_fishers(all_rows, data):
         comb(all_hits, k) * comb(all_rows - all_hits, rows - k) for k in range(hits, rows + 1)
     )
     wanted = ways / comb(all_rows, rows) if hits * all_rows > rows * all_hits else 1
-    log_p = log_fisher(log_factorials(all_rows), all_hits, all_rows, hits, rows, 0.0)
+    factorials = np.log(np.arange(40).clip(1)).cumsum()
+    log_p = log_fisher(factorials, all_hits, all_rows, hits, rows, 0.0)
     assert np.exp(log_p) == pytest.approx(wanted)
 
 

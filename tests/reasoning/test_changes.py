@@ -7,15 +7,16 @@ import rulemine
 from rulemine.reasoning.changes import fisher_p_values
 
 
-def test_p_values_are_never_below_fishers_and_close_to_them_where_small():
+def test_p_values_are_fishers_where_the_rate_has_fallen():
     random = np.random.default_rng(0)
     cases = random.integers(1, 300, (2, 200))
     hits = random.integers(0, cases + 1)
     found = fisher_p_values(*np.stack([hits, cases], axis=1))
     tables = np.stack([hits, cases - hits], axis=1).transpose(2, 0, 1)
     exact = np.array([fisher_exact(table, "greater").pvalue for table in tables])
-    assert (found >= exact * (1 - 1e-6)).all()
-    assert (found < 1.1 * exact)[exact < 1e-4].all() and (exact < 1e-4).sum() > 20
+    has_fallen = hits[0] * cases[1] > hits[1] * cases[0]
+    assert 50 < has_fallen.sum() < 150
+    np.testing.assert_allclose(found, np.where(has_fallen, exact, 1), rtol=1e-6)
 
 
 def firms(count):

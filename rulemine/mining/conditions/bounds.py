@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from rulemine.graph.arrays import Flags, Floats, Ints
-from rulemine.mining.conditions.cooccurrence import log_fishers
+from rulemine.mining.chance.fisher import log_fishers
 from rulemine.mining.conditions.cuts import best_cut
 from rulemine.mining.conditions.items import AT_MOST, same_attribute, signs
 from rulemine.mining.conditions.itemsets import Found, ItemsetSearch, p_values_of
@@ -79,7 +79,7 @@ def _passes_again(search: ItemsetSearch, rule: Found, masks: list[Flags], labels
     parents = [_counts(labels, _all_but(masks, place)) for place in range(len(masks))]
     simpler = np.array([search.heads.totals[head], *parents])
     own = np.broadcast_to([support, known], simpler.shape)
-    log_p = search.heads.weight[head] * log_fishers(search.log_factorials, simpler, own).max()
+    log_p = search.heads.weight[head] * log_fishers(simpler, own).max()
     rule["support"], rule["known"], rule["size"], rule["log_p"] = support, known, size, log_p
     is_enough = support >= search.heads.min_support[head]
     is_confident = is_enough and support / size >= search.min_confidence

@@ -5,14 +5,13 @@ A body's rows are handed out to the items that they have: the occurrence deliver
 isn't cleared, so a whole run costs what one condition does.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import Flags, Floats, Ints
+from rulemine.mining.chance.fisher import log_choose, log_fisher
 from rulemine.primitives import NONE, ONE, Masks, lower_bound, lowest_bit, prefetch
 
 BODY, ITEM, HEAD, SUPPORT, KNOWN, SIZE, LOG_P, EVIDENCE, IS_PARENT = range(9)
@@ -87,10 +86,6 @@ class Scratch(NamedTuple):
     touched: Ints
     known: Ints
     totals: Ints
-
-
-def log_factorials(most: int) -> Floats:
-    return np.asarray(gammaln(np.arange(most + 1) + 1))
 
 
 def extend_bodies(layer: Layer, job: Job, halt: Flags) -> tuple[Floats, int, int]:
@@ -229,7 +224,7 @@ def _test_heads(
         known = scratch.known[heads.group[head]]
         is_confident = support / size >= layer.min_confidence
         # At best, a further condition keeps every hit and nothing else.
-        best = -_log_choose(layer.log_factorials, known, support) * heads.weight[head]
+        best = -log_choose(layer.log_factorials, known, support) * heads.weight[head]
         is_parent = not layer.is_last and best <= layer.max_log_p
         if not (is_confident or is_parent):
             continue
@@ -268,45 +263,3 @@ def _test(
         log_p = log_fisher(layer.log_factorials, counts[0], counts[1], support, known, enough)
         highest, total = max(highest, log_p), total + log_p
     return highest * heads.weight[head] if highest <= enough else 0.0, -total
-
-
-def log_fishers(factorials: Floats, simpler: Ints, own: Ints) -> Floats:
-    """For rows of (hits, known rows)."""
-    log_p = np.empty(len(own))
-    _fill_fishers(factorials, np.hstack([simpler, own], dtype=np.int64), log_p)
-    return log_p
-
-
-@kernel
-def _fill_fishers(factorials: Floats, counts: Ints, log_p: Floats) -> None:
-    for row, (all_hits, all_rows, hits, rows) in enumerate(counts):
-        log_p[row] = log_fisher(factorials, all_hits, all_rows, hits, rows, 0.0)
-
-
-@kernel
-def log_fisher(
-    factorials: Floats, all_hits: int, all_rows: int, hits: int, rows: int, enough: float
-) -> float:
-    """Fisher's exact test: the log of the chance of so many hits or more among `rows` drawn.
-
-    It is 0 for no more hits than expected. Above `enough`, it is only the first term of the tail.
-    """
-    if np.int64(hits) * all_rows <= np.int64(rows) * all_hits:
-        return 0.0
-    all_misses, misses = all_rows - all_hits, rows - hits
-    first = _log_choose(factorials, all_hits, hits)
-    first += _log_choose(factorials, all_misses, misses)
-    first -= _log_choose(factorials, all_rows, rows)
-    tail = term = 1.0
-    for more in range(min(all_hits - hits, misses) if first <= enough else 0):
-        term *= (all_hits - hits - more) / (hits + more + 1)
-        term *= (misses - more) / (all_misses - misses + more + 1)
-        tail += term
-        if term < 1e-9 * tail:
-            break
-    return min(first + math.log(tail), 0.0)
-
-
-@kernel
-def _log_choose(factorials: Floats, count: int, chosen: int) -> float:
-    return max(0.0, factorials[count] - factorials[chosen] - factorials[count - chosen])

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from rulemine.graph.arrays import Flags, Floats, Ints, row_keys, run_starts, runs
 from rulemine.matching.workers import Workers
+from rulemine.mining.chance.fisher import log_fishers
 from rulemine.mining.chance.significance import corrected, log_correction
 from rulemine.mining.conditions import cooccurrence as co
 from rulemine.mining.conditions.items import (
@@ -130,8 +132,8 @@ class ItemsetSearch:
         return np.concatenate(as_bytes).view(parents.dtype)
 
     @cached_property
-    def log_factorials(self) -> Floats:
-        return co.log_factorials(self.items.matrix.shape[0])
+    def _log_factorials(self) -> Floats:
+        return np.asarray(gammaln(np.arange(self.items.matrix.shape[0] + 1) + 1))
 
     def _layer(
         self, parents: Found, size: int, workers: Workers, work: float, report: Report
@@ -177,7 +179,7 @@ class ItemsetSearch:
                 keys[rows] - items.key[column[rows]] + items.key[general[rows]]
             )
             rows, simpler = rows[simpler >= 0], simpler[simpler >= 0]
-            log_p = co.log_fishers(self.log_factorials, counts[simpler], counts[rows])
+            log_p = log_fishers(counts[simpler], counts[rows])
             log_p *= heads.weight[rules["head"][rows]]
             rules["log_p"][rows] = np.maximum(rules["log_p"][rows], log_p)
 
@@ -218,7 +220,7 @@ class ItemsetSearch:
         return co.Layer(
             items,
             heads,
-            self.log_factorials,
+            self._log_factorials,
             is_used[items.run_start],
             keys[order],
             np.column_stack([parents["support"], parents["known"]])[order],

@@ -12,8 +12,8 @@ from rulemine.matching.counting import count_paths, count_rules
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.mining.budget import MORE_BUDGET
+from rulemine.mining.chance.fisher import log_fishers
 from rulemine.mining.conditions.attributes import entity_items
-from rulemine.mining.conditions.cooccurrence import log_factorials, log_fishers
 from rulemine.mining.conditions.items import SECOND_LINK, pattern
 from rulemine.mining.conditions.itemsets import Found, p_values_of, rule_type, widened
 from rulemine.mining.conditions.literals import counts_table, with_conditions
@@ -48,29 +48,17 @@ def find_refined_rules(
     )
     has_errors = (paths.rules.column("pca_confidence") < 1) | (rule_filter.significance == 1)
     parents, spent = paths.rules[has_errors], min(paths.work, work / 4)
-    settings, index, matcher = search.settings, search.matcher.index, search.matcher
+    settings, matcher = search.settings, search.matcher
     share = np.clip(FEW_PATHS / max(len(parents), 1), 1, 4)
     most = int(GROUNDINGS_PER_SECOND * max(settings.budget, 10) * share)
     rows, jobs, skipped = _jobs(parents, most, settings.conditions)
-    least = rule_filter.least_support(index.relation_sizes[search.heads]).min(initial=np.inf)
-    items = entity_items(graph, index, 1 if least <= 1 else 2)
-    refiner = Refiner(
-        replace(matcher, workers=Threads()),
-        items,
-        pattern(items.matrix).tocsr(),
-        PairIndex.of(index.adjacency, index.step_count),
-        rule_filter,
-        settings.conditions,
-        len(jobs),
-        most,
-        search.seed,
-    )
     width = settings.conditions + 1
     found, owners = [np.empty(0, rule_type(width))], [np.empty(0, int)]
     guess_rates: list[Floats] = [np.empty(0)]
     exact: list[Flags] = [np.empty(0, bool)]
     tried = partial = 0
-    results = matcher.workers.map(refine, refiner, jobs)
+    refiner = jobs and _refiner(search, graph, rule_filter, len(jobs), most)
+    results = matcher.workers.map(refine, refiner, jobs) if refiner else ()
     for done, (own, job, result) in enumerate(zip(rows, jobs, results, strict=True)):
         if spent > work and not job.links_only:
             skipped += sum(map(len, rows[done:]))
@@ -103,6 +91,25 @@ def find_refined_rules(
             f"{partial:,} in part and {skipped:,} not at all. {MORE_BUDGET}"
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
+
+
+def _refiner(
+    search: Search, graph: Graph, rule_filter: RuleFilter, paths: int, max_groundings: int
+) -> Refiner:
+    index = search.matcher.index
+    least = rule_filter.least_support(index.relation_sizes[search.heads]).min()
+    items = entity_items(graph, index, 1 if least <= 1 else 2)
+    return Refiner(
+        replace(search.matcher, workers=Threads()),
+        items,
+        pattern(items.matrix).tocsr(),
+        PairIndex.of(index.adjacency, index.step_count),
+        rule_filter,
+        search.settings.conditions,
+        paths,
+        max_groundings,
+        search.seed,
+    )
 
 
 def _jobs(parents: RuleSet, most: int, conditions: int) -> tuple[list[Ints], list[Parents], int]:
@@ -167,6 +174,5 @@ def _against_second_link(matcher: Matcher, rules: RuleSet, found: Found) -> Floa
         np.column_stack([t["support"], np.where(by_subject, t["subject_pairs"], t["object_pairs"])])
         for t in (simpler, rules.measures.iloc[rows])
     ]
-    factorials = log_factorials(counts[0].max(initial=0))
-    log_p[rows] = log_fishers(factorials, *counts)
+    log_p[rows] = log_fishers(*counts)
     return log_p

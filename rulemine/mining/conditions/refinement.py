@@ -184,11 +184,10 @@ def _scored_runs(refiner: Refiner, entities: Ints, labels: Floats, heads: Heads)
     known groundings that meet it, and its highest z-score for hits."""
     codes, distinct = pd.factorize(entities)
     by_entity = columns_of(np.ones(len(codes), int), codes, len(distinct)) @ labels
-    counts, starts = refiner.by_entity[distinct].T @ by_entity, refiner.items.runs[0]
-    met = np.flatnonzero(
-        np.bincount(starts, counts[:, ::2].sum(axis=1))[starts] >= heads.min_support.min()
-    )
-    counts = counts[met].cumsum(axis=0, dtype=float)
+    by_item, starts = refiner.by_entity[distinct].T, refiner.items.runs[0]
+    all_hits = np.bincount(starts, by_item @ by_entity[:, ::2].sum(axis=1))
+    met = np.flatnonzero(all_hits[starts] >= heads.min_support.min())
+    counts = (by_item[met] @ by_entity).cumsum(axis=0, dtype=float)
     counts -= np.pad(counts, [(1, 0), (0, 0)])[np.searchsorted(met, starts[met])]
     hits, known, totals = counts[:, ::2], counts[:, ::2] + counts[:, 1::2], labels.sum(axis=0)
     rate = totals[::2] / (totals[::2] + totals[1::2]).clip(1)
