@@ -6,7 +6,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from rulemine.graph.arrays import Flags, Ints, chunks, row_keys
 from rulemine.graph.steps import forwards
@@ -77,12 +76,15 @@ def _dependency_examples(matcher: Matcher, rule: Rule[int], keys: Ints) -> tuple
     bindings = np.column_stack([records, found.premises[:, :, 2]])
     recorded = single_values(matcher.adjacency, records, rule.head.relation)
     is_right, is_blank = recorded == found.facts[:, 2], recorded == BLANK
-    kinds = []
+    (groups,), kinds = row_keys(bindings[:, 1:]), list[list[int]]()
     for is_of_kind in (is_right, ~is_right & ~is_blank, is_blank):
         rows = np.flatnonzero(is_of_kind)
-        rows = rows[np.argsort(keys[records[rows]])]
-        is_repeat = pd.Series(row_keys(bindings[rows, 1:])[0]).duplicated().to_numpy()
-        kinds.append(rows[np.argsort(is_repeat, kind="stable")[:EXAMPLES_PER_KIND]])
+        turns, taken = keys[records[rows]] >> 2, list[int]()  # the high bits put a row back
+        for _ in range(min(len(rows), EXAMPLES_PER_KIND)):
+            taken.append(rows[first := turns.argmin()])
+            turns[groups[rows] == groups[rows[first]]] |= 1 << 61
+            turns[first] |= 1 << 62
+        kinds.append(taken)
     holds, contradicted, new = (bindings[rows].tolist() for rows in kinds)
     values = [[value, 1] for value in recorded[kinds[1]].tolist()]
     work = WORK_PER_RECORD * int(matcher.index.source_counts[step])

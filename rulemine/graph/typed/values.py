@@ -50,6 +50,8 @@ def literal_texts(names: pa.Array) -> pa.Array:
     >>> literal_texts(pa.array(['"Paris"@en', '"7"^^<xsd:int>', "Ada"])).to_pylist()
     ['Paris', '7', 'Ada']
     """
+    if not pc.any(pc.starts_with(names, '"')).as_py():
+        return names
     texts = pc.replace_substring_regex(names, _LITERAL, r"\1")
     unescaped = pc.replace_substring_regex(texts, r'\\(["\\])', r"\1")
     return pc.if_else(pc.equal(texts, names), names, unescaped)

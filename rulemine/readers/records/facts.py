@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -88,7 +89,7 @@ def as_facts(
     )
     return NamedFacts(
         _origin(sources),
-        _fact_table(columns),
+        pa.concat_tables(starmap(_facts, columns)),
         _description({table: keys[table] for table in tables}),
         notices,
         literals=joined([field.column.texts for field in values]),
@@ -122,21 +123,11 @@ def _is_excluded(field: Field, exclude: Sequence[str]) -> bool:
     return any(names_column(name, field.table.name, field.column.name) for name in exclude)
 
 
-def _fact_table(columns: Sequence[tuple[EncodedColumn, str, EncodedColumn]]) -> pa.Table:
-    """A fact for each row with both ends. All share one dictionary, so that each is hashed once."""
-    ends = [*dict.fromkeys(end for subject, _, object_ in columns for end in (subject, object_))]
-    entities = joined([end.texts for end in ends]).dictionary_encode()
-    starts = np.cumsum([len(end.texts) for end in ends])
-    numbers = dict(zip(ends, np.split(entities.indices.to_numpy(), starts), strict=False))
-    relations = pa.array([name for _, name, _ in columns], pa.large_string()).dictionary_encode()
-
-    blocks = []
-    for (subject, _, object_), relation in zip(columns, relations.indices.to_numpy(), strict=True):
-        filled = (subject.codes != BLANK) & (object_.codes != BLANK)
-        subjects, objects = (numbers[end][end.codes[filled]] for end in (subject, object_))
-        blocks.append((subjects, np.full_like(subjects, relation), objects))
-    codes = map(np.concatenate, zip(*blocks, strict=True))
-    names = entities.dictionary, relations.dictionary, entities.dictionary
+def _facts(subjects: EncodedColumn, relation: str, objects: EncodedColumn) -> pa.Table:
+    """One for each row with both ends."""
+    filled = (subjects.codes != BLANK) & (objects.codes != BLANK)
+    codes = subjects.codes[filled], np.zeros(filled.sum(), np.int32), objects.codes[filled]
+    names = subjects.texts, pa.array([relation], pa.large_string()), objects.texts
     return pa.table([*map(pa.DictionaryArray.from_arrays, codes, names)], COLUMNS)
 
 

@@ -205,6 +205,8 @@ _CLEAR_FORMS = (
 _DAY_FIRST = rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{_YEAR}"
 _MONTH_FIRST = rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{_YEAR}"
 _COMPACT = r"(?P<year>(?:1[6-9]|2\d)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?"
+_ISO = r"^\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d)?$"
+"""What databases hold. A column of nothing else needn't be taken apart."""
 
 _PIVOT = 30
 """The first two-digit year that spreadsheets put in the 1900s."""
@@ -225,6 +227,9 @@ def _dates(
 ) -> Values | None:
     if not _is_most(matches(texts, r"\d.*[-/. ]\d"), counts):  # spares codes the slow patterns
         return None
+    if matches(texts, _ISO).all() and _are_real(pc.utf8_slice_codeunits(texts, 0, 10)).all():
+        spaced = pc.replace_substring(texts, "T", " ")
+        return Values("date", pc.replace_substring(spaced, " 00:00:00", ""))
     lower = pc.ascii_lower(texts)
     years = _two_digit_years(lower)
     pivot = _pivot(years, is_birth(name))
@@ -281,6 +286,12 @@ def _pivot(years: Sequence[int], are_births: bool) -> int:
     return pivot
 
 
+def _are_real(days: pa.Array) -> Flags:
+    # strptime takes February 30 for March 1.
+    read = pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32())
+    return np.asarray(pc.equal(read.cast(pa.string()), days).fill_null(False))
+
+
 def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
     """2020-01-31, or 2020-01-31 09:30:00; null where a text isn't a real date of this form."""
     pattern = f"^{form}{_TIME}$"
@@ -299,9 +310,6 @@ def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
     century = pc.if_else(pc.less(parts["year"], f"{pivot:02}"), "20", "19")
     year = join(pc.if_else(matches(parts["year"], r"^\d\d$"), century, ""), parts["year"])
     day = join(year, "-", padded(month), "-", padded(parts["day"]))
-    # strptime takes February 30 for March 1.
-    read = pc.strptime(day, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32())
-    is_real = np.asarray(pc.equal(read.cast(pa.string()), day).fill_null(False))
 
     hour = np.asarray(padded(parts["hour"]).cast(pa.int8()))
     is_am, is_pm = matches(parts["half"], "am"), matches(parts["half"], "pm")
@@ -313,5 +321,5 @@ def _spell_dates(texts: pa.Array, form: str, pivot: int) -> pa.Array:
         " ", padded(pa.array(hour)), ":", padded(parts["minute"]), ":", padded(second), zone
     )
     time = pc.replace_substring_regex(time, "^ 00:00:00$", "")
-    spelled = pc.if_else(is_real & (hour < 24), join(day, time), None)
+    spelled = pc.if_else(_are_real(day) & (hour < 24), join(day, time), None)
     return pc.replace_with_mask(pa.nulls(len(texts), pa.string()), fits, spelled)
