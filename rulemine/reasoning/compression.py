@@ -5,16 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulemine.graph.arrays import NO_FACTS, Facts, among, as_set
+from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, as_set
 from rulemine.graph.index import GraphIndex
 from rulemine.matching.groundings import Work, stream_groundings
 from rulemine.matching.matcher import Matcher
+from rulemine.matching.plan import Plan
 from rulemine.matching.workers import Threads
 from rulemine.mining.search import Search, find_rules
 from rulemine.mining.settings import SearchSettings
 from rulemine.progress import Progress
 from rulemine.reasoning.closure import Closure, Program
-from rulemine.reasoning.derivations import MAX_ROUNDS, NO_FACT, drop, droppable, new_derivations
+from rulemine.reasoning.derivations import (
+    MAX_ROUNDS,
+    drop,
+    droppable,
+    is_kept,
+    joined_rows,
+    new_derivations,
+)
 from rulemine.rules.measures import RuleFilter
 from rulemine.rules.rule import Rule
 from rulemine.rules.ruleset import RuleSet
@@ -67,7 +75,11 @@ def compress_facts(facts: Facts, threads: int, progress: Progress) -> Compressio
 def _choose(
     facts: Facts, rules: RuleSet, matcher: Matcher, progress: Progress
 ) -> tuple[RuleSet, Facts]:
-    """Lazy greedy (Minoux 1978): savings only shrink, so a rule's last figure is a bound."""
+    """Lazy greedy (Minoux 1978): savings only shrink, so a rule's last figure is a bound.
+
+    Most of the work is finding which facts a rule supports at all. That depends on no choice, so
+    threads do it ahead, in the order in which the queue first gives the rules.
+    """
     adjacency, derivations = matcher.adjacency, new_derivations(facts, MAX_LENGTH)
     costs = rules.column("new_facts") + rules.paths.lengths + 1
     by_relation = np.argsort(facts[:, 1], kind="stable")
@@ -75,20 +87,31 @@ def _choose(
     queue = sorted((loss, n) for n, loss in enumerate(costs - rules.column("support")) if loss < 0)
     chosen: list[int] = []
     candidates = len(queue)
+
+    def support(_: None, number: int, halt: Flags) -> tuple[Plan, Ints]:
+        plan, rows = matcher.plan(rules.rule(number)), kept[rules.heads[number]]
+        return plan, joined_rows(derivations.pairs, matcher, plan, rows)
+
+    upcoming = matcher.workers.map(support, None, [number for _, number in queue])
+    waiting: dict[int, tuple[Plan, Ints]] = {}
     while queue:
         progress("Choosing rules", 1 - len(queue) / candidates, f"{len(chosen):,} so far")
         _, number = heapq.heappop(queue)
-        if len(rows := kept[rules.heads[number]]) <= costs[number]:
+        plan, rows = waiting.pop(number, None) or next(upcoming)
+        if len(rows := rows[is_kept(derivations, rows)]) <= costs[number]:
             continue
-        plan = matcher.plan(rule := rules.rule(number))
         saving = droppable(derivations, adjacency, plan, rows) - costs[number]
         if saving > 0 and queue and saving < -queue[0][0]:
             heapq.heappush(queue, (-saving, number))
-        elif saving > 0 and _expands_within(Work(WORK_PER_ROW * saving), matcher, rule):
+            waiting[number] = plan, rows
+        elif saving > 0 and _expands_within(
+            Work(WORK_PER_ROW * saving), matcher, rules.rule(number)
+        ):
             drop(derivations, adjacency, plan, rows)
-            kept[rules.heads[number]] = rows[derivations.premises[rows, 0] == NO_FACT]
+            rows = kept[rules.heads[number]]
+            kept[rules.heads[number]] = rows[is_kept(derivations, rows)]
             chosen.append(number)
-    return rules[np.array(chosen, int)], facts[derivations.premises[:, 0] == NO_FACT]
+    return rules[np.array(chosen, int)], facts[is_kept(derivations, slice(None))]
 
 
 def _expands_within(work: Work, matcher: Matcher, rule: Rule[int]) -> bool:

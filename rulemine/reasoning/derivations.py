@@ -10,8 +10,9 @@ import numpy as np
 
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, facts_of_edges
-from rulemine.graph.arrays import Ints
+from rulemine.graph.arrays import Flags, Ints
 from rulemine.matching.groundings import WORK, Cursor, new_cursor, next_grounding, start_search
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import Plan
 
 MAX_ROUNDS = 24
@@ -43,6 +44,21 @@ def new_derivations(facts: Ints, length: int) -> Derivations:
     )
 
 
+def is_kept(derivations: Derivations, rows: Ints | slice) -> Flags:
+    return np.asarray(derivations.premises[rows, 0] == NO_FACT)
+
+
+def joined_rows(pairs: Ints, matcher: Matcher, plan: Plan, rows: Ints) -> Ints:
+    """The rows of the pairs that a rule's body joins, within WORK_PER_FACT."""
+    ends = np.array([plan.subject, plan.object], np.int32)
+    may_be_end = np.zeros((2, matcher.index.entity_count), bool)
+    for flags, slot in zip(may_be_end, ends, strict=True):
+        flags[matcher.domain(plan, slot)] = True
+    found = np.zeros(len(rows), bool)
+    _mark_joined(pairs, matcher.adjacency, plan, new_cursor(plan), ends, may_be_end, rows, found)
+    return rows[found]
+
+
 def drop(derivations: Derivations, adjacency: Adjacency, plan: Plan, rows: Ints) -> int:
     """Drop those of some kept facts that a rule soundly derives, and count them."""
     ends = np.array([plan.subject, plan.object], np.int32)
@@ -54,6 +70,24 @@ def droppable(derivations: Derivations, adjacency: Adjacency, plan: Plan, rows: 
     count = drop(derivations._replace(height=derivations.height.copy()), adjacency, plan, rows)
     derivations.premises[rows] = NO_FACT
     return count
+
+
+@kernel
+def _mark_joined(
+    pairs: Ints,
+    adjacency: Adjacency,
+    plan: Plan,
+    cursor: Cursor,
+    ends: Ints,
+    may_be_end: Flags,
+    rows: Ints,
+    found: Flags,
+) -> None:
+    for place, row in enumerate(rows):
+        if may_be_end[0, pairs[row, 0]] and may_be_end[1, pairs[row, 1]]:
+            cursor.state[WORK] = 0
+            start_search(adjacency, plan, cursor, ends, pairs[row])
+            found[place] = next_grounding(adjacency, plan, cursor, WORK_PER_FACT)
 
 
 @kernel

@@ -4,11 +4,20 @@ from hypothesis import strategies as st
 
 from rulemine.graph.adjacency import build_adjacency
 from rulemine.graph.arrays import as_set
+from rulemine.graph.index import GraphIndex
 from rulemine.graph.typed.values import NO_VALUES
+from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import plan_rule
 from rulemine.progress import silent
 from rulemine.reasoning.compression import compress_facts
-from rulemine.reasoning.derivations import MAX_ROUNDS, NO_FACT, drop, droppable, new_derivations
+from rulemine.reasoning.derivations import (
+    MAX_ROUNDS,
+    NO_FACT,
+    drop,
+    droppable,
+    joined_rows,
+    new_derivations,
+)
 from rulemine.rules.rule import path_rule
 from tests import slow
 from tests.graphs import fact_arrays
@@ -41,6 +50,9 @@ def test_a_rule_without_recursion_drops_all_that_it_supports(facts, body):
     arguments = derivations, build_adjacency(facts, 7), plan_of(body), rows
     supported = slow.pairs(facts.tolist(), body, True) & set(map(tuple, facts[rows, ::2].tolist()))
     assert droppable(*arguments) == len(supported)
+    matcher = Matcher(GraphIndex(facts, 7, 3))
+    joined = joined_rows(derivations.pairs, matcher, plan_of(body), rows)
+    assert set(map(tuple, facts[joined, ::2].tolist())) == supported
     assert (derivations.premises == NO_FACT).all() and not derivations.height.any()
     drop(*arguments)
     assert set(map(tuple, facts[derivations.premises[:, 0] != NO_FACT, ::2].tolist())) == supported
