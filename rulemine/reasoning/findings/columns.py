@@ -10,7 +10,6 @@ from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import backwards, forwards, inverse
-from rulemine.graph.typed.values import values_of
 from rulemine.reasoning.findings.rates import Rates
 from rulemine.rules.ruleset import RuleSet
 
@@ -60,13 +59,10 @@ class Columns:
 
         for step in np.flatnonzero(index.source_counts):
             table[step] = graph.types.codes[index.sources[step][0]]
-        used = np.union1d(rules.heads, rules.body_relations[rules.body_relations >= 0])
-        cells = [index.sources[backwards(relation)] for relation in used]
-        cells = [some[:: len(some) // VALUES_READ + 1] for some in cells]
-        numbers = values_of(graph.entities.ids[np.concatenate([used[:0], *cells])])[:, 0]
-        ends = np.cumsum([len(some) for some in cells])
-        for relation, some, end in zip(used, cells, ends, strict=True):
-            own, step = numbers[end - len(some) : end], forwards(relation)
+        for relation in np.union1d(rules.heads, rules.body_relations[rules.body_relations >= 0]):
+            cells, step = index.sources[backwards(relation)], forwards(relation)
+            some = cells[:: len(cells) // VALUES_READ + 1]
+            own = graph.values[some, 0]
             own = own[~np.isnan(own) & graph.literals[some]]
             is_amount[step] = 3 * len(own) > len(some)
             digits = {len(f"{number:.0f}") if number % 1 == 0 else 0 for number in own}
