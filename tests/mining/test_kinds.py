@@ -99,6 +99,11 @@ def test_threads_change_nothing(run, shop_folder):
     pd.testing.assert_frame_equal(alone.rules, run.rules)
 
 
+def test_refinements_are_the_same_with_and_without_the_search_for_paths(run, shop_folder):
+    alone = rulemine.mine(shop_folder, kinds="refined", **RULES_ONLY).rules["rule"]
+    assert alone.tolist() == run.rules.query("kind == 'refined'")["rule"].tolist() != []
+
+
 def test_a_small_budget_says_what_it_left_out(shop_folder):
     run = rulemine.mine(
         shop_folder, budget=0.01, kinds="value", conditions=3, significance=1, **RULES_ONLY

@@ -46,6 +46,7 @@ def test_a_number_has_one_spelling(spell):
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%y", "%d.%m.%Y", "%d.%m.%y"),
         *("%d-%b-%y", "%-d %B %Y", "%b %-d, %Y", "%A, %B %-d, %Y", "%Y-%m-%d 00:00:00.000"),
         *("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S+00", "%m/%d/%Y %-I:%M %p", "%d.%m.%Y %H:%M"),
+        *("%Y-%m-%dT%H:%M:%S", "%Y-%m-%d 00:00:00"),
     ],
 )
 def test_a_date_has_one_spelling(form):

@@ -50,8 +50,8 @@ class Domains:
     def _copies(self) -> Ints:
         """Both orders of each two relations of which one copies the other, within a record or
         along a link: the copy makes at most half the errors of guessing the commonest value."""
-        cells = np.flatnonzero(self.graph.literals[self.facts[:, 2]])
-        cells = self.facts[cells[:: len(cells) // 2**20 + 1]]
+        places = np.flatnonzero(self.graph.literals[self.facts[:, 2]])
+        cells = self.facts[places[:: len(places) // 2**20 + 1]]
         sample = pd.DataFrame(cells).sample(frac=1, random_state=0).groupby(1).head(SAMPLED_CELLS)
         subjects, relations, values = sample.to_numpy().T
         commonest = sample.groupby([1, 2]).size().groupby(level=0).max() / sample[1].value_counts()

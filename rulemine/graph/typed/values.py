@@ -31,11 +31,16 @@ def values_of(names: Texts) -> Floats:
     lexical = pc.replace_substring_regex(text, _TYPED_DATE, r"\1")
     lexical = pc.replace_substring_regex(lexical, '(?s)^"([^"]*)".*', r"\1")
     typed = pc.extract_regex(text, _TYPED_NUMBER).flatten()[0]
-    numbers = pc.coalesce(typed, pc.extract_regex(lexical, f"^(?P<number>{NUMBER})$").flatten()[0])
-    dates = pc.extract_regex(lexical, f"^(?P<date>{DATE})(?:[T ]|$)").flatten()[0]
+    numbers = pc.coalesce(typed, _matching(lexical, f"^{NUMBER}$"))
+    dates = pc.utf8_slice_codeunits(_matching(lexical, f"^{DATE}([T ]|$)"), 0, 10)
     columns = numbers, pc.replace_substring(dates, "-", "")
     values[may_be] = np.column_stack([np.asarray(c.cast(pa.float64())) for c in columns])
     return values
+
+
+def _matching(texts: pa.Array, pattern: str) -> pa.Array:
+    """Null for the others. This is several times faster than a pattern that captures."""
+    return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
 
 
 def value_of(bound: str) -> tuple[float, float]:

@@ -134,7 +134,7 @@ class DependencyVoter:
             CountedRule(rule, int(groups.agrees.sum()), int(tried.sum())),
             frequencies,
             groups,
-            tallies[best_per_head(owners, counts, VALUES_PER_RECORD)],
+            tallies[best_per_head(owners, counts.astype(float), VALUES_PER_RECORD)],
             CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
         )
 
