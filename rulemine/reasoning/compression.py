@@ -100,16 +100,15 @@ def _choose(
         plan, rows = waiting.pop(number, None) or next(upcoming)
         if len(rows := rows[is_kept(derivations, rows)]) <= costs[number]:
             continue
+        rule = rules.rule(number)
         saving = droppable(derivations, adjacency, plan, rows) - costs[number]
         if saving > 0 and queue and saving < -queue[0][0]:
             heapq.heappush(queue, (-saving, number))
             waiting[number] = plan, rows
-        elif saving > 0 and _expands_within(
-            Work(WORK_PER_ROW * saving), matcher, rules.rule(number)
-        ):
+        elif saving > 0 and _expands_within(Work(WORK_PER_ROW * saving), matcher, rule):
             drop(derivations, adjacency, plan, rows)
-            rows = kept[rules.heads[number]]
-            kept[rules.heads[number]] = rows[is_kept(derivations, rows)]
+            head = rule.head.relation
+            kept[head] = kept[head][is_kept(derivations, kept[head])]
             chosen.append(number)
     return rules[np.array(chosen, int)], facts[is_kept(derivations, slice(None))]
 
