@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,7 @@ def _candidates(rules: RuleSet, literals: Literals) -> dict[str, list[Any]]:
 
 
 def _structure(rules: RuleSet, literals: Literals) -> dict[str, list[Any]]:
+    @cache
     def number(literal: Literal[int]) -> int:
         left, right = (term if isinstance(term, str) else term.name for term in terms(literal))
         return literals.setdefault((left, literal[1], right), len(literals))

@@ -103,7 +103,13 @@ class RuleSet:
         return Rule(head, tuple(filter(None, body)))
 
     def column(self, measure: str) -> np.ndarray:
-        return self.measures[measure].to_numpy()
+        if measure not in self._columns:  # pandas takes long for a caller that wants one value
+            self._columns[measure] = self.measures[measure].to_numpy()
+        return self._columns[measure]
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {}
 
     def assign(self, **measures: Any) -> Self:
         return replace(self, measures=self.measures.assign(**measures))
