@@ -66,19 +66,36 @@ app = _app_of(COMMANDS)
 
 
 def main() -> None:
-    # What the imports make lives until the end, and scanning it again slows every short command.
+    """The whole of a process, so it may change how Python collects garbage and exits."""
+    # What the imports make lives until the end. Scanning it again, and taking it apart at the
+    # end, would slow every short command.
     gc.set_threshold(1_000_000)
-    atexit.register(gc.freeze)
-    use_ascii_fallback()
+    has_succeeded = False
+
+    @atexit.register
+    def leave() -> None:
+        """After the libraries' own exit handlers, which are registered later."""
+        gc.freeze()
+        if has_succeeded:
+            print(end="", flush=True)
+            os._exit(0)
+
     try:
-        # typer prepares the options of every command that it is given.
-        named = [command for command in COMMANDS if [command.__name__] == sys.argv[1:2]]
-        _app_of(named or COMMANDS)(prog_name="rulemine")
-    except RulemineError as error:
-        say(f"Error: {error}", stderr=True)
-        sys.exit(MISTAKE)
+        run_command()
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
             say("Stopped.", stderr=True)
             os._exit(INTERRUPTED)  # a thread that is compiling a kernel can't be asked to stop
+        has_succeeded = not stop.code
         raise
+
+
+def run_command() -> None:
+    use_ascii_fallback()
+    # typer prepares the options of every command that it is given.
+    named = [command for command in COMMANDS if [command.__name__] == sys.argv[1:2]]
+    try:
+        _app_of(named or COMMANDS)(prog_name="rulemine")
+    except RulemineError as error:
+        say(f"Error: {error}", stderr=True)
+        sys.exit(MISTAKE)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import rulemine
-from rulemine.cli.app import main
+from rulemine.cli.app import run_command
 
 RULE = "Né(a, b) ∧ In(b, c) ⇒ From(a, c)"
 
@@ -15,7 +15,7 @@ def printed(monkeypatch, encoding, *arguments):
     monkeypatch.setattr(sys, "stderr", streams[1])
     monkeypatch.setattr(sys, "argv", ["rulemine", *arguments])
     with pytest.raises(SystemExit):
-        main()
+        run_command()
     return [stream.buffer.getvalue().decode(encoding) for stream in streams]
 
 
