@@ -60,8 +60,10 @@ def known_columns(header: Sequence[str]) -> Columns | None:
     for layout in LAYOUTS:
         if all(words.count(word) == 1 for word in layout):
             return tuple(map(words.index, layout))
-    ends, relation = known_endpoints(header) or _typed_endpoints(header), known_relation(header)
-    return None if ends is None or relation is None else (ends[0], relation, ends[1])
+    if (relation := known_relation(header)) is None:
+        return None
+    ends = known_endpoints(header) or _typed_endpoints(header)
+    return None if ends is None else (ends[0], relation, ends[1])
 
 
 def names_fact_columns(header: Sequence[str]) -> bool:
