@@ -17,9 +17,11 @@ from rulemine.graph.arrays import (
     spans,
 )
 from rulemine.graph.steps import forwards
-from rulemine.primitives import lower_bound
+from rulemine.primitives import lower_bound, prefetch
 
 NO_EDGE = -1
+CACHED_FANS = 2**21
+"""About so many fit in the processor's caches."""
 
 
 class Adjacency(NamedTuple):
@@ -107,6 +109,19 @@ def edge_range(adjacency: Adjacency, entity: int, step: int) -> tuple[int, int]:
     if fan < last and adjacency.step[fan] == step:
         return adjacency.first_edge[fan], adjacency.first_edge[fan + 1]
     return 0, 0
+
+
+@kernel
+def prefetch_edges(adjacency: Adjacency, entities: Ints) -> None:
+    """On a large graph, wait for the memory of all these entities at once, not one by one."""
+    if len(adjacency.step) > CACHED_FANS:
+        for entity in entities:
+            fan = adjacency.first_fan[entity]
+            prefetch(adjacency.step, fan)
+            prefetch(adjacency.step, fan + 12)
+            prefetch(adjacency.first_edge, fan + 12)
+            prefetch(adjacency.neighbour, adjacency.first_edge[fan])
+            prefetch(adjacency.neighbour, adjacency.first_edge[fan] + 12)
 
 
 @kernel

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge
+from rulemine.graph.adjacency import NO_EDGE, Adjacency, edge_range, find_edge, prefetch_edges
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.steps import NO_STEP, inverse
 from rulemine.primitives import NONE, ONE, Masks, lower_bound
@@ -114,6 +114,7 @@ def _take_step(walk: Walk, adjacency: Adjacency, level: int, step: int) -> None:
     upcoming = walk.upcoming[level, : walk.size[level]]
     if not NO_STEP < walk.steps[level] < step:
         upcoming[:] = 0
+        prefetch_edges(adjacency, walk.ends[level, : walk.size[level]])
     mask, ends = walk.mask[level + 1], walk.ends[level + 1]
     size, work = 0, 4 + len(upcoming) // 4
     for i in range(len(upcoming)):

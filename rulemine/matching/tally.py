@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulemine.compiled import kernel
-from rulemine.graph.adjacency import Adjacency, edge_range
+from rulemine.graph.adjacency import Adjacency, edge_range, prefetch_edges
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.steps import inverse
 from rulemine.matching.matcher import MatchContext
@@ -94,6 +94,7 @@ def _tally_bodies(
     for first in range(0, len(job.starts), BATCH):
         starts = job.starts[first : first + BATCH]
         start_walk(walk, starts)
+        prefetch_edges(context.truth, walk.ends[0, : walk.size[0]])
         used = _list_targets(targets, context.truth, starts, column)
         for row in range(len(job.bodies)):
             if halt[0]:
@@ -170,6 +171,7 @@ def _tally_rule(
     """`own` holds, for each start, where its edges by the head start and stop."""
     mask, with_head, answered = walk.mask[level], NONE, NONE
     support = size = from_known = to_known = end_uses = 0
+    prefetch_edges(truth, walk.ends[level, : walk.size[level]])
     for i in range(len(own)):
         bit = ONE << np.uint64(i)
         for end in truth.neighbour[own[i, 0] : own[i, 1]]:
