@@ -44,7 +44,9 @@ class File:
 
     def open(self) -> io.BufferedIOBase:
         """As it is stored."""
-        return self.path.open("rb") if self.path else io.BytesIO(self.stored)
+        stream = self.path.open("rb") if self.path else io.BytesIO(self.stored)
+        stream.seek(0)  # some systems share one position among all who open /dev/stdin
+        return stream
 
     def sha256(self) -> str:
         with self.open() as stream:
@@ -66,8 +68,9 @@ class File:
 
     def texts(self, encoding: str, is_held: bool = False) -> Iterator[str]:
         """The text in pieces, with no byte-order mark, and every line ended by "\\n"."""
-        pieces, codec, line, mark = self._pieces(is_held), codecs.lookup(encoding).name, 1, "\ufeff"
-        first = next(pieces, b"")
+        "".encode(encoding)  # a LookupError also for a codec that is not for text, such as hex
+        codec, line, mark = codecs.lookup(encoding).name, 1, "\ufeff"
+        first = next(pieces := self._pieces(is_held), b"")
         if codec in ("utf-16", "utf-32"):  # their incremental decoders insist on a mark
             codec += "-be" if first.startswith(mark.encode(f"{codec}-be")) else "-le"
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)

@@ -111,3 +111,9 @@ def test_more_facts_than_the_index_can_number_are_refused(monkeypatch):
     monkeypatch.setattr(build, "MAX_FACTS", 59)
     with pytest.raises(LimitError, match="60 facts, and the limit is 59"):
         read(FACTS)
+
+
+def test_xml_that_declares_a_codec_that_is_not_for_text_is_refused(tmp_path):
+    (path := tmp_path / "facts.rdf").write_text('<?xml version="1.0" encoding="hex"?><a/>')
+    with pytest.raises(InputError, match="unknown encoding 'hex'"):
+        read(path)
