@@ -43,7 +43,7 @@ class FirstPass(NamedTuple):
 class Exhaustive:
     """Of a body and its reverse only one is walked, against the heads in both directions.
 
-    Where the `viable` rules of a filter are known, only their bodies are walked, for that filter.
+    Where the `viable` rules of a filter are known, only their bodies are walked.
     """
 
     def __init__(

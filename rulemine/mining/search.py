@@ -147,8 +147,8 @@ def find_rules(
 ) -> SearchResult:
     """The rules that pass a filter. Shorter lengths spend the budget first.
 
-    A complete search that walks every body also gives the `first_passes` of a second filter, with
-    which a later search for that one needn't walk them again.
+    A complete search that walks enough bodies also gives the `first_passes` of a second filter,
+    with which a later search for that one needn't walk them again.
     """
     lengths, work = search.settings.lengths, work_in(search.settings.budget, search.matcher)
     found, coverage, removed = [], [], Counter[str]()
@@ -159,7 +159,12 @@ def find_rules(
         viable = None if first else _viable(search, rule_filter, length, work)
         if first is None and (plan := _complete_plan(search, rule_filter, length, work, viable)):
             report = search.reporter("Counting rules", length, 0, 0.8)
-            others = [second_filter] if second_filter and not viable else []
+            others = [second_filter] if second_filter else []
+            if (
+                viable
+            ):  # these are chosen by support alone, so they serve a filter that asks as much
+                least = rule_filter.least_support(sizes := search.matcher.index.relation_sizes)
+                others = [other for other in others if (other.least_support(sizes) >= least).all()]
             first, *second = plan.run([rule_filter, *others], report)
             for_second.update(zip([length], second, strict=False))
         if first is None:

@@ -125,6 +125,11 @@ class RuleSet:
         return np.maximum(-2 - self.literals[:, 0, ::2], -1)
 
     @property
+    def is_single_dependency(self) -> Flags:
+        """Whether it is a dependency on one column."""
+        return np.asarray(self.is_dependency & ((self.body_relations >= 0).sum(axis=1) == 1))
+
+    @property
     def body_relations(self) -> Ints:
         """The relation of each body literal; -1 for a comparison, and past a body's end."""
         return self.literals[:, 1:, 1].clip(-1)

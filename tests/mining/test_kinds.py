@@ -6,6 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import OptionError
+from rulemine.mining import search
 from rulemine.mining.conditions import cooccurrence
 
 RULES_ONLY = {"model": "none", "no_metrics": True}
@@ -99,9 +100,14 @@ def test_threads_change_nothing(run, shop_folder):
     pd.testing.assert_frame_equal(alone.rules, run.rules)
 
 
-def test_refinements_are_the_same_with_and_without_the_search_for_paths(run, shop_folder):
-    alone = rulemine.mine(shop_folder, kinds="refined", **RULES_ONLY).rules["rule"]
-    assert alone.tolist() == run.rules.query("kind == 'refined'")["rule"].tolist() != []
+@pytest.mark.parametrize(("kinds", "many_facts"), [("refined", np.inf), ("path,refined", 0)])
+def test_refinements_are_the_same_however_their_paths_are_found(
+    run, shop_folder, monkeypatch, kinds, many_facts
+):
+    monkeypatch.setattr(search, "MANY_FACTS", many_facts)
+    other = rulemine.mine(shop_folder, kinds=kinds, **RULES_ONLY)
+    found, wanted = (r.rules.query("kind == 'refined'")["rule"].tolist() for r in (other, run))
+    assert found == wanted != []
 
 
 def test_a_small_budget_says_what_it_left_out(shop_folder):

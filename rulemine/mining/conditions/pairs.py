@@ -70,10 +70,12 @@ class PairIndex(NamedTuple):
         for turned, (start, end) in enumerate([ends.T, ends.T[::-1]]):
             lows = (start.astype(np.int64) * self.entity_count + end) * self.step_count
             order = np.argsort(lows)  # a binary search is several times faster in order
-            bounds = np.searchsorted(self.keys, [lows[order], lows[order] + self.step_count])
-            rows, facts = spans(*bounds)
+            firsts = np.searchsorted(self.keys, lows[order])
+            highs = lows[order] + self.step_count
+            linked = np.flatnonzero(self.keys.take(firsts, mode="clip") < highs)
+            rows, facts = spans(firsts[linked], np.searchsorted(self.keys, highs[linked]))
             steps = self.keys[facts] % self.step_count
-            parts.append((order[rows], inverse(steps) if turned else steps))
+            parts.append((order[linked[rows]], inverse(steps) if turned else steps))
         cells = np.concatenate(parts, axis=1, dtype=np.int32)
         entries = np.ones(cells.shape[1], np.int32), (*cells,)
         return sparse.csc_array(entries, (len(ends), self.step_count))

@@ -47,7 +47,7 @@ class Columns:
         if not graph.has_values:
             return cls(same, table, is_column, is_amount, is_amount, is_code)
 
-        rows = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1) & rates.settles
+        rows = rules.is_single_dependency & rates.settles
         rows &= rules.column("head_coverage") >= MOST_RECORDS
         edges = forwards(np.column_stack([rules.body_relations[rows, 0], rules.heads[rows]]))
         has_twin = np.zeros(len(same), bool)

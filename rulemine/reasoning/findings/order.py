@@ -38,8 +38,8 @@ class Explained:
     def __init__(self, matcher: Matcher, rules: RuleSet, rates: Rates) -> None:
         self._matcher, self._rules, self._rates = matcher, rules, rates
         self._sample, self._hits = cache(self._draw), dict[int, Ints]()
-        is_simple = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1)
-        self._least = np.where(is_simple & rates.settles, MIN_NOVELTY_OF_SETTLING, MIN_NOVELTY)
+        settles = rules.is_single_dependency & rates.settles
+        self._least = np.where(settles, MIN_NOVELTY_OF_SETTLING, MIN_NOVELTY)
 
     def add(self, row: int) -> None:
         best, hits = self._sample(self._rules.heads[row])[1], self._hits_of(row)

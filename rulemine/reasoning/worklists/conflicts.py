@@ -94,7 +94,7 @@ def _separate_errors(matcher: Matcher, rules: RuleSet, found: Accusations) -> Fl
     which is as rare as their rates make it, or one error on the left.
     """
     chances, rows = np.ones(len(found.rules)), found.rules
-    is_single = rules.is_dependency & ((rules.body_relations >= 0).sum(axis=1) == 1)
+    is_single = rules.is_single_dependency
     places = np.flatnonzero(is_single[rows] & (found.misspelt < MIN_SCORE) & (found.replaced > 0))
     lefts = rules.body_relations[rows[places], 0]
     for left in np.unique(lefts).tolist():

@@ -106,7 +106,7 @@ def chosen_rules(rules: RuleSet, index: GraphIndex) -> Ints:
             own = own[best_per_head(constants, utility[own], RULES_PER_CONSTANT)]
         elif kind == "dependency":
             own = own[~_is_superseded(rules[rows[own]])]
-            keys = 2 * keys + ((rules.body_relations[rows] >= 0).sum(axis=1) > 1)
+            keys = 2 * keys + ~rules.is_single_dependency[rows]
         chosen.append(own[best_per_head(keys[own], utility[own], max(1, count * effort))])
     places = np.concatenate(chosen)
     return rows[places[np.lexsort([-utility[places], heads[places]])]]
@@ -169,7 +169,7 @@ def _is_superseded(dependencies: RuleSet) -> Flags:
     A column that itself depends on the first explains nothing: it just errs in the same records.
     """
     left, support = dependencies.body_relations, dependencies.column("support")
-    is_pair = (left >= 0).sum(axis=1) > 1
+    is_pair = ~dependencies.is_single_dependency
     holds = is_pair & (dependencies.column("pca_confidence") >= NEARLY_EXACT)
     singles = set(zip(dependencies.heads[~is_pair], left[~is_pair, 0], strict=True))
     best: dict[tuple[int, int], int] = {}
