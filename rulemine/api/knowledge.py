@@ -15,7 +15,7 @@ from rulemine.exports.formats import Exportable, Exported, write_export
 from rulemine.exports.settings import ExportSettings, Selection
 from rulemine.graph.arrays import Facts, Ints
 from rulemine.graph.graph import Fact, Graph
-from rulemine.graph.index import shared_index
+from rulemine.graph.index import GraphIndex, shared_index
 from rulemine.graph.steps import backwards, forwards
 from rulemine.graph.typed.records import entity_number
 from rulemine.graph.typed.types import Signatures
@@ -129,7 +129,11 @@ class KnowledgeBase:
     @cached_property
     def matcher(self) -> Matcher:
         """On every fact."""
-        return matcher_on(self.graph, self.graph.facts, self.variables, WorkSettings().thread_count)
+        graph, threads = self.graph, WorkSettings().thread_count
+        if (stored := vars(self).get("_stored_index")) is None:
+            return matcher_on(graph, graph.facts, self.variables, threads)
+        index = GraphIndex.restored(stored.adjacency, stored.all_sources, len(graph.relations))
+        return Matcher(index, self.variables == "distinct", Threads(threads), graph.values)
 
     @cached_property
     def signatures(self) -> Signatures:

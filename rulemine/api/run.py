@@ -70,8 +70,10 @@ class Run(KnowledgeBase):
     def load(cls, folder: str | PathLike[str]) -> "Run":
         from rulemine.api.applying.applied import AppliedRun
 
-        parts = load_parts(folder := folders.as_path(folder))
-        return (AppliedRun if "applied" in parts["about"] else cls)(**parts, folder=folder)
+        parts, index = load_parts(folder := folders.as_path(folder))
+        run = (AppliedRun if "applied" in parts["about"] else cls)(**parts, folder=folder)
+        vars(run)["_stored_index"] = index  # no field, since a copy may be given other facts
+        return run
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self.graph), 'fact')}, {counted(len(self.rule_set), 'rule')}"
@@ -168,7 +170,7 @@ class Run(KnowledgeBase):
                 write_csv(self.findings.to_frame(), draft / "findings.csv")
                 tables = {"rules": self._rule_table, **self._other_tables()}
                 rule_sets = self.rule_set, self.candidate_set
-                facts = self.graph, self.split, self.earlier
+                facts = self.graph, self.split, self.earlier, self.matcher.index
                 save_parts(draft, tables, rule_sets, *facts, self.model, self.weights)
         saved = replace(self, about=about, folder=folder)
         vars(saved).update(vars(self) | vars(saved))  # with the views and indexes made so far

@@ -15,7 +15,8 @@ from rulemine.errors import InputError
 from rulemine.exports.csv import write_csv
 from rulemine.graph.arrays import Facts
 from rulemine.graph.graph import Graph, Source, Split
-from rulemine.graph.storage import load_graph, save_graph
+from rulemine.graph.index import GraphIndex
+from rulemine.graph.storage import StoredIndex, load_graph, save_graph
 from rulemine.prediction.predictor import PredictorWeights
 from rulemine.rules.ruleset import RuleSet
 from rulemine.rules.storage import load_rules, save_rules
@@ -36,6 +37,7 @@ def save_parts(
     graph: Graph,
     split: Split,
     earlier: Facts,
+    index: GraphIndex,
     *learned: Embedding | PredictorWeights | None,
 ) -> None:
     for name, table in tables.items():
@@ -45,21 +47,23 @@ def save_parts(
         save_rules(rules, folder / f"{name}.parquet")
     save_graph(graph, folder / "facts.parquet", folder / "names.parquet")
     _split_table(*vars(split).values(), earlier).to_parquet(folder / "split.parquet", index=False)
+    StoredIndex(index.adjacency, index.all_sources, graph.parts).save(folder / folders.INDEX)
     for part in learned:
         if part is not None:
             part.save(folder)
 
 
-def load_parts(folder: Path) -> dict[str, Any]:
-    """The fields of a Run."""
+def load_parts(folder: Path) -> tuple[dict[str, Any], StoredIndex | None]:
+    """The fields of a Run, and its index. Format version 1 has none."""
     folder, manifest = folders.open_folder(folder)
     try:
         about = {key: manifest[key] for key in ABOUT}
         about |= {key: manifest[key] for key in ("unchecked", "applied") if key in manifest}
         source = Source(*(about["input"][key] for key in ("name", "summary", "hashes")))
-        graph = replace(
-            load_graph(folder / "facts.parquet", folder / "names.parquet"), source=source
-        )
+        has_index = folders.INDEX in manifest["files"]
+        index = StoredIndex.load(folder / folders.INDEX) if has_index else None
+        graph = load_graph(folder / "facts.parquet", folder / "names.parquet", index)
+        graph = replace(graph, source=source)
         parts = {name: _read(folder / f"{name}.parquet") for name in STORED_TABLES}
         if "new_facts.parquet" in manifest["files"]:
             parts["stored_new_facts"] = _read(folder / "new_facts.parquet")
@@ -85,7 +89,7 @@ def load_parts(folder: Path) -> dict[str, Any]:
         "model": Embedding.load(folder, graph) if about["training"] else None,
         "weights": weights,
         "needs_refit": is_old and weights is not None,
-    }
+    }, index
 
 
 def _read(path: Path) -> pd.DataFrame:

@@ -32,6 +32,9 @@ class Entry(CPUDispatcher):
         with suppress(RuntimeError):  # with no writable folder at all, each process compiles anew
             self._cache = CheckedCache(function, OPTIONS)
 
+    def _compilation_chain_init_hook(self) -> None:
+        """Loading from the cache needn't search every installed package for numba's extensions."""
+
 
 class Inlined(CPUDispatcher):
     """A kernel as other kernels call it."""

@@ -16,7 +16,7 @@ from rulemine.graph.arrays import (
     sorted_distinct,
     spans,
 )
-from rulemine.graph.steps import forwards
+from rulemine.graph.steps import forwards, is_backwards, relation_of
 from rulemine.primitives import lower_bound, prefetch
 
 NO_EDGE = -1
@@ -50,6 +50,14 @@ class Adjacency(NamedTuple):
 
     def fan_sources(self) -> Ints:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.first_fan))
+
+    def facts(self) -> Ints:
+        """As a sorted set: the edges that lead forwards are in just that order."""
+        is_forwards, sizes = ~is_backwards(self.step), self.fan_sizes()
+        fans = np.column_stack([self.fan_sources(), relation_of(self.step), sizes])[is_forwards]
+        facts = np.repeat(fans, fans[:, 2], axis=0)
+        facts[:, 2] = self.neighbour[np.repeat(is_forwards, sizes)]
+        return facts
 
     def neighbours(self, entity: int, step: int) -> Ints:
         low, high = self.first_fan[entity : entity + 2]

@@ -1,6 +1,7 @@
 """A set of facts made ready for matching rules: its adjacency, and statistics of each step."""
 
 from functools import cached_property
+from typing import Self
 from weakref import WeakValueDictionary, finalize
 
 import numpy as np
@@ -22,8 +23,19 @@ class GraphIndex:
     """
 
     def __init__(self, facts: Ints, entity_count: int = 0, relation_count: int = 0) -> None:
-        self.entity_count, relation_count = _sizes(facts, entity_count, relation_count)
-        self.adjacency = build_adjacency(facts, self.entity_count)
+        entity_count, relation_count = _sizes(facts, entity_count, relation_count)
+        self._take(build_adjacency(facts, entity_count), relation_count)
+
+    @classmethod
+    def restored(cls, adjacency: Adjacency, all_sources: Ints, relation_count: int) -> Self:
+        """From the arrays of an earlier index, without sorting anything."""
+        index = cls.__new__(cls)
+        index._take(adjacency, relation_count)
+        index.all_sources = all_sources
+        return index
+
+    def _take(self, adjacency: Adjacency, relation_count: int) -> None:
+        self.adjacency, self.entity_count = adjacency, adjacency.entity_count
         self.step_count = 2 * relation_count
         totals = np.zeros((4, self.step_count), np.int64)
         _total_fans(self.adjacency, totals)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
+from rulemine.graph.adjacency import Adjacency
 from rulemine.graph.arrays import Ints, as_set, chunks
 from rulemine.graph.build import COLUMNS, PARTS, no_types, numbers_of
 from rulemine.graph.graph import Graph, Split
@@ -41,29 +43,44 @@ def save_graph(graph: Graph, facts_file: Path, names_file: Path) -> None:
     pq.write_table(names, names_file, compression="zstd")
 
 
-def load_graph(facts_file: Path, names_file: Path) -> Graph:
-    """The graph that `save_graph` wrote, but for its `source`."""
+class StoredIndex(NamedTuple):
+    """With the names, all of a graph and of its index. Loading it needs no hashing or sorting."""
+
+    adjacency: Adjacency
+    all_sources: Ints
+    parts: Split | None
+
+    def save(self, path: Path) -> None:
+        parts = vars(self.parts).values() if self.parts else ()
+        np.savez(path, *self.adjacency, self.all_sources, *parts)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as file:
+            arrays = [*file.values()]
+        return cls(Adjacency(*arrays[:4]), arrays[4], Split(*arrays[5:]) if arrays[5:] else None)
+
+
+def load_graph(facts_file: Path, names_file: Path, index: StoredIndex | None = None) -> Graph:
+    """The graph that `save_graph` wrote, but for its `source`. An index stands in for the facts."""
     try:
-        with (
-            pq.ParquetFile(names_file) as names,
-            pq.ParquetFile(facts_file, read_dictionary=[*COLUMNS, "part"]) as facts,
-        ):
-            return _graph(names.read(), facts.read())
+        with pq.ParquetFile(names_file) as names:
+            return _graph(names.read(), index or facts_file)
     except (OSError, KeyError, ValueError, pa.ArrowException) as error:
         raise InputError(
             f"{facts_file.parent}: its stored graph is missing or damaged ({error})."
         ) from error
 
 
-def _graph(names: pa.Table, table: pa.Table) -> Graph:
+def _graph(names: pa.Table, stored: StoredIndex | Path) -> Graph:
     entities, relations = (names.filter(pc.equal(names["kind"], k)) for k in ("entity", "relation"))
-    known = (entities["id"], relations["id"], entities["id"], _text(PARTS))
-    *columns, part = map(numbers_of, table.select([*COLUMNS, "part"]).columns, known)
-    facts: Ints = np.stack(columns, axis=1)
-    split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
+    if isinstance(stored, StoredIndex):
+        facts, split = stored.adjacency.facts(), stored.parts
+    else:
+        facts, split = _numbered_facts(stored, entities["id"], relations["id"])
     literals = entities["literal"].to_numpy()
     named = _names("entity", entities), _names("relation", relations)
-    graph = Graph(*named, as_set(facts), literals, no_types(len(entities)), split)
+    graph = Graph(*named, facts, literals, no_types(len(entities)), split)
     if "type" not in names.column_names:  # format version 1
         return graph
     return replace(
@@ -72,6 +89,17 @@ def _graph(names: pa.Table, table: pa.Table) -> Graph:
         record_columns=frozenset(np.flatnonzero(relations["record_column"]).tolist()),
         schema=Schema.from_json(names.schema.metadata[b"schema"]),
     )
+
+
+def _numbered_facts(
+    path: Path, entities: pa.Array, relations: pa.Array
+) -> tuple[Ints, Split | None]:
+    with pq.ParquetFile(path, read_dictionary=[*COLUMNS, "part"]) as file:
+        table = file.read([*COLUMNS, "part"])
+    *columns, part = map(numbers_of, table.columns, (entities, relations, entities, _text(PARTS)))
+    facts: Ints = np.stack(columns, axis=1)
+    split = Split(*(as_set(facts[part == number]) for number in range(3))) if part.any() else None
+    return as_set(facts), split
 
 
 def _listed(names: Names, **columns: object) -> pa.Table:

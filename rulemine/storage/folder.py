@@ -39,9 +39,11 @@ TABLES = (
     "new_facts",
 )
 RULE_SETS = ("rule_set", "candidate_set")
+INDEX = "index.npz"
 OWN_NAMES = (
     "report.html",
     "findings.csv",
+    INDEX,
     *(f"{name}.safetensors" for name in ("model", "predictors")),
     *(f"{name}.parquet" for name in ("facts", "names", "split", *RULE_SETS, *TABLES)),
     *(f"{name}.csv" for name in TABLES),

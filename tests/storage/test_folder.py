@@ -3,6 +3,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -37,6 +38,14 @@ def test_a_moved_run_gives_the_same_tables_and_answers(sample_run, copy):
     assert loaded.about == sample_run.about
 
 
+def test_a_saved_run_answers_without_building_its_index_again(sample_run, monkeypatch):
+    expected = sample_run.predict("Ada", "Nationality")
+    monkeypatch.delattr("rulemine.graph.index.build_adjacency")
+    loaded = rulemine.load(sample_run.folder)
+    pd.testing.assert_frame_equal(loaded.predict("Ada", "Nationality"), expected)
+    np.testing.assert_equal(loaded.matcher.index.sources, sample_run.matcher.index.sources)
+
+
 def test_a_new_run_replaces_the_old_and_spares_the_users_files(other, copy):
     (copy / "notes.txt").write_text("mine")
     other.save(copy)
@@ -67,7 +76,14 @@ def test_an_unwritable_folder_is_found_before_training(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "name",
-    ["run.json", "model.safetensors", "predictors.safetensors", "rules.parquet", "facts.parquet"],
+    [
+        "run.json",
+        "model.safetensors",
+        "predictors.safetensors",
+        "rules.parquet",
+        "facts.parquet",
+        "index.npz",
+    ],
 )
 @pytest.mark.parametrize(
     "damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-20])]
