@@ -1,10 +1,13 @@
+import _thread
 import importlib
+import signal
 import sys
 
 import pytest
+from numba.core.registry import cpu_target
 
 from rulemine.api.pipeline import REHEARSAL
-from rulemine.compiled import ahead
+from rulemine.compiled import ahead, kernel
 
 CALLEE = """
 from typing import NamedTuple
@@ -88,6 +91,24 @@ def test_kernels_with_and_without_bounds_checks_are_cached_apart(call, monkeypat
         patch.setattr("numba.config.BOUNDSCHECK", 0)
         assert call() == (21, False)
     assert call() == (21, True)
+
+
+def test_ctrl_c_is_heard_while_llvm_makes_machine_code(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+
+    def interrupted(module, code):
+        _thread.interrupt_main()
+        hook(module, code)
+
+    engine = cpu_target.target_context.codegen()._engine._ee
+    hook = engine._object_cache_notify
+    monkeypatch.setattr(engine, "_object_cache_notify", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kernel(lambda x: x + 1)(1)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_only_a_first_run_compiles_ahead_and_its_process_ends_with_it(tmp_path, monkeypatch):

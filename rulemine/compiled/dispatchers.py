@@ -4,6 +4,7 @@ On its own, numba gives every function two wrappers, optimises it twice and make
 and does all that again in each caller. That takes twice as long, for the same machine code.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -31,6 +32,14 @@ class Entry(CPUDispatcher):
         super().__init__(function, targetoptions=OPTIONS, pipeline_class=_Compiler)
         with suppress(RuntimeError):  # with no writable folder at all, each process compiles anew
             self._cache = CheckedCache(function, OPTIONS)
+
+    def compile(self, signature: Any) -> Any:
+        """On a thread of its own: LLVM calls back into Python, and would swallow a Ctrl-C there."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            return pool.submit(super().compile, signature).result()
+        finally:
+            pool.shutdown(wait=False)
 
     def _compilation_chain_init_hook(self) -> None:
         """Loading from the cache needn't search every installed package for numba's extensions."""

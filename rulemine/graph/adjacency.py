@@ -7,6 +7,7 @@ import numpy as np
 from rulemine.compiled import kernel
 from rulemine.graph.arrays import (
     CACHED_ROWS,
+    Facts,
     Flags,
     Ints,
     both_ways,
@@ -51,7 +52,7 @@ class Adjacency(NamedTuple):
     def fan_sources(self) -> Ints:
         return np.repeat(np.arange(self.entity_count, dtype=np.int32), np.diff(self.first_fan))
 
-    def facts(self) -> Ints:
+    def facts(self) -> Facts:
         """As a sorted set: the edges that lead forwards are in just that order."""
         is_forwards, sizes = ~is_backwards(self.step), self.fan_sizes()
         fans = np.column_stack([self.fan_sources(), relation_of(self.step), sizes])[is_forwards]

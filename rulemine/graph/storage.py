@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from rulemine.errors import InputError
 from rulemine.graph.adjacency import Adjacency
-from rulemine.graph.arrays import Ints, as_set, chunks
+from rulemine.graph.arrays import Facts, Ints, as_set, chunks
 from rulemine.graph.build import COLUMNS, PARTS, no_types, numbers_of
 from rulemine.graph.graph import Graph, Split
 from rulemine.graph.names import Names
@@ -93,7 +93,7 @@ def _graph(names: pa.Table, stored: StoredIndex | Path) -> Graph:
 
 def _numbered_facts(
     path: Path, entities: pa.Array, relations: pa.Array
-) -> tuple[Ints, Split | None]:
+) -> tuple[Facts, Split | None]:
     with pq.ParquetFile(path, read_dictionary=[*COLUMNS, "part"]) as file:
         table = file.read([*COLUMNS, "part"])
     *columns, part = map(numbers_of, table.columns, (entities, relations, entities, _text(PARTS)))

@@ -196,7 +196,7 @@ class Closure:
         # The step that leads from the end that is screened: the subject, unless it is a constant.
         steps = np.where(constants[:, SUBJECT] < 0, forwards(heads), backwards(heads))
         targets = np.where(constants[:, SUBJECT] < 0, constants[:, OBJECT], constants[:, SUBJECT])
-        order = np.lexsort([-self._strengths[numbers], targets, steps])
+        order = np.lexsort((-self._strengths[numbers], targets, steps))
         for rows in (order[run] for run in runs(steps[order])):
             step, own = int(steps[rows[0]]), rules[numbers[rows]]
             end = SUBJECT if step == forwards(own.heads[0]) else OBJECT

@@ -97,7 +97,7 @@ def _choose(
     while queue:
         progress("Choosing rules", 1 - len(queue) / candidates, f"{len(chosen):,} so far")
         _, number = heapq.heappop(queue)
-        plan, rows = waiting.pop(number, None) or next(upcoming)
+        plan, rows = waiting.pop(number) if number in waiting else next(upcoming)
         if len(rows := rows[is_kept(derivations, rows)]) <= costs[number]:
             continue
         rule = rules.rule(number)
