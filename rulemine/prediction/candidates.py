@@ -22,7 +22,6 @@ from rulemine.matching.reach import BATCH, Walk
 from rulemine.matching.workers import Threads
 from rulemine.prediction.listing import (
     EVIDENCE,
-    FROM_RULES,
     LISTED,
     ListBuffers,
     Lists,
@@ -144,7 +143,7 @@ class PredictionContext:
         self, task: Callable[[slice], Result], count: int, threads: int
     ) -> Iterator[Result]:
         """`task(rows)` for batches of `count` queries, which should be sorted by step."""
-        size = min(self.batch_size, max(BATCH, count // 8))
+        size = min(self.batch_size, max(2 * BATCH, count // 8))
         batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
         with blas_threads(1):
             yield from Threads(threads).map(lambda _, rows, halt: task(rows), None, batches)
@@ -177,7 +176,6 @@ class PredictionContext:
             candidates,
             np.zeros((*candidates.shape, len(EVIDENCE)), np.float32),
             by_rules,
-            FROM_RULES,
         )
         with self.workspace() as (walk, buffers, *_):
             for rows, number in self.walks(steps):

@@ -26,14 +26,12 @@ QUERIES_COMPARED = 16
 """At once: few enough that their candidates' vectors stay in the cache."""
 
 
-def describe(context: PredictionContext, shortlist: Shortlist) -> Features:
-    """Places past the list are described as if they were in it."""
-    groups = _by_base, _by_rules, _by_graph, _by_vectors, _by_companions
-    return {name: f for group in groups for name, f in group(context, shortlist).items()}
-
-
-def stack(features: Features, names: Iterable[str]) -> Floats:
-    """(queries, candidates, names)."""
+def describe(context: PredictionContext, shortlist: Shortlist, names: Iterable[str]) -> Floats:
+    """(queries, candidates, names). Places past the list are described as if they were in it."""
+    features: Features = {}
+    for group in CHEAP + COSTLY:
+        if not features.keys() >= set(names):
+            features |= group(context, shortlist)
     try:
         columns = np.broadcast_arrays(*(features[name] for name in names))
     except KeyError as error:
@@ -42,6 +40,12 @@ def stack(features: Features, names: Iterable[str]) -> Floats:
             "lacks. Mine the graph again."
         ) from error
     return np.ascontiguousarray(np.array(columns, np.float32).transpose(1, 2, 0))
+
+
+def feature_names(context: PredictionContext, query: Ints, costly: bool) -> tuple[str, ...]:
+    """Those that the context has, found by describing one query."""
+    shortlist, groups = context.shortlist(*query[:, None]), CHEAP + COSTLY * costly
+    return tuple(name for group in groups for name in group(context, shortlist))
 
 
 def log_sum_exp(logits: Floats) -> Floats:
@@ -86,16 +90,9 @@ def _of_scores(name: str, scores: Floats) -> Features:
 
 
 def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
-    steps, entities, _, _, candidates, _ = shortlist
     evidence = dict(zip(EVIDENCE, np.moveaxis(shortlist.evidence, 2, 0).copy(), strict=True))
     by_rules, weights = evidence["noisy_or"], {group: evidence[group] for group in GROUPS}
     first, second, third, fourth = (evidence[f"rule_{n}"] for n in (1, 2, 3, 4))
-    counted = np.zeros((*candidates.shape, len(VOTES)), np.float32)
-    with context.workspace() as space:
-        for rows, step in context.walks(steps):
-            rules, asked = context.rules.for_step(step), (step, entities[rows], candidates[rows])
-            counted[rows] = count_votes(space.walk, context.adjacency, rules, asked, space.votes)
-    votes = dict(zip(VOTES, np.moveaxis(counted, 2, 0).copy(), strict=True))
     by_values = np.minimum(by_rules, np.maximum(weights["variable"], weights["constant"]))
     best = np.maximum(first, -np.expm1(-by_values)).clip(0.001, 0.99)
     return {
@@ -109,6 +106,19 @@ def _by_rules(context: PredictionContext, shortlist: Shortlist) -> Features:
         "log_second_rule": _log(second),
         "log_third_rule": _log(third),
         "log_fourth_rule": _log(fourth),
+    }
+
+
+def _by_votes(context: PredictionContext, shortlist: Shortlist) -> Features:
+    steps, entities, _, _, candidates, _ = shortlist
+    counted = np.zeros((len(VOTES), *candidates.shape), np.float32)
+    with context.workspace() as space:
+        for rows, step in context.walks(steps):
+            rules, asked = context.rules.for_step(step), (step, entities[rows], candidates[rows])
+            found = count_votes(space.walk, context.adjacency, rules, asked, space.votes)
+            counted[:, rows] = np.moveaxis(found, 2, 0)
+    votes = dict(zip(VOTES, counted, strict=True))
+    return {
         **{f"log_{name}": _log(vote) for name, vote in votes.items()},
         **{f"relative_{name}": _relative(votes[name]) for name in SUMS},
     }
@@ -196,3 +206,7 @@ def _relative(values: Floats) -> Floats:
 
 def _log(values: Floats) -> Floats:
     return np.log(values + 3e-5)
+
+
+CHEAP, COSTLY = (_by_base, _by_rules, _by_graph, _by_companions), (_by_votes, _by_vectors)
+"""The costly groups nearly double the time, and add about 0.001 to FB15k-237's valid MRR."""

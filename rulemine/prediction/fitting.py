@@ -10,7 +10,7 @@ from rulemine.graph.arrays import Facts, Floats, Ints, among, as_set, both_ways
 from rulemine.graph.graph import Split
 from rulemine.graph.steps import backwards, forwards
 from rulemine.prediction.candidates import PredictionContext
-from rulemine.prediction.features import describe, stack
+from rulemine.prediction.features import describe, feature_names
 from rulemine.prediction.listing import LISTED
 from rulemine.prediction.predictor import Predictor, PredictorWeights
 from rulemine.prediction.queries import draw_queries
@@ -25,6 +25,8 @@ bound gives 0.003 more valid MRR than 7,000 does."""
 THOROUGH_QUERIES, QUERIES_WITHOUT_MODEL = 30_000, 6000
 MAX_SCORES, MIN_QUERIES = 1e9, 3000
 """Fewer where each must be scored against many entities."""
+MANY_QUERIES = 15_000
+"""Where valid has more than this, and than are fitted on, the costly features are left out."""
 MAX_RELATION_QUERIES = 2000
 RELATION_MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 """In a tie, the first wins."""
@@ -82,14 +84,16 @@ def _fit_ranker(
     answers = as_set(both_ways(valid)[:, [1, 0, 2]])
     answers = answers[~context.is_literal[answers[:, 1]]]  # nobody asks which record has a value
     queries, weights = _queries(predictor, answers, heads, most, seed)
-    names = tuple(describe(context, context.shortlist(*queries[:1].T)))
+    names = feature_names(
+        context, queries[0], len(as_set(answers[:, :2])) <= max(most, MANY_QUERIES)
+    )
     candidates = np.empty((len(queries), LISTED), np.int32)
     features = np.empty((*candidates.shape, len(names)), np.float32)
 
     def fill(rows: slice) -> int:
         shortlist = context.shortlist(*queries[rows].T)
         candidates[rows] = shortlist.candidates
-        features[rows] = stack(describe(context, shortlist), names)
+        features[rows] = describe(context, shortlist, names)
         return int(rows.stop)
 
     for done in context.map_batches(fill, len(queries), threads):
@@ -114,7 +118,13 @@ def _queries(
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.union1d(forwards(heads), backwards(heads))
-    drawn = draw_queries(context, steps, 1000 + len(asked) // 3, predictor.threads, seed=seed)
+    drawn = draw_queries(
+        context,
+        steps,
+        1000 + min(len(asked) // 3, 1000 + len(asked) // 30),
+        predictor.threads,
+        seed=seed,
+    )
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)
     queries = np.concatenate([asked, others[unanswered]])

@@ -50,7 +50,6 @@ class Lists(NamedTuple):
     candidates: Ints
     evidence: Floats
     by_rules: Scores
-    from_rules: int
 
 
 class ListBuffers(NamedTuple):
@@ -131,7 +130,8 @@ def _fill_list(
     allowed, needed = scope.allowed[scope.group_of[row]], scope.needed[scope.group_of[row]]
     candidates, scores, out = lists.candidates[row], base.table[base.rows[row]], lists.by_rules
     best, is_taken, wanted = buffers.best, buffers.is_taken, candidates[-1]
-    candidates[-1], size, count, least = -1, out.first[row], 0, -np.inf
+    candidates[-1], size, chosen = -1, out.first[row], candidates[:FROM_RULES]
+    top[:] = -np.inf
     for i in range(len(answers)):
         answer = np.uint32(answers[i])
         column = scope.column_of[answer]
@@ -142,18 +142,22 @@ def _fill_list(
             out.values[np.uint64(size)] = noisy_or(buffers.tally, i, step.mix, step.counts.ties)
             size += 1
         score = noisy_or(buffers.tally, i, step.counts.plain, step.counts.ties)
-        if score >= least and not is_taken[answer] and best[answer, 0] >= needed[column]:
+        if score >= top[0] and not is_taken[answer] and best[answer, 0] >= needed[column]:
             score += 1e-15 * scores[column]  # breaks the ties that are left
-            count, least = _insert(candidates[: lists.from_rules], top, count, answer, score)
-    out.first[row + 1] = size
+            if score > top[0]:
+                _sift(chosen, top, len(chosen), answer, score)
+    out.first[row + 1], count = size, _sort(chosen, top)
 
     _mark(is_taken, candidates[:count], True)
-    rest, taken, least = candidates[count : len(candidates) - (wanted >= 0)], 0, -np.inf
+    rest, least = candidates[count : len(candidates) - (wanted >= 0)], np.float32(-np.inf)
+    top[:] = -np.inf
     for column in range(len(scores)):
         if scores[column] > least:
             answer = np.uint32(scope.entities[column])
             if not is_taken[answer] and best[answer, 0] >= needed[column]:
-                taken, least = _insert(rest, top, taken, answer, scores[column])
+                _sift(rest, top, len(rest), answer, scores[column])
+                least = np.float32(top[0])
+    _sort(rest, top)
     _mark(is_taken, candidates[:count], False)
 
     if wanted >= 0 and scope.column_of[wanted] >= 0:
@@ -164,17 +168,35 @@ def _fill_list(
 
 
 @kernel
-def _insert(chosen: Ints, top: Floats, count: int, entity: int, score: float) -> tuple[int, float]:
-    """Insertion into the best so far, whose scores are `top`: their number, and the one to beat."""
-    place = count
-    while place and top[np.uint32(place - 1)] < score:
-        if place < len(chosen):
-            before = np.uint32(place - 1)
-            chosen[np.uint32(place)], top[np.uint32(place)] = chosen[before], top[before]
-        place -= 1
-    if place < len(chosen):
-        chosen[place], top[place], count = entity, score, min(count + 1, len(chosen))
-    return count, top[count - 1] if count == len(chosen) else -np.inf
+def _sift(heap: Ints, top: Floats, size: int, entity: int, score: float) -> None:
+    """Replace the worst of heap[:size], whose scores are `top`. Of equals, the later is worse."""
+    place = np.uint32(0)
+    while 2 * place + 1 < size:
+        child, right = np.uint32(2 * place + 1), np.uint32(min(2 * place + 2, size - 1))
+        is_worse = _is_worse(heap[right], top[right], heap[child], top[child])
+        child = np.uint32(child + is_worse)
+        if not _is_worse(heap[child], top[child], entity, score):
+            break
+        heap[place], top[place], place = heap[child], top[child], child
+    heap[place], top[place] = entity, score
+
+
+@kernel
+def _is_worse(entity: int, score: float, other: int, its_score: float) -> bool:
+    return (score < its_score) | ((score == its_score) & (entity > other))
+
+
+@kernel
+def _sort(heap: Ints, top: Floats) -> int:
+    """Best first. Gives how many places aren't empty."""
+    for size in range(len(heap) - 1, 0, -1):
+        worst = heap[0]
+        _sift(heap, top, size, heap[size], top[size])
+        heap[size] = worst
+    count = 0
+    for entity in heap:
+        count += entity >= 0
+    return count
 
 
 @kernel

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rulemine.graph.arrays import Floats, Ints, run_starts
+from rulemine.graph.arrays import Floats, Ints
 
 Network = dict[str, Floats]
 """Weights by name. Those named `step_` have a row for each fitted step, and then one of zeros."""
@@ -69,10 +69,11 @@ def perceptron(
 
 def sum_by_step(parts: Floats, step_rows: Ints, count: int) -> Floats:
     """(count, columns): the sums of the parts that have each of the rows."""
-    order, sums = np.argsort(step_rows), np.zeros((count, parts.shape[1]), parts.dtype)
-    starts = run_starts(step_rows[order])
-    sums[step_rows[order[starts]]] = np.add.reduceat(parts[order], starts)
-    return sums
+    width = parts.shape[1]
+    cells = (step_rows % count * width)[:, None] + np.arange(width)
+    sums = np.zeros(count * width, parts.dtype)
+    np.add.at(sums, cells.ravel(), parts.ravel())
+    return sums.reshape(count, width)
 
 
 class AdamW:

@@ -17,7 +17,7 @@ from rulemine.graph.steps import backwards, forwards
 from rulemine.matching.firing import firing_paths
 from rulemine.matching.workers import Threads
 from rulemine.prediction.candidates import PredictionContext, Shortlist
-from rulemine.prediction.features import count_ahead, describe, stack
+from rulemine.prediction.features import count_ahead, describe
 from rulemine.prediction.listing import LISTED
 from rulemine.prediction.ranker import ABSENT, Ranker
 from rulemine.prediction.rules import PredictorRules
@@ -206,7 +206,7 @@ class Predictor:
     def _rank(self, shortlist: Shortlist) -> tuple[tuple[Floats, Ints, Flags], Floats]:
         """The ranker's inputs and logits. Candidates past the list stay below all in it."""
         ranker, listed = self.weights.ranker, shortlist.candidates >= 0
-        inputs = stack(describe(self.context, shortlist), ranker.features), shortlist.steps, listed
+        inputs = describe(self.context, shortlist, ranker.features), shortlist.steps, listed
         logits = ranker.logits(*inputs)
         lowest = np.where(listed, logits, -ABSENT)[:, :LISTED].min(axis=1, keepdims=True)
         logits[:, LISTED:] = np.minimum(logits[:, LISTED:], lowest)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from rulemine.embedding.storage import group_of
-from rulemine.graph.arrays import Flags, Floats, Ints, positions
+from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.prediction.features import log_sum_exp
 from rulemine.prediction.listing import LISTED
 from rulemine.prediction.network import Network, perceptron
@@ -36,7 +36,7 @@ def log_odds(network: Network, summaries: Floats, log_softmax: Floats, step_rows
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """By default, the blend with nothing fitted. Features come as `stack(..., self.features)`."""
+    """By default, the blend with nothing fitted. Features come as `describe` gives them."""
 
     features: tuple[str, ...] = tuple(FIXED_ORDERS["blend"])
     mean: Floats = field(default_factory=lambda: np.zeros(1, np.float32))
@@ -73,7 +73,9 @@ class Ranker:
         return np.divide(centred, self.deviation, out=centred)
 
     def step_rows(self, steps: Ints) -> Ints:
-        return positions(steps[:, None], self.steps[:, None])
+        return np.where(
+            np.append(self.steps, -1)[rows := self.steps.searchsorted(steps)] == steps, rows, -1
+        )
 
     def mix(self, step: int, counts: AnswerCounts) -> Mix:
         """The step's own, if those were fitted."""

@@ -28,7 +28,7 @@ RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 """The learning rate and weight decay, by whether a weight belongs to one step. Those see few lists,
 so they are regularised more."""
 
-RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 32, 60
+RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 16, 60
 ENSEMBLE_LISTS = {False: 10_000, True: 80_000}
 """Each network holds out another fold. There are as many as keep networks × lists under this,
 by whether the run is thorough."""

@@ -12,7 +12,7 @@ import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.steps import inverse
 from rulemine.matching.firing import firing_paths
-from rulemine.prediction.features import describe, stack
+from rulemine.prediction.features import describe, feature_names
 from rulemine.prediction.listing import EVIDENCE, FROM_RULES, LISTED
 from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
 from rulemine.prediction.scoring.graph_statistics import (
@@ -106,10 +106,11 @@ def test_a_query_weighs_as_its_best_rule_with_a_new_answer(context):
 
 def test_a_query_has_the_same_features_alone_and_among_other_steps(context):
     steps, entities = np.array([0, 0, 1, 2, 3, 3]), np.array([1, 5, 1, 7, 2, 9])
-    together = describe(context, context.shortlist(steps, entities))
+    names = feature_names(context, np.array([0, 1]), costly=True)
+    together = describe(context, context.shortlist(steps, entities), names)
     for row in range(len(steps)):
-        alone = describe(context, context.shortlist(steps[[row]], entities[[row]]))
-        np.testing.assert_allclose(stack(alone, together)[0], stack(together, together)[row], 1e-5)
+        alone = describe(context, context.shortlist(steps[[row]], entities[[row]]), names)
+        np.testing.assert_allclose(alone[0], together[row], 1e-5)
 
 
 def test_a_sample_of_queries_stands_for_them_all(context):

@@ -6,8 +6,7 @@ import pytest
 
 import rulemine
 from rulemine.errors import InputError
-from rulemine.prediction import predictor
-from rulemine.prediction.features import describe
+from rulemine.prediction import features
 from rulemine.prediction.listing import LISTED
 from rulemine.prediction.network import perceptron
 from rulemine.prediction.ranker import FIXED_ORDERS
@@ -20,13 +19,13 @@ NAMES = (*FIXED_ORDERS["blend"], *(f"noise_{n}" for n in range(56)), "hint")
 def random_lists(seed):
     """One feature hints at the right candidate. Nothing tells which queries have one."""
     random = np.random.default_rng(seed)
-    features = random.normal(size=(QUERIES, LISTED, len(NAMES)))
-    features += random.normal(size=(QUERIES, 1, len(NAMES)))
-    features[:, 0, -1] += 2
+    inputs = random.normal(size=(QUERIES, LISTED, len(NAMES)))
+    inputs += random.normal(size=(QUERIES, 1, len(NAMES)))
+    inputs[:, 0, -1] += 2
     positive = np.zeros((QUERIES, LISTED), bool)
     positive[:ANSWERS, 0] = True
     steps, weights = random.integers(STEPS, size=QUERIES), np.ones(QUERIES, np.float32)
-    return Lists(steps, features.astype(np.float32), np.ones_like(positive), positive, weights)
+    return Lists(steps, inputs.astype(np.float32), np.ones_like(positive), positive, weights)
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +79,9 @@ def test_a_step_that_was_not_fitted_has_no_terms_of_its_own(ranker):
 
 
 def test_a_saved_ranker_finds_its_features_by_name(sample_run, tmp_path, monkeypatch):
-    def with_another(context, shortlist):
-        return {"new": shortlist.candidates} | dict(reversed(describe(context, shortlist).items()))
-
     expected = sample_run.infer(top=20)
     sample_run.save(tmp_path / "run")
-    monkeypatch.setattr(predictor, "describe", with_another)
+    monkeypatch.setattr(features, "CHEAP", (lambda *_: {"new": 0}, *features.CHEAP[::-1]))
     pd.testing.assert_frame_equal(rulemine.load(tmp_path / "run").infer(top=20), expected)
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
-from rulemine.graph.arrays import Ints, both_ways
+from rulemine.graph.arrays import Floats, Ints, both_ways
 from rulemine.graph.index import GraphIndex
 from rulemine.graph.steps import inverse, is_backwards, relation_of
 from rulemine.prediction.scoring.aggregation import (
@@ -34,6 +34,7 @@ counted, without the holders that have more answers than this."""
 MAX_EDGES = 30_000
 """For a query's entity as the constant: an even sample of its known answers is counted, with about
 this many edges. All four limits were chosen on the valid facts of FB15k-237 and CoDEx-M."""
+MEMO_SLOTS, MEMO_RULES = 2**14, 2**18
 
 
 class Counts(NamedTuple):
@@ -47,13 +48,22 @@ class Counts(NamedTuple):
     """For each entity: 1 + the step last looked up, and its `edge_range` by that step."""
     items: Ints
     """For each edge, once it has been looked up: 1 + the fan of its holders."""
+    memo: Ints
+    """Rows (item, step, start, stop), at a hash of the item: its rules are rules[start:stop].
+
+    The last row's stop says how much of `rules` is in use."""
+    rules: Ints
+    powers: Floats
+    """Of each rule: its constant, and its `weight_power`."""
 
     @classmethod
     def of(cls, adjacency: Adjacency) -> Self:
         size = len(adjacency.step) + adjacency.entity_count + 1
         fans = np.zeros((adjacency.entity_count, 3), np.int32)
         items = np.zeros(len(adjacency.neighbour), np.uint32)
-        return cls(np.zeros(size, np.int32), np.empty(size, np.uint32), fans, items)
+        memo = np.zeros((MEMO_SLOTS + 1, 4), np.int32)
+        rules = np.empty(MEMO_RULES, np.uint32), np.empty(MEMO_RULES, np.float32)
+        return cls(np.zeros(size, np.int32), np.empty(size, np.uint32), fans, items, memo, *rules)
 
 
 def best_value_rules(index: GraphIndex, facts: Ints) -> RuleSet:
@@ -88,15 +98,23 @@ def add_value_rules(graph: Adjacency, entity: int, step: int, counts: Counts, ta
     for item in counts.items[first : stop : _stride(stop - first, MAX_ITEMS)]:
         holders = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
         if len(holders) >= MIN_SUPPORT:
-            _weigh_constants(graph, holders, step, counts, tally)
+            memo, used = counts.memo[item % np.uint32(MEMO_SLOTS)], counts.memo[MEMO_SLOTS, 3:]
+            if memo[0] != item or memo[1] != step:  # a step's queries have many items in common
+                if used[0] + MAX_HOLDERS * MAX_ANSWERS > MEMO_RULES:
+                    counts.memo[:] = 0
+                memo[0], memo[1], memo[2] = item, step, used[0]
+                memo[3] = used[0] = _list_constants(graph, holders, step, counts, used[0])
+            for rule in range(np.uint32(memo[2]), np.uint32(memo[3])):
+                add_rule(tally, VARIABLE, counts.rules[rule], counts.powers[rule])
     _weigh_holders(graph, entity, step, counts, tally)
 
 
 @kernel
-def _weigh_constants(
-    graph: Adjacency, holders: Ints, step: int, counts: Counts, tally: Tally
-) -> None:
-    """The rules with one body: each answer that its holders have is the constant of one."""
+def _list_constants(graph: Adjacency, holders: Ints, step: int, counts: Counts, stop: int) -> int:
+    """Put the rules with one body in `counts.rules` from `stop` on, and give where they stop.
+
+    Each answer that its holders have is the constant of one.
+    """
     size = distinct = 0
     for place in range(0, len(holders), _stride(len(holders), MAX_HOLDERS)):
         fan = counts.fans[np.uint32(holders[place])]
@@ -114,7 +132,10 @@ def _weigh_constants(
     for answer in counts.counted[:distinct]:
         support, counts.support[answer] = counts.support[answer], 0
         if support >= least:
-            add_rule(tally, VARIABLE, answer, weight_power(support / (size + SMOOTHING)))
+            counts.rules[stop] = answer
+            counts.powers[stop] = weight_power(support / (size + SMOOTHING))
+            stop += 1
+    return stop
 
 
 @kernel
