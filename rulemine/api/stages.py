@@ -38,6 +38,7 @@ from rulemine.rules.table import ranked
 from rulemine.storage import folder as folders
 
 COMPANIONS = {"distmult", "complex", "transe"}
+MAX_TEST_SCORES, MIN_TEST_FACTS = 4e9, 1000
 
 
 class Mined(NamedTuple):
@@ -199,12 +200,8 @@ def rank_test_facts(
     """The one place where test facts are asked."""
     if scorer is None or len(split.test) == 0:
         return NO_RANKS
-    graph, test, threads, progress = (
-        request.graph,
-        split.test,
-        request.threads,
-        request.log.progress,
-    )
+    graph, threads, progress = request.graph, request.threads, request.log.progress
+    test = _test_sample(request, split.test)
     with request.log.stage("evaluate", "Ranking"):
         if isinstance(scorer, Predictor):
             signatures, answers = scorer.context.signatures, scorer.scorer_for(test)
@@ -221,6 +218,19 @@ def rank_test_facts(
         relations = typed_relations(scorer.score_relations, signatures)
         ranks.append(rank_relations(relations, test, graph.facts, graph, progress=progress))
     return pd.concat(ranks, ignore_index=True)
+
+
+def _test_sample(request: Request, test: Facts) -> Facts:
+    """The user's own test facts are all ranked. Of others, each relation keeps its share."""
+    graph = request.graph
+    scores = 2 * graph.entities.seen * np.count_nonzero(~graph.literals[test[:, 2]])
+    if len(graph.given.test) or scores <= MAX_TEST_SCORES:
+        return test
+    count = min(len(test), max(MIN_TEST_FACTS, int(len(test) * MAX_TEST_SCORES / scores)))
+    request.log.notice(
+        [f"The metrics are of {count:,} of the {len(test):,} test facts: the graph is large."]
+    )
+    return test[np.argsort(test[:, 1], kind="stable")[np.arange(count) * len(test) // count]]
 
 
 def check_on_heldout(

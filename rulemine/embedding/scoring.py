@@ -12,6 +12,8 @@ from rulemine.embedding.models import Model
 from rulemine.embedding.models.operators import Array, take
 from rulemine.graph.arrays import Ints
 
+CELLS_PER_BLOCK = 2**19
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
@@ -29,13 +31,20 @@ class Weights:
     steps: Array
     """Row 2r is relation r, row 2r + 1 its inverse."""
 
-    def score_answers(
-        self, entities: Ints, steps: Ints, among: Ints | slice = slice(None)
-    ) -> Array:
+    def score_answers(self, entities: Ints, steps: Ints) -> Array:
         """(queries, entities): how well each entity answers each query. Higher is better."""
         if len(entities) == 0:
             return self.entities.T[:0]
-        return self.model.score_all(self.queries(entities, steps), self.entities[among])
+        return self.model.score_all(self.queries(entities, steps), self.entities)
+
+    def score_into(self, out: Array, entities: Ints, steps: Ints, answers: Ints) -> None:
+        """The same for some answers, a sorted set, with temporaries that stay in the cache."""
+        queries, size = self.queries(entities, steps), CELLS_PER_BLOCK // max(len(entities), 64)
+        for start in range(0, len(answers), size):
+            some = answers[start : start + size]
+            is_range = some[-1] - some[0] < len(some)
+            vectors = self.entities[slice(some[0], some[-1] + 1) if is_range else some]
+            out[:, start : start + len(some)] = self.model.score_all(queries, vectors)
 
     def queries(self, entities: Ints, steps: Ints) -> Array:
         """Each entity combined with its step: the vector that answers are compared with."""

@@ -1,8 +1,9 @@
 """Lists the candidates of queries. A query is an entity and a step: (s, r, ?) or (?, r, o)."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -49,7 +50,8 @@ class Shortlist(NamedTuple):
     steps: Ints
     entities: Ints
     base: Scores
-    """The embedding's scores; without one, how common each answer is."""
+    """The embedding's scores; without one, how common each answer is. The thread's next shortlist
+    overwrites them."""
     by_rules: Scores
     """The rules predictor's, if they were asked for."""
     candidates: Ints
@@ -80,7 +82,6 @@ class PredictionContext:
     matcher: Matcher
     rules: PredictorRules
     model: Embedding | None
-    _idle: list[Workspace] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         self.index, self.adjacency = index, adjacency = self.matcher.index, self.matcher.adjacency
@@ -94,6 +95,7 @@ class PredictionContext:
         self.is_identifying = is_identifying(self.graph)
         subjects, relations, objects = self.signatures.facts.T
         self.with_loops = set(relations[subjects == objects].tolist())
+        self._idle, self._thread = list[Workspace](), threading.local()
         self.batch_size = queries_per_batch(index.entity_count)
 
     @cached_property
@@ -198,9 +200,10 @@ class PredictionContext:
         ]
         groups = [(r[has_vectors[r] == h], e) for r, e in groups for h in set(has_vectors[r])]
         allowed = np.array([ends[:count] for _, ends in groups])
+        is_column = allowed.any(axis=0)
+        is_column[0] = True  # so that there is one
         columns = column_of = self._all_entities
-        if (is_column := allowed.any(axis=0)).sum() < 0.7 * count:  # worth gathering their vectors
-            is_column[0] = True  # so that there is one
+        if not is_column.all():
             columns, column_of = columns[is_column], np.full(count, -1, np.int32)
             allowed, column_of[columns] = allowed.take(columns, axis=1), np.arange(len(columns))
         group_of, needed = np.empty(len(steps), np.int64), np.empty(allowed.shape, np.float32)
@@ -235,17 +238,23 @@ class PredictionContext:
 
     def _base_scores(self, steps: Ints, entities: Ints, scope: Scope, firsts: Ints) -> Scores:
         model, seen = self.model, self.has_vectors(steps, entities)
-        tables, rows = [], scope.group_of + seen.sum()
-        if model is not None and seen.any():
+        count, width = int(seen.sum()), len(scope.entities)
+        table, rows = self._table(count + len(firsts), width), scope.group_of + count
+        if model is not None and count:
             embedded = scope.entities[: np.searchsorted(scope.entities, model.entities.seen)]
-            among = embedded if len(scope.entities) < len(scope.column_of) else slice(None)
-            scores = model.weights.score_answers(entities[seen], steps[seen], among)
-            if missing := len(scope.entities) - len(embedded):  # they have no vector
-                scores = np.pad(scores, [(0, 0), (0, missing)], mode="mean")
-            if self.signatures.restricts and not scope.allowed.all():
+            scores, rows[seen] = table[:count], np.arange(count)
+            model.weights.score_into(scores, entities[seen], steps[seen], embedded)
+            if len(embedded) < width:  # the others have no vector
+                scores[:, len(embedded) :] = scores[:, : len(embedded)].mean(axis=1, keepdims=True)
+            if not scope.allowed.all():
                 np.putmask(scores, ~scope.allowed[scope.group_of[seen]], -np.inf)
-            tables, rows[seen] = [scores], np.arange(len(scores))
-        if not seen.all():
-            uses = [self.answer_counts(s).uses[scope.entities] for s in steps[firsts].tolist()]
-            tables.append(np.where(scope.allowed, np.log1p(10 * np.array(uses)), -np.inf))
-        return Scores.of(np.vstack(tables) if tables[1:] else tables[0], rows, scope.column_of)
+        for group in np.flatnonzero(~seen[firsts]):
+            uses = self.answer_counts(int(steps[firsts[group]])).uses[scope.entities]
+            table[count + group] = np.where(scope.allowed[group], np.log1p(10 * uses), -np.inf)
+        return Scores.of(table, rows, scope.column_of)
+
+    def _table(self, rows: int, width: int) -> Floats:
+        """In this thread's own memory: fresh pages would cost as much as the scores do."""
+        if len(getattr(self._thread, "cells", ())) < rows * width:
+            self._thread.cells = np.empty(2 * rows * width, np.float32)
+        return self._thread.cells[: rows * width].reshape(rows, width)

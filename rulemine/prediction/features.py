@@ -5,6 +5,7 @@ stores their names, and afterwards asks for those.
 """
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +15,12 @@ from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import PredictionContext, Shortlist
 from rulemine.prediction.listing import EVIDENCE, LISTED, ROOM, USES
 from rulemine.prediction.scoring.aggregation import GROUPS
-from rulemine.prediction.scoring.graph_statistics import proximity
+from rulemine.prediction.scoring.graph_statistics import (
+    COSTLY_WALKS,
+    RANDOM_WALKS,
+    Walks,
+    proximity,
+)
 from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes
 
 Features = dict[str, Floats]
@@ -130,8 +136,6 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
     facts = index.relation_sizes[relation_of(steps)]
     answers = adjacency.neighbour_counts(entities, steps)
     uses, room = shortlist.evidence[..., USES], shortlist.evidence[..., ROOM]
-    with context.workspace() as space:
-        near = proximity(adjacency, shortlist.steps, shortlist.entities, candidates, space.levels)
     return {
         "log_answers": np.log1p(answers),
         "has_answers": np.minimum(answers, 1),
@@ -145,9 +149,15 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
         "entity_affinity": _affinities(context, entities, shortlist.steps),
         "candidate_affinity": _affinities(context, candidates, inverse(shortlist.steps)),
         "is_entity": np.equal(candidates, entities),
-        "is_linked": np.sign(near.pop("any_1")),
-        **{f"log_walk_{name}": _log(probabilities) for name, probabilities in near.items()},
     }
+
+
+def _by_walks(walks: Walks, context: PredictionContext, shortlist: Shortlist) -> Features:
+    asked = shortlist.steps, shortlist.entities, shortlist.candidates.clip(0)
+    with context.workspace() as space:
+        near = proximity(context.adjacency, walks, *asked, space.levels)
+    linked = {"is_linked": np.sign(near.pop("any_1"))} if "any_1" in near else {}
+    return linked | {f"log_walk_{name}": _log(chances) for name, chances in near.items()}
 
 
 def _by_vectors(context: PredictionContext, shortlist: Shortlist) -> Features:
@@ -208,5 +218,6 @@ def _log(values: Floats) -> Floats:
     return np.log(values + 3e-5)
 
 
-CHEAP, COSTLY = (_by_base, _by_rules, _by_graph, _by_companions), (_by_votes, _by_vectors)
-"""The costly groups nearly double the time, and add about 0.001 to FB15k-237's valid MRR."""
+CHEAP = _by_base, _by_rules, _by_graph, partial(_by_walks, RANDOM_WALKS), _by_companions
+COSTLY = _by_votes, _by_vectors, partial(_by_walks, COSTLY_WALKS)
+"""The costly groups nearly double the time, and add about 0.002 to FB15k-237's valid MRR."""

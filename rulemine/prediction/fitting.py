@@ -23,10 +23,10 @@ QUERY_RANGE, RULES_PER_QUERY = (12_000, 30_000), 3
 """Valid queries to fit on: more where there are more rules. At length 2 on FB15k-237, the lower
 bound gives 0.003 more valid MRR than 7,000 does."""
 THOROUGH_QUERIES, QUERIES_WITHOUT_MODEL = 30_000, 6000
-MAX_SCORES, MIN_QUERIES = 1e9, 3000
+MAX_SCORES, MIN_QUERIES = 1e9, 2000
 """Fewer where each must be scored against many entities."""
-MANY_QUERIES = 15_000
-"""Where valid has more than this, and than are fitted on, the costly features are left out."""
+MAX_UNANSWERED, MANY_QUERIES = 2400, 15_000
+"""Where valid answers more queries than that, and than are fitted on, the costly features are left out."""
 MAX_RELATION_QUERIES = 2000
 RELATION_MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 """In a tie, the first wins."""
@@ -118,13 +118,8 @@ def _queries(
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.union1d(forwards(heads), backwards(heads))
-    drawn = draw_queries(
-        context,
-        steps,
-        1000 + min(len(asked) // 3, 1000 + len(asked) // 30),
-        predictor.threads,
-        seed=seed,
-    )
+    count = min(1000 + len(asked) // 3, most // 2, MAX_UNANSWERED)
+    drawn = draw_queries(context, steps, count, predictor.threads, seed=seed)
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)
     queries = np.concatenate([asked, others[unanswered]])

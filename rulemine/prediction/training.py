@@ -23,12 +23,12 @@ Loss = Callable[[Network, Ints], tuple[float, Callable[[], Network]]]
 """The mean loss of a network on some lists, and what gives its gradient."""
 
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 128
-UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 600, 5, 12, 3
+UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 400, 5, 12, 3
 RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 """The learning rate and weight decay, by whether a weight belongs to one step. Those see few lists,
 so they are regularised more."""
 
-RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 16, 60
+RANKER_FOLDS, NEGATIVES, MIN_LISTS = 8, 16, 60
 ENSEMBLE_LISTS = {False: 10_000, True: 80_000}
 """Each network holds out another fold. There are as many as keep networks × lists under this,
 by whether the run is thorough."""
@@ -97,7 +97,7 @@ def _fit_order(
     def quality(ranker: Ranker, some: Ints) -> float:
         return lists.reciprocal_ranks(lists.logits(ranker, some), some)
 
-    sample = rows[:4000]
+    sample = rows[:2000]
     qualities = {name: quality(replace(blend, method=name), sample) for name in FIXED_ORDERS}
     qualities["blend"] += 0.3 * len(sample) ** 0.5  # about the standard error of that sum
     fixed = replace(blend, method=max(qualities, key=qualities.__getitem__))
@@ -111,8 +111,9 @@ def _fit_order(
     networks, folds = [], np.array_split(rows, RANKER_FOLDS)[: max(1, ensemble_lists // len(rows))]
     for fold in folds:
         linear = fixed.fixed_weights() * fixed.deviation
-        start = new_network(linear, len(fixed.steps), RANKER_WIDTH, random)
-        held_out = partial(_softmax_loss, fixed, lists), fold
+        width = 64 if len(linear) > 48 else 32
+        start = new_network(linear, len(fixed.steps), width, random)
+        held_out = partial(_sampled_loss, fixed, lists, proposal, None), fold
         networks.append(_fit(start, (sampled, rows[~np.isin(rows, fold)]), held_out, random))
     ranker = replace(fixed, method="network", networks=tuple(networks))
     held = np.concatenate(folds)
@@ -123,23 +124,6 @@ def _fit_order(
     if lists.reciprocal_ranks(logits[held], held) > quality(fixed, held):
         return ranker, logits
     return fixed, lists.logits(fixed, every)
-
-
-def _softmax_loss(
-    ranker: Ranker,
-    lists: Lists,
-    network: Network,
-    rows: Ints,
-    places: Ints | None = None,
-    log_inclusion: Floats | float = 0.0,
-) -> tuple[float, Callable[[], Network]]:
-    """Of each positive against its list's negatives, or those in `places`."""
-    index = (rows,) if places is None else (rows[:, None], places)
-    inputs = ranker.standardised(lists.features[index])
-    logits, backward = perceptron(network, inputs, ranker.step_rows(lists.steps[rows]))
-    flags = lists.listed[index], lists.positive[index]
-    loss, slopes = cross_entropy(logits, logits - log_inclusion, *flags)
-    return loss, partial(backward, slopes)
 
 
 def cross_entropy(
@@ -156,16 +140,30 @@ def cross_entropy(
 
 
 def _sampled_loss(
-    ranker: Ranker, lists: Lists, proposal: Floats, random: Generator, network: Network, rows: Ints
+    ranker: Ranker,
+    lists: Lists,
+    proposal: Floats,
+    random: Generator | None,
+    network: Network,
+    rows: Ints,
 ) -> tuple[float, Callable[[], Network]]:
-    """Sampled softmax (Bengio and Senécal 2008), with negatives drawn by priority sampling."""
+    """Sampled softmax (Bengio and Senécal 2008), with negatives drawn by priority sampling.
+
+    Without `random`, the same rows always get the same ones.
+    """
     weights, each = proposal[rows], np.arange(len(rows))[:, None]
+    random = random or np.random.default_rng(rows[0])
     priorities = weights / (1 - random.random(weights.shape, np.float32))
     priorities[lists.positive[rows]] = 1e9
     order = np.argpartition(-priorities, NEGATIVES, axis=1)
     places, threshold = order[:, :NEGATIVES], priorities[each, order[:, NEGATIVES, None]]
     inclusion = (weights[each, places] / threshold.clip(max=1)).clip(max=1)
-    return _softmax_loss(ranker, lists, network, rows, places, np.log(inclusion))
+    index = rows[:, None], places
+    inputs = ranker.standardised(lists.features[index])
+    logits, backward = perceptron(network, inputs, ranker.step_rows(lists.steps[rows]))
+    flags = lists.listed[index], lists.positive[index]
+    loss, slopes = cross_entropy(logits, logits - np.log(inclusion), *flags)
+    return loss, partial(backward, slopes)
 
 
 def _fit_mix(ranker: Ranker, lists: Lists, random: Generator) -> Network:

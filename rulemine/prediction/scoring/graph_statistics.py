@@ -8,22 +8,22 @@ from rulemine.compiled import kernel
 from rulemine.graph.adjacency import Adjacency, edge_range
 from rulemine.graph.arrays import Floats, Ints
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import NO_STEP, inverse
+from rulemine.graph.steps import inverse
 
 ANY, ASKED, INVERSE = -2, -3, -4
 """The moves of a random walk: along any edge, by the query's step, or by its inverse."""
-RANDOM_WALKS = {
-    "any_1": [ANY],
-    "any_2": [ANY, ANY],
-    "any_3": [ANY, ANY, ANY],
-    "any_asked": [ANY, ASKED],
-    "asked_any": [ASKED, ANY],
-    "asked_inverse_asked": [ASKED, INVERSE, ASKED],
+Walks = dict[str, tuple[int, ...]]
+RANDOM_WALKS: Walks = {
+    "any_1": (ANY,),
+    "any_2": (ANY, ANY),
+    "any_asked": (ANY, ASKED),
+    "asked_any": (ASKED, ANY),
+    "asked_inverse_asked": (ASKED, INVERSE, ASKED),
 }
 """Proximity to the query's entity, to the answers of entities near it, and to its known answers,
 as in the Path Ranking Algorithm (Lao and Cohen 2010). Chosen on FB15k-237's valid facts."""
-LONGEST = max(map(len, RANDOM_WALKS.values()))
-MOVES = np.array([[*walk, *[NO_STEP] * (LONGEST - len(walk))] for walk in RANDOM_WALKS.values()])
+COSTLY_WALKS: Walks = {"any_3": (ANY, ANY, ANY)}
+LONGEST = 3
 MIN_PROBABILITY = 5e-5
 """No edge is taken with less, which bounds the edges that one move visits."""
 
@@ -47,7 +47,10 @@ def all_affinities(index: GraphIndex, overlap: Ints, step: int) -> Floats:
 
 
 class Levels(NamedTuple):
-    """Scratch space. After k moves, mass[k] is 0 but at ends[k, :size[k]]."""
+    """Scratch space. After k moves, mass[k] is 0 but at ends[k, :size[k]].
+
+    A move from which no walk goes on adds to the last row, which is cleared only at the candidates.
+    """
 
     mass: Floats
     ends: Ints
@@ -60,15 +63,18 @@ class Levels(NamedTuple):
 
 
 def proximity(
-    adjacency: Adjacency, steps: Ints, starts: Ints, candidates: Ints, levels: Levels
+    adjacency: Adjacency, walks: Walks, steps: Ints, starts: Ints, candidates: Ints, levels: Levels
 ) -> dict[str, Floats]:
     """For each random walk, the probability that it ends at each candidate of each query.
 
     No walk goes back to its start.
     """
-    out = np.zeros((len(MOVES), *candidates.shape), np.float32)
-    _walk_randomly(adjacency, MOVES, steps, starts, candidates, *levels, out)
-    return dict(zip(RANDOM_WALKS, out, strict=True))
+    prefixes = sorted({walk[: n + 1] for walk in walks.values() for n in range(len(walk))})
+    continued = {prefix[:-1] for prefix in prefixes}
+    moves = np.array([(p[-1], len(p) - 1, p not in continued) for p in prefixes])
+    out = np.empty((len(moves), *candidates.shape), np.float32)
+    _walk_randomly(adjacency, moves, steps, starts, candidates, *levels, out)
+    return {name: out[prefixes.index(walk)] for name, walk in walks.items()}
 
 
 @kernel
@@ -99,42 +105,41 @@ def _walk_randomly(
     size: Ints,
     out: Floats,
 ) -> None:
-    """A walk keeps the levels that it shares with the one before."""
+    """`moves` is a tree in depth-first order: rows (move, the level it leaves, is it a leaf)."""
     for i, start in enumerate(starts):
         mass[0, start], ends[0, 0], size[0] = 1, start, 1
-        for w in range(len(moves)):
-            level, is_shared = 0, w > 0
-            while level < moves.shape[1] and moves[w, level] != NO_STEP:
-                move = moves[w, level]
-                is_shared = is_shared and move == moves[w - 1, level]
-                if not is_shared:
-                    step = steps[i] if move == ASKED else inverse(steps[i])
-                    _move(graph, ANY if move == ANY else step, start, mass, ends, size, level)
-                level += 1
+        for w, (move, level, is_last) in enumerate(moves):
+            step = steps[i] if move == ASKED else inverse(steps[i]) if move == INVERSE else ANY
+            to = LONGEST if is_last else level + 1
+            after, reached, count = mass[to], ends[to], 0
+            for entity in reached[: size[to]]:
+                after[entity] = 0
+            for candidate in candidates[i]:
+                after[candidate] = 0
+            for entity in ends[level, : size[level]]:
+                first, stop, share = _share(graph, entity, step, mass[level, entity])
+                if is_last:
+                    for neighbour in graph.neighbour[first:stop]:
+                        after[np.uint32(neighbour)] += share
+                else:
+                    for neighbour in graph.neighbour[first:stop]:
+                        reached[np.uint32(count)] = neighbour
+                        count += after[np.uint32(neighbour)] == 0
+                        after[np.uint32(neighbour)] += share
+            after[start], size[to] = 0, count
             for k, candidate in enumerate(candidates[i]):
-                out[w, i, k] = mass[level, candidate]
+                out[w, i, k] = after[candidate]
         mass[0, start] = 0
 
 
 @kernel
-def _move(
-    graph: Adjacency, step: int, start: int, mass: Floats, ends: Ints, size: Ints, level: int
-) -> None:
-    """Fill the next level: each end divides its probability among its neighbours."""
-    after, reached, count = mass[level + 1], ends[level + 1], 0
-    for entity in reached[: size[level + 1]]:
-        after[entity] = 0
-    for entity in ends[level, : size[level]]:
-        if step == ANY:
-            fans = graph.first_fan[entity], graph.first_fan[entity + 1]
-            first, stop = graph.first_edge[fans[0]], graph.first_edge[fans[1]]
-        else:
-            first, stop = edge_range(graph, entity, step)
-        share = mass[level, entity] / max(1, stop - first)
-        if share >= MIN_PROBABILITY:
-            for neighbour in graph.neighbour[first:stop]:
-                if neighbour != start:
-                    reached[count] = neighbour
-                    count += after[np.uint32(neighbour)] == 0
-                    after[np.uint32(neighbour)] += share
-    size[level + 1] = count
+def _share(graph: Adjacency, entity: int, step: int, mass: float) -> tuple[int, int, np.float32]:
+    """The edges among which an entity divides its probability, and each one's share."""
+    first = stop = 0
+    if mass >= MIN_PROBABILITY and step == ANY:
+        fans = graph.first_fan[entity], graph.first_fan[entity + 1]
+        first, stop = graph.first_edge[fans[0]], graph.first_edge[fans[1]]
+    elif mass >= MIN_PROBABILITY:
+        first, stop = edge_range(graph, entity, step)
+    share = mass / max(1, stop - first)
+    return first, stop if share >= MIN_PROBABILITY else first, np.float32(share)
