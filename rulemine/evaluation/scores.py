@@ -26,7 +26,7 @@ class Scores(NamedTuple):
         rows = np.arange(len(table)) if rows is None else rows
         column_of = np.arange(table.shape[1], dtype=np.int32) if column_of is None else column_of
         changes = np.zeros(len(rows) + 1, np.int64), np.empty(0, np.int32), np.empty(0, table.dtype)
-        return cls(np.require(table, requirements="CW"), rows, column_of, *changes)
+        return cls(np.require(table, requirements=["C", "W"]), rows, column_of, *changes)
 
     def at(self, queries: Ints, candidates: Ints) -> Floats:
         """Of candidates that have a column. Each query's changes must be sorted by column."""

@@ -200,7 +200,7 @@ class PredictionContext:
         ]
         groups = [(r[has_vectors[r] == h], e) for r, e in groups for h in set(has_vectors[r])]
         allowed = np.array([ends[:count] for _, ends in groups])
-        is_column = allowed.any(axis=0)
+        is_column = np.asarray(allowed.any(axis=0))
         is_column[0] = True  # so that there is one
         columns = column_of = self._all_entities
         if not is_column.all():

@@ -25,8 +25,9 @@ bound gives 0.003 more valid MRR than 7,000 does."""
 THOROUGH_QUERIES, QUERIES_WITHOUT_MODEL = 30_000, 6000
 MAX_SCORES, MIN_QUERIES = 1e9, 2000
 """Fewer where each must be scored against many entities."""
-MAX_UNANSWERED, MANY_QUERIES = 2400, 15_000
-"""Where valid answers more queries than that, and than are fitted on, the costly features are left out."""
+MAX_UNANSWERED = 2400
+MANY_QUERIES = 15_000
+"""Where valid answers more, and more than are fitted on, the costly features are left out."""
 MAX_RELATION_QUERIES = 2000
 RELATION_MIXES = (10.0, 0.0, 1.0, 3.0, 30.0, 100.0, 1e6)
 """In a tie, the first wins."""
@@ -84,9 +85,8 @@ def _fit_ranker(
     answers = as_set(both_ways(valid)[:, [1, 0, 2]])
     answers = answers[~context.is_literal[answers[:, 1]]]  # nobody asks which record has a value
     queries, weights = _queries(predictor, answers, heads, most, seed)
-    names = feature_names(
-        context, queries[0], len(as_set(answers[:, :2])) <= max(most, MANY_QUERIES)
-    )
+    has_few = len(as_set(answers[:, :2])) <= max(most, MANY_QUERIES)
+    names = feature_names(context, queries[0], costly=has_few or thorough)
     candidates = np.empty((len(queries), LISTED), np.int32)
     features = np.empty((*candidates.shape, len(names)), np.float32)
 

@@ -172,7 +172,7 @@ def _sift(heap: Ints, top: Floats, size: int, entity: int, score: float) -> None
     """Replace the worst of heap[:size], whose scores are `top`. Of equals, the later is worse."""
     place = np.uint32(0)
     while 2 * place + 1 < size:
-        child, right = np.uint32(2 * place + 1), np.uint32(min(2 * place + 2, size - 1))
+        child, right = np.uint32(2 * place + 1), np.uint32(2 * place + 1 + (2 * place + 2 < size))
         is_worse = _is_worse(heap[right], top[right], heap[child], top[child])
         child = np.uint32(child + is_worse)
         if not _is_worse(heap[child], top[child], entity, score):

@@ -52,7 +52,7 @@ def perceptron(
         by_second *= second > 0
         by_first = by_second @ network["second"].T
         by_first *= first > 0
-        gradient = {
+        gradient: Network = {
             "first": flat.T @ by_first,
             "second": first.T @ by_second,
             "second_bias": np.ones(len(flat), np.float32) @ by_second,

@@ -230,7 +230,9 @@ class Predictor:
         owners, known = self.context.adjacency.expand(shortlist.entities, shortlist.steps)
         found = old.at(np.append(np.repeat(every, LISTED), owners), np.append(candidates, known))
         before = np.where(is_listed, found[: candidates.size].reshape(candidates.shape), -np.inf)
-        ahead = sum(column[owners] > found[candidates.size :] for column in before.T)
+        ahead = np.zeros(len(known), int)
+        for column in before.T:
+            ahead += column[owners] > found[candidates.size :]
         kept = ahead < is_listed.sum(axis=1)[owners]
         scores = old.changed(rows, listed, ABOVE_ALL * (LISTED - new[is_listed]))
         return scores.changed(owners[kept], known[kept], ABOVE_ALL * (LISTED + 0.5 - ahead[kept]))

@@ -16,7 +16,7 @@ from rulemine.prediction.scoring.graph_statistics import all_affinities
 from rulemine.prediction.scoring.votes import toggle_answers
 from rulemine.primitives import NONE, ONE, Masks, lowest_bit
 
-MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 1, 3000
+MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000
 """The rules that weigh a query. The more queries are drawn, the more they may cost together."""
 WEIGHT_WITHOUT_RULE = 0.03
 """Of a query whose entity has the step already. Others get this times their affinity."""

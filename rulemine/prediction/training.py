@@ -23,12 +23,12 @@ Loss = Callable[[Network, Ints], tuple[float, Callable[[], Network]]]
 """The mean loss of a network on some lists, and what gives its gradient."""
 
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 128
-UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 400, 5, 12, 3
+UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 500, 5, 12, 3
 RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 """The learning rate and weight decay, by whether a weight belongs to one step. Those see few lists,
 so they are regularised more."""
 
-RANKER_FOLDS, NEGATIVES, MIN_LISTS = 8, 16, 60
+RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 16, 60
 ENSEMBLE_LISTS = {False: 10_000, True: 80_000}
 """Each network holds out another fold. There are as many as keep networks × lists under this,
 by whether the run is thorough."""
@@ -111,8 +111,7 @@ def _fit_order(
     networks, folds = [], np.array_split(rows, RANKER_FOLDS)[: max(1, ensemble_lists // len(rows))]
     for fold in folds:
         linear = fixed.fixed_weights() * fixed.deviation
-        width = 64 if len(linear) > 48 else 32
-        start = new_network(linear, len(fixed.steps), width, random)
+        start = new_network(linear, len(fixed.steps), RANKER_WIDTH, random)
         held_out = partial(_sampled_loss, fixed, lists, proposal, None), fold
         networks.append(_fit(start, (sampled, rows[~np.isin(rows, fold)]), held_out, random))
     ranker = replace(fixed, method="network", networks=tuple(networks))

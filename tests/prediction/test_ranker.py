@@ -48,7 +48,8 @@ def test_few_answers_give_probabilities_that_hold_for_other_queries(ranker):
     assert hinted.mean() > 5 * probabilities[:, 1:].mean()
     likeliest = np.argsort(-probabilities, axis=None)[:200]
     found = lists.positive.ravel()[likeliest].sum()
-    assert probabilities.ravel()[likeliest].sum() == pytest.approx(found, rel=0.5)
+    expected = probabilities.ravel()[likeliest].sum()
+    assert found == pytest.approx(expected, abs=2 * expected**0.5)  # two standard deviations
 
 
 def test_the_same_seed_fits_the_same_weights(lists, ranker):

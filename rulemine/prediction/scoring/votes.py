@@ -52,10 +52,10 @@ def find_firings(walk: Walk, adjacency: Adjacency, bodies: Ints, starts: Ints, t
                 to.filled[end, place] |= due
                 bits ^= due
                 while due:
-                    i = np.uint32(lowest_bit(due))
-                    entry = to.entries[i, np.uint64(to.sizes[i])]
+                    start = np.uint32(lowest_bit(due))
+                    entry = to.entries[start, np.uint64(to.sizes[start])]
                     entry[0], entry[1] = end, BEST_RULES * rule + place
-                    to.sizes[i] += 1
+                    to.sizes[start] += 1
                     due &= due - ONE
                 place += 1
     for i in range(len(starts)):
