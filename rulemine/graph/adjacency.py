@@ -116,7 +116,7 @@ def edge_range(adjacency: Adjacency, entity: int, step: int) -> tuple[int, int]:
     last = adjacency.first_fan[entity + 1]
     fan = lower_bound(adjacency.step, adjacency.first_fan[entity], last, step)
     if fan < last and adjacency.step[fan] == step:
-        return adjacency.first_edge[fan], adjacency.first_edge[fan + 1]
+        return adjacency.first_edge[fan], adjacency.first_edge[fan + 1]  # type: ignore[return-value]
     return 0, 0
 
 
