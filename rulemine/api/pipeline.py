@@ -17,6 +17,7 @@ from rulemine.compiled.ahead import compiling_ahead
 from rulemine.embedding.embedding import Embedding
 from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
+from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.graph import Graph, Split
 from rulemine.matching.cluster import open_workers
 from rulemine.matching.workers import Threads
@@ -29,13 +30,7 @@ from rulemine.storage.atomic import remove_drafts
 from rulemine.version import __version__
 
 STAGES = ("read", "train", "mine", "evaluate", "report")
-REHEARSAL = """
-import rulemine
-
-run = rulemine.mine(length=2, model="none", no_metrics=True, threads=1)
-run._report(), run.infer(top=1, threads=1)
-"""
-"""Calls the kernels of every stage but training, in less time than `mine` takes to get to them."""
+REHEARSAL = "from rulemine.api.pipeline import rehearse; rehearse()"
 
 
 def mine(graph: Any = None, **options: Any) -> Run:
@@ -73,6 +68,19 @@ def train(graph: Any = None, **options: Any) -> Run:
         raise OptionError("--model none leaves nothing to train.")
     ranks = stages.rank_test_facts(request, split, EmbeddingAlone(model, request.threads))
     return _finish(request, split, model, Mined.nothing(request), ranks, None)
+
+
+def rehearse() -> None:
+    """Call the kernels of the stages after training, on the sample.
+
+    A run without rules goes first: it gets to the predictors' kernels while `mine` is compiling
+    those that count.
+    """
+    options = {"length": 2, "model": "none", "no_metrics": True, "threads": 1}
+    request = Request.read(None, options)
+    empty = _finish(request, request.graph.given, None, Mined.nothing(request), NO_RANKS, None)
+    empty.predict("Ada", "Nationality", threads=1)
+    mine(**options).infer(top=1, threads=1)
 
 
 def _finish(
