@@ -137,6 +137,8 @@ def _pairs(grid: Grid) -> list[tuple[str, str]]:
 
 
 def _labelled(names: Names, labels: Mapping[str, str]) -> Names:
+    if not labels:  # spares hashing every id
+        return names
     found = names.index.get_indexer(pd.Index(list(labels), dtype=object))
     texts = names.labels.copy()
     texts[found[found >= 0]] = np.array(list(labels.values()), object)[found >= 0]
