@@ -5,7 +5,6 @@ stores their names, and afterwards asks for those.
 """
 
 from collections.abc import Iterable
-from functools import partial
 
 import numpy as np
 
@@ -15,12 +14,7 @@ from rulemine.graph.steps import inverse, relation_of
 from rulemine.prediction.candidates import PredictionContext, Shortlist
 from rulemine.prediction.listing import EVIDENCE, LISTED, ROOM, USES
 from rulemine.prediction.scoring.aggregation import GROUPS
-from rulemine.prediction.scoring.graph_statistics import (
-    COSTLY_WALKS,
-    RANDOM_WALKS,
-    Walks,
-    proximity,
-)
+from rulemine.prediction.scoring.graph_statistics import proximity
 from rulemine.prediction.scoring.votes import SUMS, VOTES, count_votes
 
 Features = dict[str, Floats]
@@ -152,11 +146,11 @@ def _by_graph(context: PredictionContext, shortlist: Shortlist) -> Features:
     }
 
 
-def _by_walks(walks: Walks, context: PredictionContext, shortlist: Shortlist) -> Features:
+def _by_walks(context: PredictionContext, shortlist: Shortlist) -> Features:
     asked = shortlist.steps, shortlist.entities, shortlist.candidates.clip(0)
     with context.workspace() as space:
-        near = proximity(context.adjacency, walks, *asked, space.levels)
-    linked = {"is_linked": np.sign(near.pop("any_1"))} if "any_1" in near else {}
+        near = proximity(context.adjacency, *asked, space.levels)
+    linked = {"is_linked": np.sign(near.pop("any_1"))}
     return linked | {f"log_walk_{name}": _log(chances) for name, chances in near.items()}
 
 
@@ -218,6 +212,6 @@ def _log(values: Floats) -> Floats:
     return np.log(values + 3e-5)
 
 
-CHEAP = _by_base, _by_rules, _by_graph, partial(_by_walks, RANDOM_WALKS), _by_companions
-COSTLY = _by_votes, _by_vectors, partial(_by_walks, COSTLY_WALKS)
-"""The costly groups nearly double the time, and add about 0.002 to FB15k-237's valid MRR."""
+CHEAP = _by_base, _by_rules, _by_graph, _by_walks, _by_companions
+COSTLY = _by_votes, _by_vectors
+"""The costly groups add about 0.001 to FB15k-237's valid MRR."""

@@ -233,6 +233,6 @@ class Predictor:
         ahead = np.zeros(len(known), int)
         for column in before.T:
             ahead += column[owners] > found[candidates.size :]
-        kept = ahead < is_listed.sum(axis=1)[owners]
+        kept = (ahead < is_listed.sum(axis=1)[owners]) & (old.column_of[known] >= 0)
         scores = old.changed(rows, listed, ABOVE_ALL * (LISTED - new[is_listed]))
         return scores.changed(owners[kept], known[kept], ABOVE_ALL * (LISTED + 0.5 - ahead[kept]))

@@ -23,12 +23,12 @@ Loss = Callable[[Network, Ints], tuple[float, Callable[[], Network]]]
 """The mean loss of a network on some lists, and what gives its gradient."""
 
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 128
-UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 500, 5, 12, 3
+UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 600, 5, 12, 3
 RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 """The learning rate and weight decay, by whether a weight belongs to one step. Those see few lists,
 so they are regularised more."""
 
-RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 16, 60
+RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 24, 60
 ENSEMBLE_LISTS = {False: 10_000, True: 80_000}
 """Each network holds out another fold. There are as many as keep networks × lists under this,
 by whether the run is thorough."""

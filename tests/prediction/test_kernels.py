@@ -18,7 +18,6 @@ from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_que
 from rulemine.prediction.scoring.graph_statistics import (
     ANY,
     ASKED,
-    COSTLY_WALKS,
     MIN_PROBABILITY,
     RANDOM_WALKS,
     Levels,
@@ -140,11 +139,10 @@ def test_a_list_has_the_rules_best_and_then_the_base_scores(sample_run):
 def test_proximity_is_the_probability_of_each_random_walk(graph, step):
     edges, starts = both_ways(graph.facts).tolist(), np.arange(len(graph.entities), dtype=np.int32)
     asked = np.full_like(starts, step), starts, np.tile(starts, (len(starts), 1))
-    walks = RANDOM_WALKS | COSTLY_WALKS
-    found = proximity(matcher_of(graph.facts).adjacency, walks, *asked, Levels.of(len(starts)))
+    found = proximity(matcher_of(graph.facts).adjacency, *asked, Levels.of(len(starts)))
     for name, start in product(found, starts.tolist()):
         mass = Counter({start: 1.0})
-        for move in walks[name]:
+        for move in RANDOM_WALKS[name]:
             wanted, before, mass = step if move == ASKED else inverse(step), mass, Counter()
             for entity, held in before.items():
                 ends = [b for a, by, b in edges if a == entity and (move == ANY or by == wanted)]

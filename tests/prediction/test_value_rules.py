@@ -77,6 +77,16 @@ def test_a_reason_is_the_best_rule_with_its_true_counts(graph):
             assert best[entity, (step, constant)] == expected
 
 
+def test_remembered_rules_are_those_counted_afresh():
+    facts = np.random.default_rng(0).integers([400, 3, 400], size=(40_000, 3), dtype=np.int32)
+    adjacency = matcher_of(facts).adjacency
+    steps, entities = np.indices((6, 400)).reshape(2, -1)  # enough to fill the memo many times
+    together = powers_of(adjacency, steps, entities)
+    for row in range(0, len(steps), 97):
+        alone = powers_of(adjacency, steps[[row]], entities[[row]])
+        np.testing.assert_equal(together[:, row], alone[:, 0])
+
+
 def test_a_sample_of_a_large_group_gives_about_its_score():
     people, random = np.arange(4, 40_004), np.random.default_rng(0)
     town, language = np.zeros_like(people), np.where(random.random(len(people)) < 0.6, 1, 2)

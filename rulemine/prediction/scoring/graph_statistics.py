@@ -12,18 +12,20 @@ from rulemine.graph.steps import inverse
 
 ANY, ASKED, INVERSE = -2, -3, -4
 """The moves of a random walk: along any edge, by the query's step, or by its inverse."""
-Walks = dict[str, tuple[int, ...]]
-RANDOM_WALKS: Walks = {
+RANDOM_WALKS = {
     "any_1": (ANY,),
     "any_2": (ANY, ANY),
+    "any_3": (ANY, ANY, ANY),
     "any_asked": (ANY, ASKED),
     "asked_any": (ASKED, ANY),
     "asked_inverse_asked": (ASKED, INVERSE, ASKED),
 }
 """Proximity to the query's entity, to the answers of entities near it, and to its known answers,
 as in the Path Ranking Algorithm (Lao and Cohen 2010). Chosen on FB15k-237's valid facts."""
-COSTLY_WALKS: Walks = {"any_3": (ANY, ANY, ANY)}
-LONGEST = 3
+PREFIXES = sorted({walk[: n + 1] for walk in RANDOM_WALKS.values() for n in range(len(walk))})
+MOVES = np.array([(p[-1], len(p) - 1, all(p != q[:-1] for q in PREFIXES)) for p in PREFIXES])
+"""Their tree in depth-first order: rows (move, the level that it leaves, whether it is a leaf)."""
+LONGEST = max(map(len, PREFIXES))
 MIN_PROBABILITY = 5e-5
 """No edge is taken with less, which bounds the edges that one move visits."""
 
@@ -63,18 +65,15 @@ class Levels(NamedTuple):
 
 
 def proximity(
-    adjacency: Adjacency, walks: Walks, steps: Ints, starts: Ints, candidates: Ints, levels: Levels
+    adjacency: Adjacency, steps: Ints, starts: Ints, candidates: Ints, levels: Levels
 ) -> dict[str, Floats]:
     """For each random walk, the probability that it ends at each candidate of each query.
 
     No walk goes back to its start.
     """
-    prefixes = sorted({walk[: n + 1] for walk in walks.values() for n in range(len(walk))})
-    continued = {prefix[:-1] for prefix in prefixes}
-    moves = np.array([(p[-1], len(p) - 1, p not in continued) for p in prefixes])
-    out = np.empty((len(moves), *candidates.shape), np.float32)
-    _walk_randomly(adjacency, moves, steps, starts, candidates, *levels, out)
-    return {name: out[prefixes.index(walk)] for name, walk in walks.items()}
+    out = np.empty((len(MOVES), *candidates.shape), np.float32)
+    _walk_randomly(adjacency, MOVES, steps, starts, candidates, *levels, out)
+    return {name: out[PREFIXES.index(walk)] for name, walk in RANDOM_WALKS.items()}
 
 
 @kernel
@@ -105,7 +104,6 @@ def _walk_randomly(
     size: Ints,
     out: Floats,
 ) -> None:
-    """`moves` is a tree in depth-first order: rows (move, the level it leaves, is it a leaf)."""
     for i, start in enumerate(starts):
         mass[0, start], ends[0, 0], size[0] = 1, start, 1
         for w, (move, level, is_last) in enumerate(moves):
