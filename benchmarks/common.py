@@ -40,11 +40,13 @@ def timed(work: Callable, *arguments: object, **options: object) -> tuple[Any, f
     return work(*arguments, **options), time.perf_counter() - began
 
 
-def measure(command: list[str], output: Path = Path(os.devnull)) -> Measured:
+def measure(
+    command: list[str], output: Path = Path(os.devnull), environment: dict[str, str] | None = None
+) -> Measured:
     """The wall time and peak memory of a command in a process of its own."""
     with output.open("w") as file, tempfile.NamedTemporaryFile() as peak:
         launch = [sys.executable, "-c", LAUNCHER, peak.name, *command]
-        status, seconds = timed(subprocess.call, launch, stdout=file)
+        status, seconds = timed(subprocess.call, launch, stdout=file, env=environment)
         return Measured(seconds, int(peak.read()) / 2**20, status)
 
 

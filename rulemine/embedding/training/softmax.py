@@ -26,7 +26,7 @@ from rulemine.primitives import lower_bound
 
 GROUP = 32
 RELATION_SHARE = 0.25
-"""Of a batch's groups, those whose relation is predicted too. There are few relations to learn."""
+"""Of the batches, those whose relations are predicted too. There are few relations to learn."""
 ANSWER_BONUS = 2.5
 """Added to the answer's score, so that the gradient of a learned fact vanishes sooner."""
 MAX_GAP = 25.0
@@ -65,9 +65,11 @@ class SoftmaxLoss:
         scores = torch.cat([in_batch.flatten(0, 1), of_shared], dim=1)
 
         with torch.no_grad():
-            offsets = scores.new_tensor(self.negatives.offsets(ends, steps // 2, shared))
+            offsets = torch.from_numpy(self.negatives.offsets(ends, steps // 2, shared))
             other_ends = (np.arange(ends.size) + self.group) % (2 * self.group)
-            loss, gradient = cross_entropy(scores + offsets.flatten(0, 1), other_ends)
+            loss, gradient = cross_entropy(
+                offsets.to(scores).flatten(0, 1).add_(scores), other_ends
+            )
             shares = 2 * self.subject_shares[relations]
             gradient *= scores.new_tensor(np.hstack([2 - shares, shares])).view(-1, 1)
             # Each query adds n3·Σ|x|³ over its step and both its ends, so an end is in two.
@@ -75,8 +77,8 @@ class SoftmaxLoss:
             on_vectors = model.moduli(vectors).mul_(vectors).mul_(3 * n3 * 2)
             on_weights = model.moduli(weights).mul_(weights).mul_(3 * n3 * uses)
         torch.autograd.backward([scores, vectors, weights], [gradient, on_vectors, on_weights])
-        if self.recipe.relation_loss:
-            self._predict_relations(subjects, relations, objects, rng)
+        if self.recipe.relation_loss and rng.random() < RELATION_SHARE:
+            self._predict_relations(subjects.ravel(), relations.ravel(), objects.ravel(), rng)
         return loss * len(rows)
 
     def _predict_relations(
@@ -85,14 +87,11 @@ class SoftmaxLoss:
         """Chen et al. 2021: this loss for (s, ?, o), among the batch's relations and some more."""
         parameters, model = self.parameters, self.parameters.model
         negatives = np.union1d(relations, rng.integers(len(self.subject_shares), size=GROUP))
-        some = ceil(RELATION_SHARE * len(relations))
-        starts, ends = (parameters.vectors(side[:some].ravel()) for side in (subjects, objects))
+        starts, ends = parameters.vectors(subjects), parameters.vectors(objects)
         forwards, backwards = (parameters.steps(2 * negatives + way)[0] for way in (0, 1))
         scores = model.score_relations(starts, ends, forwards, backwards)
-        _, gradient = cross_entropy(
-            scores.detach(), negatives.searchsorted(relations[:some].ravel())
-        )
-        scores.backward(gradient * (2 * self.recipe.relation_loss * len(relations) / some))
+        _, gradient = cross_entropy(scores.detach(), negatives.searchsorted(relations))
+        scores.backward(gradient * (2 * self.recipe.relation_loss / RELATION_SHARE))
 
     def _grouped(self, rows: Ints) -> Ints:
         """A group a row. The first facts come again to fill the last."""

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from rulemine.embedding.training.operators import as_index
-from rulemine.graph.arrays import Ints, run_starts
+from rulemine.graph.arrays import Ints
 
 ADAGRAD_EPSILON = 1e-20
 """Where AdaGrad's sums start, so that a gradient of zero is a step of zero."""
@@ -25,42 +26,54 @@ class Table:
         shape = weights.shape if optimizer == "adagrad" else (0,)
         self.squares = weights.new_full(shape, ADAGRAD_EPSILON)
         """AdaGrad's sums of squared gradients."""
-        self.gradients = torch.zeros_like(weights)
-        """Summed since the last step."""
-        self._touched: list[Ints] = []
+        self._gradients: list[tuple[Ints, Tensor]] = []
+        """Rows and their gradients, since the last step."""
+        self._most_pending = max(weights.numel(), 8 * CHUNK_NUMBERS)
+        """Past this many numbers they are summed, since a batch may be a tenth of the graph."""
 
     def take(self, rows: Ints) -> Tensor:
         """A copy of the rows. Whatever gradient reaches it counts towards the next step."""
-        index = as_index(rows, self.weights)
-        copy = self.weights.index_select(0, index)
+        copy = self.weights.index_select(0, as_index(rows, self.weights))
 
-        def gather(leaf: Any) -> None:
-            self.gradients.index_add_(0, index, leaf.grad)
-            self._touched.append(rows)
+        def collect(leaf: Any) -> None:
+            self._gradients.append((rows, leaf.grad))
+            leaf.grad = None
+            if sum(part.numel() for _, part in self._gradients[1:]) > self._most_pending:
+                self._gradients = [self.summed_gradients()]
 
         if torch.is_grad_enabled():
-            copy.requires_grad_().register_post_accumulate_grad_hook(gather)
+            copy.requires_grad_().register_post_accumulate_grad_hook(collect)
         return copy
+
+    def summed_gradients(self) -> tuple[Ints, Tensor]:
+        """The distinct rows that have a gradient, and its sum for each."""
+        taken = [rows for rows, _ in self._gradients]
+        rows, places = np.unique(np.concatenate(taken), return_inverse=True)
+        sums = self.weights.new_zeros(len(rows), *self.weights.shape[1:])
+        indexes = as_index(places, sums).split([len(part) for part in taken])
+        for index, (_, gradient) in zip(indexes, self._gradients, strict=True):
+            sums.index_add_(0, index, gradient)
+        return rows, sums
 
     def step(self, rate: float, *, l2: float = 0.0, unit_length: bool = False) -> None:
         """One step of the optimiser, on the rows that have a gradient."""
-        touched = np.sort(np.concatenate([np.empty(0, np.int32), *self._touched]))
-        self._touched.clear()
+        if not self._gradients:
+            return
+        rows, sums = self.summed_gradients()
+        self._gradients.clear()
         at_once = max(1, CHUNK_NUMBERS // self.weights[0].numel())
-        for rows in as_index(touched[run_starts(touched)], self.weights).split(at_once):
-            self._update(rows, rate, l2, unit_length)
+        for part in zip(as_index(rows, sums).split(at_once), sums.split(at_once), strict=True):
+            self._update(*part, rate, l2, unit_length)
 
-    def _update(self, rows: Tensor, rate: float, l2: float, unit_length: bool) -> None:
-        gradient = self.gradients.index_select(0, rows)
-        self.gradients.index_fill_(0, rows, 0)
-        weights = self.weights.index_select(0, rows)
+    def _update(
+        self, rows: Tensor, gradient: Tensor, rate: float, l2: float, unit_length: bool
+    ) -> None:
         if l2:
-            gradient.add_(weights, alpha=2 * l2)
+            gradient.add_(self.weights.index_select(0, rows), alpha=2 * l2)
         if self.optimizer == "adagrad":
             squares = self.squares.index_select(0, rows).addcmul_(gradient, gradient)
             self.squares.index_copy_(0, rows, squares)
             gradient.mul_(squares.rsqrt_())
-        weights.sub_(gradient, alpha=rate)
+        self.weights.index_add_(0, rows, gradient.mul_(-rate))
         if unit_length:
-            torch.nn.functional.normalize(weights, out=weights)
-        self.weights.index_copy_(0, rows, weights)
+            self.weights.index_copy_(0, rows, normalize(self.weights.index_select(0, rows)))
