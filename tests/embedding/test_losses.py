@@ -55,7 +55,9 @@ class Slow:
     def assert_tables_have_gradient_of(self, loss):
         expected = torch.autograd.grad(loss, [self.entities, self.relations])
         for table, wanted in zip(self.tables, expected, strict=True):
-            np.testing.assert_allclose(table.gradients, wanted, atol=1e-6)
+            rows, sums = table.summed_gradients()
+            gradient = torch.zeros_like(wanted).index_add_(0, torch.as_tensor(rows), sums)
+            np.testing.assert_allclose(gradient, wanted, atol=1e-6)
 
 
 @pytest.mark.parametrize("inverses", [False, True])
@@ -79,7 +81,8 @@ def test_the_margin_loss_has_the_gradient_of_its_formula(name, inverses, monkeyp
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_softmax_loss_has_the_gradient_of_its_formula(name):
+def test_the_softmax_loss_has_the_gradient_of_its_formula(name, monkeypatch):
+    monkeypatch.setattr("rulemine.embedding.training.softmax.RELATION_SHARE", 1)
     slow, n3, half = Slow(MODELS[name](), inverses=True), 0.03, 0.5
     recipe = replace(fast(name, len(FACTS), ENTITIES), negative_count=4, relation_loss=half)
     loss = SoftmaxLoss(slow.parameters, FACTS, recipe)
@@ -172,14 +175,14 @@ def test_bernoulli_corrupts_the_subject_of_a_one_to_many_relation_more_often():
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
 def test_a_table_descends_as_the_textbook_says(optimizer, monkeypatch):
-    monkeypatch.setattr("rulemine.embedding.training.table.CHUNK_NUMBERS", 6)
+    monkeypatch.setattr("rulemine.embedding.training.table.CHUNK_NUMBERS", 6 if optimizer == "sgd" else 1)
     rng = seeded()
     expected, squares = rng.normal(size=(6, 3)), np.zeros((6, 3))
     table = Table(torch.tensor(expected), optimizer)
     for _ in range(5):
         gradient = np.zeros((6, 3))
         for rows, pull in zip(
-            rng.integers(5, size=(2, 3)), rng.normal(size=(2, 3, 3)), strict=True
+            rng.integers(5, size=(5, 3)), rng.normal(size=(5, 3, 3)), strict=True
         ):
             table.take(rows).backward(torch.from_numpy(pull))
             np.add.at(gradient, rows, pull)

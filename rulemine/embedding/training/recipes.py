@@ -79,10 +79,10 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     else:
         dim = 256
     sparse = facts < 5 * entities  # few facts for each entity, so a higher rate and more epochs
-    samples, max_planned = (3_800_000, 44) if sparse else (2_700_000, 32)
+    samples, max_planned = (3_800_000, 44) if sparse else (2_200_000, 32)
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
         dim, samples = 512, 4_300_000
-    epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 2))
+    epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 1))
     # Under the squared distance, a relation can only add a term for each end of a fact. That is too
     # little for a dense graph, and on a small one the slower L1 distance is affordable.
     is_l1 = model == "transe" and entities <= 2_000 and facts >= 20 * entities
@@ -92,7 +92,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         n3=0.0 if is_l1 else None,
         epochs=epochs,
         max_epochs=min(12_000_000 // facts, 64),
-        batch_size=32 * min(max(facts // 384, 4), 32),
+        batch_size=32 * min(max(facts // 384, 4), 128 if facts > 3_000_000 else 32),
         loss="softmax",
         negative_count=128 if sparse and entities > 20_000 else 64,
         optimizer="adagrad",
@@ -102,8 +102,23 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         inverses=True,
         start="small",
         decay_share=0.4,
-        checks=8,
+        checks=7,
         patience=_patience(epochs),
+    )
+
+
+def _for_values(recipe: Recipe, facts: int) -> Recipe:
+    """`fast` in a quarter of the work, which costs 0.007 of valid MRR on the Chinook database.
+
+    Values are few for each relation, or else belong to one record, so there is less to learn.
+    """
+    affordable = 800_000 // facts
+    return replace(
+        recipe,
+        dim=min(recipe.dim, 128),
+        epochs=min(recipe.epochs, max(affordable, ceil(recipe.epochs / 3))),
+        max_epochs=min(recipe.max_epochs, affordable),
+        batch_size=max(recipe.batch_size, 32 * min(facts // 6000, 32)),
     )
 
 
@@ -152,9 +167,11 @@ RECIPES = {"fast": fast, "yang2015": yang2015, "bordes2013": bordes2013}
 LOSS_OF_OPTION = {"margin": "margin", "n3": "softmax"}
 
 
-def resolve(settings: TrainSettings, facts: int, entities: int) -> Recipe:
+def resolve(settings: TrainSettings, facts: int, entities: int, has_values: bool = False) -> Recipe:
     """The named recipe for a graph of this size, with the user's options in place of its own."""
     recipe = RECIPES[settings.recipe](settings.model, facts, entities)
+    if has_values and settings.recipe == "fast":
+        recipe = _for_values(recipe, facts)
     options = {spec.name: getattr(settings, spec.name, None) for spec in fields(Recipe)}
     given = {name: value for name, value in options.items() if value is not None}
     recipe = replace(recipe, **given)

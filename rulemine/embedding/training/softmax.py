@@ -6,7 +6,7 @@ hard), and a few entities that the batch shares. Dividing each negative's term b
 (importance sampling, Jean et al. 2014) makes their sum an estimate of the sum over all entities,
 at the cost of about a hundred scores a query.
 
-GROUP, RELATION_SHARE and ANSWER_BONUS belong to `recipes.fast`, which says what it was tuned on.
+GROUP, RELATION_SHARE and the bonuses belong to `recipes.fast`, which says what it was tuned on.
 """
 
 from math import ceil
@@ -27,8 +27,10 @@ from rulemine.primitives import lower_bound
 GROUP = 32
 RELATION_SHARE = 0.25
 """Of the batches, those whose relations are predicted too. There are few relations to learn."""
-ANSWER_BONUS = 2.5
+ANSWER_BONUS = 1.0
 """Added to the answer's score, so that the gradient of a learned fact vanishes sooner."""
+OWN_BONUS, MIN_OWN_BONUS = 2.5, -1.5
+"""Added to the log weight of a query's own entity in the smallest graphs, and in large ones."""
 MAX_GAP = 25.0
 """A score further than this under the best counts as this far. Its gradient is as good as none
 either way, but e⁻⁹⁰ is a denormal number, and those make a processor several times slower."""
@@ -127,10 +129,10 @@ class SharedNegatives:
         self.by_degree = shared_count // 2 if shared_count < entity_count else 0
         self.uniform = min(shared_count - self.by_degree, entity_count)
         # In a small graph a negative stands for few entities, and a full bonus would let the answer
-        # stay in second place (0.06 of valid MRR on UMLS). The rest goes to the query's own entity.
-        average = np.log(entity_count / (2 * group + shared_count))
-        self.answer_bonus = float(np.clip(average, 0, ANSWER_BONUS))
-        self.own_bonus = ANSWER_BONUS - self.answer_bonus
+        # stay in second place (0.06 of valid MRR on UMLS). Its own entity then needs more weight.
+        average = max(float(np.log(entity_count / (2 * group + shared_count))), 0.0)
+        self.answer_bonus = min(average, ANSWER_BONUS)
+        self.own_bonus = max(OWN_BONUS - average, MIN_OWN_BONUS)
         degrees = np.bincount(self.ends, minlength=entity_count)
         self.times_shared = self.uniform / entity_count + self.by_degree * degrees / len(self.ends)
 

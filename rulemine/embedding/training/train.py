@@ -47,7 +47,7 @@ def obtain_embedding(
         notices.append(pretrained.notice)
 
     sizes = graph.entities.seen, graph.relations.seen
-    recipe = resolve(settings, len(split.train), sizes[0])
+    recipe = resolve(settings, len(split.train), sizes[0], graph.has_values)
     model = MODELS[settings.model](settings.activation, recipe.norm)
     check_size(model, recipe, sizes)
     about = (

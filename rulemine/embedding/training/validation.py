@@ -20,7 +20,7 @@ from rulemine.graph.typed.types import Signatures
 
 MIN_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""
-CELLS = 120_000_000
+CELLS = 40_000_000
 """About how many scores the valid sample takes."""
 INITIAL_N3, MIN_N3, MAX_N3 = 0.04, 0.002, 0.1
 MIN_GAIN = 0.01
@@ -88,6 +88,7 @@ def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:
     """Whether the last third of training so far has done better than the third before it.
 
     Each is the mean of its validations: one alone swings by as much as the gain in question.
+    Two validations are too early to tell, for every model gains then, so they must show more.
 
     >>> still_rising({2: 0.3, 4: 0.5, 6: 0.6}), still_rising({2: 0.3, 4: 0.5, 6: 0.505})
     (True, False)
@@ -99,4 +100,4 @@ def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:
             [mrr for epoch, mrr in mrr_by_epoch.items() if ceil(3 * epoch / last) == n] or [0]
         )
 
-    return mean_of_third(3) - mean_of_third(2) >= MIN_GAIN
+    return mean_of_third(3) - mean_of_third(2) >= MIN_GAIN * (3 if len(mrr_by_epoch) < 3 else 1)
