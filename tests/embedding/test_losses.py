@@ -175,7 +175,9 @@ def test_bernoulli_corrupts_the_subject_of_a_one_to_many_relation_more_often():
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "sgd"])
 def test_a_table_descends_as_the_textbook_says(optimizer, monkeypatch):
-    monkeypatch.setattr("rulemine.embedding.training.table.CHUNK_NUMBERS", 6 if optimizer == "sgd" else 1)
+    monkeypatch.setattr(
+        "rulemine.embedding.training.table.CHUNK_NUMBERS", 6 if optimizer == "sgd" else 1
+    )
     rng = seeded()
     expected, squares = rng.normal(size=(6, 3)), np.zeros((6, 3))
     table = Table(torch.tensor(expected), optimizer)

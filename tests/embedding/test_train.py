@@ -264,3 +264,10 @@ def test_a_checkpoint_of_other_work_is_refused(path):
 
 def test_resuming_nothing_starts_afresh_and_says_so(path):
     assert "no checkpoint" in train(checkpoint=path, resume=True, **SMALL).notices[0]
+
+
+def test_records_get_a_smaller_model_unless_one_is_asked_for():
+    plain, records = (resolve(TrainSettings(), 60_000, 25_000, values) for values in (False, True))
+    assert records.dim * max(records.epochs, records.max_epochs) < plain.dim * plain.epochs / 4
+    asked = resolve(TrainSettings(dim=256, epochs=40), 60_000, 25_000, has_values=True)
+    assert (asked.dim, asked.epochs) == (256, 40)
