@@ -13,7 +13,7 @@ from rulemine.embedding.models import MODELS
 from rulemine.embedding.scoring import Weights
 from rulemine.embedding.settings import RECIPE_NAMES, TrainSettings
 from rulemine.embedding.training import checkpoint
-from rulemine.embedding.training.recipes import RECIPES, Recipe, fast
+from rulemine.embedding.training.recipes import RECIPES, Recipe, fast, resolve
 from rulemine.embedding.training.validation import draw_validation, next_n3, still_rising
 from rulemine.errors import InputError, LimitError, OptionError, TrainingError, UnknownNameError
 from tests.embedding.planted import planted, planted_parts, same_weights, train

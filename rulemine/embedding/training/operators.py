@@ -24,6 +24,20 @@ class DotProducts(torch.autograd.Function):
         return gradient @ candidates, gradient.mT @ queries
 
 
+class LossWithGradients(torch.autograd.Function):
+    """A loss known only by its gradients at some tensors. Handing those to torch's own `backward`
+    would import sympy, to check their shapes."""
+
+    @staticmethod
+    def forward(ctx: Any, gradients: list[Tensor], *tensors: Tensor) -> Tensor:
+        ctx.gradients = gradients
+        return tensors[0].new_zeros(())
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *vars(ctx).pop("gradients")
+
+
 def as_index(rows: Ints, of: Tensor) -> Tensor:
     return torch.as_tensor(rows, dtype=torch.int64, device=of.device)
 

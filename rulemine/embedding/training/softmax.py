@@ -18,7 +18,7 @@ from torch import Tensor
 
 from rulemine.compiled import kernel
 from rulemine.embedding.training.negatives import radix_argsort, subject_shares
-from rulemine.embedding.training.operators import as_index
+from rulemine.embedding.training.operators import LossWithGradients, as_index
 from rulemine.embedding.training.parameters import Parameters
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.graph.arrays import Facts, Floats, Ints
@@ -78,7 +78,8 @@ class SoftmaxLoss:
             uses = torch.bincount(as_index(which, weights)).view(-1, *[1] * (weights.dim() - 1))
             on_vectors = model.moduli(vectors).mul_(vectors).mul_(3 * n3 * 2)
             on_weights = model.moduli(weights).mul_(weights).mul_(3 * n3 * uses)
-        torch.autograd.backward([scores, vectors, weights], [gradient, on_vectors, on_weights])
+        gradients = [gradient, on_vectors, on_weights]
+        LossWithGradients.apply(gradients, scores, vectors, weights).backward()
         if self.recipe.relation_loss and rng.random() < RELATION_SHARE:
             self._predict_relations(subjects.ravel(), relations.ravel(), objects.ravel(), rng)
         return loss * len(rows)
@@ -93,7 +94,8 @@ class SoftmaxLoss:
         forwards, backwards = (parameters.steps(2 * negatives + way)[0] for way in (0, 1))
         scores = model.score_relations(starts, ends, forwards, backwards)
         _, gradient = cross_entropy(scores.detach(), negatives.searchsorted(relations))
-        scores.backward(gradient * (2 * self.recipe.relation_loss / RELATION_SHARE))
+        gradient *= 2 * self.recipe.relation_loss / RELATION_SHARE
+        LossWithGradients.apply([gradient], scores).backward()
 
     def _grouped(self, rows: Ints) -> Ints:
         """A group a row. The first facts come again to fill the last."""
