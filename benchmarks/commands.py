@@ -3,6 +3,7 @@
 Beside each stands the same command of the last release, which is taken from this clone's history.
 """
 
+import compileall
 import json
 import os
 import shlex
@@ -27,12 +28,14 @@ SHARED = DATA.parent
 
 @cache
 def release() -> Path:
-    """A folder with the released source."""
+    """A folder with the released source, whose kernels a first run has compiled."""
     folder = (RUNS / f"release-{RELEASED}").resolve()
     if not folder.is_dir():
         folder.mkdir()
         source = subprocess.check_output(["git", "archive", RELEASED, "rulemine"])
         subprocess.run(["tar", "-x", "-C", folder], input=source, check=True)
+        compileall.compile_dir(folder, quiet=1)
+        command(["mine", "--out", folder / "run", "--quiet"], folder)
     return folder
 
 

@@ -6,6 +6,7 @@ from sparse_counter import count_rules
 
 import rulemine
 from rulemine.api.settings import WorkSettings
+from rulemine.embedding.scoring import blas_threads
 from rulemine.evaluation.ranks import rank_facts
 from rulemine.prediction.predictor import EmbeddingAlone
 
@@ -50,7 +51,8 @@ def ranking() -> None:
     run = rulemine.load(RUNS / "fb-2")
     graph, threads = run.graph, WorkSettings().thread_count
     scorer = EmbeddingAlone(run.model, threads).score_answers
-    _, ours = timed(lambda: rank_facts(scorer, run.split.test, graph.facts, graph, threads=threads))
+    with blas_threads(1):
+        _, ours = timed(rank_facts, scorer, run.split.test, graph.facts, graph, threads=threads)
     row(f"ranking the test facts, {run.model.about['dim']} dimensions", f"{ours:.1f} s")
 
     # Ranking takes as long whatever the weights, so PyKEEN's default DistMult isn't trained.

@@ -83,7 +83,7 @@ def measure(row: Row, threads: int, checkpoint: Path) -> dict[str, Any]:
     asked = graph.parts.test, graph.facts, graph
     with blas_threads(threads):
         ranks = [
-            rank_facts(lambda *query: {"": model.score_answers(*query)}, *asked, threads=threads),
+            rank_facts(lambda *query: {"": model.score_answers(*query)}, *asked),
             rank_relations(lambda *pair: {"": model.score_relations(*pair)}, *asked),
         ]
     metrics = metrics_table(pd.concat(ranks)).drop(columns="predictor").to_dict("records")

@@ -104,7 +104,7 @@ def estimated():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "count_paths", sampled)
-        patch.setattr(request, "GraphIndex", with_larger_heads)
+        patch.setattr(request, "shared_index", with_larger_heads)
         return rulemine.mine(
             people(40, [("Ada", "Born", "town1")]), model="none", length=2, min_head_coverage=0
         )

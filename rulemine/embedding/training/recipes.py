@@ -68,7 +68,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     """Ours. It sizes itself so that a run's work and memory stay bounded.
 
     Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
-    FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS; the
+    FB15k, CoDEx-S and CoDEx-M; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS; the
     negatives of a sparse graph on WN18RR.
     """
     matrices = issubclass(MODELS[model], MatrixModel)
@@ -79,7 +79,8 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     else:
         dim = 256
     sparse = facts < 5 * entities  # few facts for each entity, so a higher rate and more epochs
-    samples, max_planned = (3_800_000, 44) if sparse else (2_200_000, 32)
+    usual = min(max(130 * entities, 1_900_000), 2_700_000)
+    samples, max_planned = (3_800_000, 44) if sparse else (usual, 32)
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
         dim, samples = 512, 4_300_000
     epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 1))
@@ -102,7 +103,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         inverses=True,
         start="small",
         decay_share=0.4,
-        checks=7,
+        checks=8 if epochs > 8 else min(epochs * facts // 400_000, 8),
         patience=_patience(epochs),
     )
 

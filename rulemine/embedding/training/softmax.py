@@ -29,7 +29,7 @@ RELATION_SHARE = 0.25
 """Of the batches, those whose relations are predicted too. There are few relations to learn."""
 ANSWER_BONUS = 1.0
 """Added to the answer's score, so that the gradient of a learned fact vanishes sooner."""
-OWN_BONUS, MIN_OWN_BONUS = 2.5, -1.5
+OWN_BONUS, MIN_OWN_BONUS = 2.5, -2.0
 """Added to the log weight of a query's own entity in the smallest graphs, and in large ones."""
 MAX_GAP = 25.0
 """A score further than this under the best counts as this far. Its gradient is as good as none

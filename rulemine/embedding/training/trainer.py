@@ -12,7 +12,12 @@ from rulemine.embedding.training.margin import MarginLoss
 from rulemine.embedding.training.parameters import Parameters
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.embedding.training.softmax import SoftmaxLoss
-from rulemine.embedding.training.validation import Validation, next_n3, still_rising
+from rulemine.embedding.training.validation import (
+    MIN_FACTS_TO_EXTEND,
+    Validation,
+    next_n3,
+    still_rising,
+)
 from rulemine.errors import TrainingError
 from rulemine.graph.arrays import Facts
 from rulemine.progress import Progress
@@ -64,7 +69,8 @@ class Trainer:
         self.state.history.append(row)
         if self.validation and (epoch % self.check_every == 0 or self.finished()):
             row |= self._validate(self.validation, epoch)
-            self._extend_if_rising(epoch)
+            if len(self.validation.valid.facts) >= MIN_FACTS_TO_EXTEND:
+                self._extend_if_rising(epoch)
 
     def best_weights(self) -> Weights:
         """Those of the best validation, or without validation the last, as numpy arrays."""

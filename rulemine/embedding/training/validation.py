@@ -20,6 +20,8 @@ from rulemine.graph.typed.types import Signatures
 
 MIN_FACTS = 20
 """With fewer valid facts, their MRR is too noisy to decide anything."""
+MIN_FACTS_TO_EXTEND = 500
+"""With fewer, a gain of MIN_GAIN is as likely to be noise."""
 CELLS = 40_000_000
 """About how many scores the valid sample takes."""
 INITIAL_N3, MIN_N3, MAX_N3 = 0.04, 0.002, 0.1
@@ -65,7 +67,8 @@ def draw_validation(
     def sample(facts: Facts, size: int) -> Sample:
         return Sample(rng.choice(facts, min(size, len(facts)), False), known, signatures, threads)
 
-    size = min(max(CELLS // (2 * graph.entities.seen), 200), 2000)
+    fewest = MIN_FACTS_TO_EXTEND if graph.entities.seen <= 250_000 else 200
+    size = min(max(CELLS // (2 * graph.entities.seen), fewest), 2000)
     return Validation(sample(valid, size), sample(train, size // 5))
 
 
