@@ -17,8 +17,20 @@ from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
-from common import DATA, FB, RUNS, Measured, filtered_mrr, main, measure, row, timed
-from generated import random_records, related_columns, skewed_graph
+from common import (
+    DATA,
+    FB,
+    RULES_ONLY,
+    RUNS,
+    Measured,
+    filtered_mrr,
+    main,
+    measure,
+    mine,
+    row,
+    timed,
+)
+from generated import PLANTED, random_records, related_columns, skewed_graph, write_skewed_graph
 
 import rulemine
 
@@ -153,13 +165,20 @@ def million_rows() -> None:
 
 
 def ten_million_facts() -> None:
-    skewed_graph(10**7, 10**6).to_parquet(path := RUNS / "skewed-10m.parquet")
+    write_skewed_graph(path := RUNS / "skewed-10m.parquet", 10**7, 10**6)
     whole("skewed-10m", path, "--length 2")
+
+
+def hundred_million_facts() -> None:
+    write_skewed_graph(path := RUNS / "skewed-100m.parquet", 10**8, 10**7)
+    cost, about = mine("skewed-100m", path, f"--length 1-2 {RULES_ONLY}")
+    found = pd.read_parquet(RUNS / "skewed-100m/rules.parquet")["rule"].isin(PLANTED).sum()
+    row("skewed-100m", cost, about["seconds"], f"{found} of {len(PLANTED)} planted rules")
 
 
 if __name__ == "__main__":
     main(
         __doc__,
         *(first_run, sample, graphs, rdf, tables, databases),
-        *(freebase, chinook, million_rows, ten_million_facts),
+        *(freebase, chinook, million_rows, ten_million_facts, hundred_million_facts),
     )

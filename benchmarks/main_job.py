@@ -11,11 +11,6 @@ from rulemine.evaluation.ranks import rank_facts
 from rulemine.prediction.predictor import EmbeddingAlone
 
 
-def sample() -> None:
-    mine("sample", None, "--length 2")  # compiles the kernels
-    row("sample, --length 2, whole", mine("sample", None, "--length 2")[0])
-
-
 def counting() -> None:
     graph = rulemine.read_graph(FB)
     rulemine.mine(model="none", no_metrics=True)  # loads the kernels
@@ -33,10 +28,9 @@ def counting() -> None:
     )
 
 
-def whole() -> None:
-    cost, about = mine("fb-2", FB, "--length 2")
-    row("fb15k-237, --length 2, whole", cost, about["seconds"], filtered_mrr("fb-2"))
-    row("an epoch", f"{rulemine.load(RUNS / 'fb-2').model.history['seconds'].median():.2f} s")
+def candidates() -> None:
+    if not (RUNS / "fb-2").is_dir():
+        mine("fb-2", FB, "--length 2")
     nearest = pd.read_parquet(RUNS / "fb-2/candidates.parquet").head(100)
     good = nearest.query("support >= 2 and confidence >= 0.1 and head_coverage >= 0.01")
     row("of the 100 nearest candidates, those that pass the thresholds", len(good))
@@ -77,4 +71,4 @@ def accuracy() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, sample, counting, whole, ranking, accuracy)
+    main(__doc__, counting, candidates, ranking, accuracy)

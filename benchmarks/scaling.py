@@ -84,13 +84,6 @@ def records() -> None:
         row(f"a million rows as {suffix}", f"{len(graph):,} facts", f"{seconds:.1f} s")
 
 
-def growth() -> None:
-    for millions in (1, 10):
-        path = RUNS / f"skewed-{millions}m.parquet"
-        skewed_graph(millions * 10**6, millions * 10**5).to_parquet(path)
-        show(f"skewed-{millions}m", path, "--length 2", tuple(PLANTED))
-
-
 def parallel() -> None:
     """One and two take turns, five times over: a shared machine's speed drifts."""
     from distributed import Client, LocalCluster
@@ -146,7 +139,6 @@ if __name__ == "__main__":
         hub,
         relations,
         records,
-        growth,
         parallel,
         wordnet,
         freebase,

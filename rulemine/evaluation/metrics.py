@@ -30,7 +30,8 @@ def metrics_by_relation(ranks: pd.DataFrame, graph: Graph) -> pd.DataFrame:
 
 def metrics_by_category(ranks: pd.DataFrame, train_facts: Facts) -> pd.DataFrame:
     """The same for 1-1, 1-N, N-1 and N-N relations. One unseen in training has no category."""
-    objects_each, subjects_each = fan_outs(train_facts).T
+    is_ranked = np.isin(train_facts[:, 1], ranks["relation"].unique())
+    objects_each, subjects_each = fan_outs(train_facts[is_ranked]).T
     codes = (objects_each >= MANY) + 2 * (subjects_each >= MANY)
     ranks = ranks[ranks["relation"].isin(np.flatnonzero(objects_each))]
     categories = np.array(CATEGORIES)[codes[ranks["relation"].to_numpy()]]
@@ -40,14 +41,17 @@ def metrics_by_category(ranks: pd.DataFrame, train_facts: Facts) -> pd.DataFrame
 
 def _summarise(ranks: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A value is an object too. `link` is `both` without the values, where there are any."""
+    tasks, predictors = pd.CategoricalDtype(TASKS), pd.CategoricalDtype(ranks["predictor"].unique())
+    ranks = ranks.astype({"predictor": predictors, "task": tasks})
     of = ranks["task"].where(ranks["predictor"] != BASELINE)
     unions = {"object": ["value"], "both": ["subject", "object", "value"]}
     if (of == "value").any():
         unions["link"] = ["subject", "object"]
-    parts = (ranks[of.isin(tasks)].assign(task=task) for task, tasks in unions.items())
+    parts = (
+        ranks[of.isin(some)].assign(task=task).astype({"task": tasks})
+        for task, some in unions.items()
+    )
     ranks = pd.concat([ranks, *parts], ignore_index=True)
-    ranks["predictor"] = pd.Categorical(ranks["predictor"], pd.Index(ranks["predictor"].unique()))
-    ranks["task"] = pd.Categorical(ranks["task"], TASKS)
     keys = ["predictor", *by, "task"]
     tables = []
     for setting in SETTINGS:

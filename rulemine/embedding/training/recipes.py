@@ -68,8 +68,8 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     """Ours. It sizes itself so that a run's work and memory stay bounded.
 
     Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
-    FB15k, CoDEx-S and CoDEx-M; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on UMLS; the
-    negatives of a sparse graph on WN18RR.
+    FB15k, CoDEx-S and CoDEx-M; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on
+    UMLS; the negatives of a sparse graph on WN18RR.
     """
     matrices = issubclass(MODELS[model], MatrixModel)
     if matrices or facts > 3_000_000 or entities > 500_000:
