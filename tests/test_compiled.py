@@ -115,12 +115,18 @@ def test_only_a_first_run_compiles_ahead_and_its_process_ends_with_it(tmp_path, 
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     started, start = [], ahead._start
     monkeypatch.setattr(ahead, "_start", lambda s: started.append(start(s)) or started[-1])
-    with pytest.raises(KeyboardInterrupt), ahead.compiling_ahead("while True: pass"):
+    with pytest.raises(KeyboardInterrupt), ahead.compiling_ahead("while True: pass", "job"):
         raise KeyboardInterrupt
     for _ in range(2):
-        with ahead.compiling_ahead("import rulemine"):
+        with ahead.compiling_ahead("import rulemine", "job"):
             assert started[1].wait() == 0
     assert len(started) == 2 and started[0].returncode not in (None, 0)
+
+
+def test_the_process_that_compiles_ahead_ends_when_its_parent_is_gone():
+    with ahead._start("while True: pass") as process:
+        process.stdin.close()
+        assert process.wait(60) == 0
 
 
 def test_the_script_that_compiles_ahead_runs():

@@ -1,7 +1,7 @@
 """From facts to a Run."""
 
 import json
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -41,22 +41,22 @@ def mine(graph: Any = None, **options: Any) -> Run:
     written without `out` (True means reports/<graph's name>), or shown without `quiet=False`.
     """
     refuse_unknown(options, *MINE)
-    has_spare_core = RunSettings.pick(options).thread_count > 1
-    with compiling_ahead(REHEARSAL) if has_spare_core else nullcontext():
-        return _mine(Request.read(graph, options))
-
-
-def _mine(request: Request) -> Run:
-    with open_workers(request.scheduler, request.threads) as workers:
-        search = stages.plan_search(request, workers)
-        split = stages.split_facts(request)
-        model = stages.obtain_model(request, split)
-        search = stages.with_distances(request, search, model)
-        mined = stages.mine_rules(request, search, split)
-        predictor = stages.fit_predictors(request, split, model, search, mined)
-        ranks = stages.rank_test_facts(request, split, predictor)
-        mined = stages.check_on_heldout(request, split, mined, predictor)
-    return _finish(request, split, model, mined, ranks, predictor.weights if predictor else None)
+    with ExitStack() as stack:
+        if (running := RunSettings.pick(options)).thread_count > 1:
+            job = "mined" if running.no_metrics else "mined-and-fitted"
+            stack.enter_context(compiling_ahead(REHEARSAL, job))
+        request = Request.read(graph, options)
+        with open_workers(request.scheduler, request.threads) as workers:
+            search = stages.plan_search(request, workers)
+            split = stages.split_facts(request)
+            model = stages.obtain_model(request, split)
+            search = stages.with_distances(request, search, model)
+            mined = stages.mine_rules(request, search, split)
+            predictor = stages.fit_predictors(request, split, model, search, mined)
+            ranks = stages.rank_test_facts(request, split, predictor)
+            mined = stages.check_on_heldout(request, split, mined, predictor)
+        weights = predictor.weights if predictor else None
+        return _finish(request, split, model, mined, ranks, weights)
 
 
 def train(graph: Any = None, **options: Any) -> Run:

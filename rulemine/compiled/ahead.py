@@ -10,21 +10,30 @@ from pathlib import Path
 from rulemine.compiled import kernel
 from rulemine.version import __version__
 
+END_WITH_PARENT = """
+import os, threading
+threading.Thread(target=lambda: os.read(0, 1) or os._exit(0), daemon=True).start()
+"""
+"""Its standard input closes however the parent ends."""
+
 
 @contextmanager
-def compiling_ahead(script: str) -> Iterator[None]:
-    """Run a script that calls kernels, beside the `with` block, unless the block has run before.
+def compiling_ahead(script: str, job: str) -> Iterator[None]:
+    """Run a script that calls kernels, beside the `with` block, unless such a `job` has run.
 
     The two share only the cache, whose files are checked. So the script may fail or be stopped at
     any point, and whatever it hasn't compiled is compiled when it is called.
     """
+    import numba
+    import numpy
     from numba.core.caching import FunctionCache
 
     with ExitStack() as stack:
         marker = None
         with suppress(RuntimeError, OSError):  # no writable cache, or no way to start a process
             folder = FunctionCache(kernel).cache_path
-            marker = Path(folder, f"compiled-{__version__}-{sys.implementation.cache_tag}")
+            versions = __version__, numba.__version__, numpy.__version__
+            marker = Path(folder, "-".join([job, *versions, sys.implementation.cache_tag]))
             if not marker.exists() and sys.executable and not hasattr(sys, "frozen"):
                 stack.callback(stack.enter_context(_start(script)).kill)
         yield
@@ -35,9 +44,8 @@ def compiling_ahead(script: str) -> Iterator[None]:
 
 def _start(script: str) -> "subprocess.Popen[bytes]":
     """It imports from where this process does, and never from the working folder besides."""
-    environment, nowhere = (
-        os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        subprocess.DEVNULL,
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command, nowhere = [sys.executable, "-P", "-c", END_WITH_PARENT + script], subprocess.DEVNULL
+    return subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere
     )
-    command = [sys.executable, "-P", "-c", script]
-    return subprocess.Popen(command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere)

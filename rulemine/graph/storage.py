@@ -51,14 +51,18 @@ class StoredIndex(NamedTuple):
     parts: Split | None
 
     def save(self, path: Path) -> None:
-        parts = vars(self.parts).values() if self.parts else ()
-        np.savez(path, *self.adjacency, self.all_sources, *parts)
+        parts = vars(self.parts) if self.parts else {}
+        np.savez(path, all_sources=self.all_sources, **self.adjacency._asdict(), **parts)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
-            arrays = [*file.values()]
-        return cls(Adjacency(*arrays[:4]), arrays[4], Split(*arrays[5:]) if arrays[5:] else None)
+            arrays = dict(file)
+        adjacency, sources = (
+            Adjacency(*map(arrays.pop, Adjacency._fields)),
+            arrays.pop("all_sources"),
+        )
+        return cls(adjacency, sources, Split(**arrays) if arrays else None)
 
 
 def load_graph(facts_file: Path, names_file: Path, index: StoredIndex | None = None) -> Graph:

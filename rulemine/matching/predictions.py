@@ -138,8 +138,8 @@ def spell_premises(
 ) -> str:
     """The body with its entities, as far as `premises` go: pclass(p7, 1) ∧ 1 ≤ 2.
 
-    For a dependency: zip(r7, 35233), and 24 of the 25 other records with that zip have city
-    Birmingham, such as r3. Each premise is followed by its text in `marks`, if it has one.
+    For a dependency: zip(r7, 35233), and 24 of the 25 other records with that zip and a known city
+    have city Birmingham, such as r3. Each premise is followed by its text in `marks`, if any.
     """
     entities, relations = graph.entities.labels, graph.relations.labels
     marked = list(zip(premises, marks or [""] * len(premises), strict=True))
@@ -147,6 +147,7 @@ def spell_premises(
         *own, ((witness, right, value), mark) = marked
         (agreeing, size), has = votes, f"{relations[right]} {entities[value]}"
         alike = "with that " + " and ".join(relations[atom.relation] for atom in rule.atoms)
+        alike += f" and a known {relations[right]}"
         if size == 1:
             group = f"the only other record {alike}, {entities[witness]}, has {has}"
         else:

@@ -160,9 +160,7 @@ def find_rules(
         if first is None and (plan := _complete_plan(search, rule_filter, length, work, viable)):
             report = search.reporter("Counting rules", length, 0, 0.8)
             others = [second_filter] if second_filter else []
-            if (
-                viable
-            ):  # these are chosen by support alone, so they serve a filter that asks as much
+            if viable:  # chosen by support alone, so they serve a filter that asks as much
                 least = rule_filter.least_support(sizes := search.matcher.index.relation_sizes)
                 others = [other for other in others if (other.least_support(sizes) >= least).all()]
             first, *second = plan.run([rule_filter, *others], report)

@@ -88,7 +88,8 @@ def test_evidence_names_the_group_and_the_value_that_meets_a_bound():
     zip_, city = map(graph.relations.number, ["zip", "city"])
     seeds = np.array([[graph.entities.number("r4")]])
     assert predict(matcher, dependency([zip_], city), seeds).spell(graph, 0) == (
-        "zip(r4, 35), and 2 of the 3 other records with that zip have city Ash, such as r1"
+        "zip(r4, 35), and 2 of the 3 other records with that zip and a known city "
+        "have city Ash, such as r1"
     )
     head = Atom("a", city, Constant(graph.entities.number("Ash")))
     bounded = Rule(head, (Atom("a", zip_, "b"), Comparison("b", "≤", Constant("40"))))

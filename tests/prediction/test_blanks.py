@@ -105,6 +105,23 @@ def test_a_blank_that_no_record_like_it_has_filled_is_left_alone():
     assert "next to no record with buyer private has one" in str(explanation)
 
 
+def test_a_region_gets_no_parent_from_the_few_that_have_one_or_from_its_own_children():
+    rows = [("lone", None, "odd")] + [
+        (f"odd{n}", "lone" if n < 6 else None, "odd") for n in range(60)
+    ]
+    for land in range(30):
+        tops = [f"top{land}x{n}" for n in range(1 + land % 2)]
+        rows += [(top, None, f"land{land}") for top in tops]
+        rows += [(f"low{land}x{n}", tops[n % len(tops)], f"land{land}") for n in range(20)]
+    table = pd.DataFrame(rows, columns=["id", "parent", "country"])
+    table.loc[table["id"] == "low0x0", "parent"] = None
+    run = rulemine.mine(
+        {"region": table}, link="region.parent=region", model="none", no_metrics=True
+    )
+    assert run.infer()[["subject", "object"]].values.tolist() == [["low0x0", "top0x0"]]
+    assert "record that is another's parent" in str(run.explain("top1x0", "parent", "top1x1"))
+
+
 def test_records_that_are_blank_together_by_accident_are_filled():
     truth = parcels().assign(day=[f"2024-01-{n % 12 + 10}" for n in range(SIZE)])
     table = truth.assign(city=truth["city"].mask(truth["day"] == "2024-01-21"))

@@ -83,7 +83,10 @@ def test_a_row_has_its_rules_rank_and_its_facts(tmp_path):
     (row,) = run.conflicts.itertuples()
     assert (row.key, row.column, row.recorded, row.expected) == ("R0", "town", town + "x", town)
     assert run.rules.set_index("rank").at[row.rule_rank, "rule"] == row.rule == "postcode → town"
-    assert f"all {others} other records with that postcode have town {town}" in row.evidence
+    assert (
+        f"all {others} other records with that postcode and a known town have town {town}"
+        in row.evidence
+    )
     assert run.about["unchecked"] == ["note", "postcode"]
 
 

@@ -36,7 +36,8 @@ def test_blanks_do_not_count_against_a_dependency(orders):
     assert facts.loc["r80", "probability"] == pytest.approx(79 / 85)
     assert facts.loc["r81", "probability"] < facts.loc["r80", "probability"]
     assert facts.loc["r81", "reason"] == (
-        "zip(r81, 101), and 7 of the 8 other records with that zip have city town101, such as r11, "
+        "zip(r81, 101), and 7 of the 8 other records with that zip and a known city "
+        "have city town101, such as r11, "
         "by the rule zip → city, which holds for 79 of 80 records with a value."
     )
 
@@ -66,8 +67,9 @@ def test_a_dependency_feeds_a_value_rule(orders):
 
 def test_explain_shows_a_dependencys_group(orders):
     checked = rulemine.check("zip → city", orders)
-    assert "all 7 other records with that zip have city town100, such as r70" in str(
-        checked.explain("r0", "city", "town100")
+    assert (
+        "all 7 other records with that zip and a known city have city town100, such as r70"
+        in str(checked.explain("r0", "city", "town100"))
     )
     assert "leads to town101, not to typo" in str(checked.explain("r1", "city", "typo"))
 

@@ -85,10 +85,9 @@ def find_refined_rules(
     if not all(searched.complete for searched in paths.coverage):
         unsearched = f"Not all paths were found that might be refined. {MORE_BUDGET}"
     elif skipped or partial:
-        every = counted(len(parents), "path rule")
         unsearched = (
-            f"Refined rules were not searched completely: of {every}, the search narrowed "
-            f"{partial:,} in part and {skipped:,} not at all. {MORE_BUDGET}"
+            f"Refined rules were not searched completely, for {partial + skipped:,} of the "
+            f"{counted(len(parents), 'path')} that could be refined. {MORE_BUDGET}"
         )
     return KindResult(rules[passing], tried, spent, removed, unsearched)
 

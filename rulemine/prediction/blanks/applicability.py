@@ -2,7 +2,8 @@
 
 A blank doesn't apply if its record is in an *empty group*: one in which next to no record has a
 value, where the column's ordinary gaps don't explain that. A group is the records that share a
-value of another column, that are blank in it, or that lie in a range of its numbers or dates.
+value of another column, that are blank in it, or that lie in a range of its numbers or dates; or,
+where a table links to itself, the records that are linked to.
 """
 
 import math
@@ -15,7 +16,7 @@ import pandas as pd
 
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.index import GraphIndex
-from rulemine.graph.steps import forwards
+from rulemine.graph.steps import backwards, forwards
 from rulemine.graph.typed.types import UNKNOWN, Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.rules.rule import constants_of
@@ -71,6 +72,7 @@ class Applicability:
         values = self.matcher.adjacency.expand(np.array([subject]), forwards(column))[1]
         names = " to ".join(self.graph.entities.labels[list(bounds or values[:1])])
         which = f"with {other} {names}" if names else f"without {other}"
+        which = f"that is another's {own}" if column == relation else which
         return f"{own} doesn't seem to apply: next to no record {which} has one."
 
     def may_fill(self, rules: RuleSet) -> Flags:
@@ -144,13 +146,20 @@ class Applicability:
         is_record, has_value, columns = self._records(relation)
         is_typed = is_record & (self._signatures.main_types > UNKNOWN)
         found, probable, most = list[EmptyGroup](), list[EmptyGroup](), 0.0
+
+        def add_if_empty(column: int, inside: Flags) -> None:
+            counts = map(np.count_nonzero, [inside, has_value & inside, is_record, has_value])
+            if _is_empty(*map(int, counts)):
+                found.append(EmptyGroup(column, np.flatnonzero(inside), ()))
+
+        is_value = np.zeros_like(is_record)
+        is_value[self.matcher.index.sources[backwards(relation)]] = True
+        add_if_empty(relation, is_typed & is_value)
         for column in columns:
             members, groups, values, is_ordered, has_dates = self._grouping(column)
             lacks = is_typed.copy()
             lacks[members] = False
-            counts = map(np.count_nonzero, [lacks, has_value & lacks, is_record, has_value])
-            if _is_empty(*map(int, counts)):
-                found.append(EmptyGroup(column, np.flatnonzero(lacks), ()))
+            add_if_empty(column, lacks)
 
             if not (is_own := is_record[members]).all():
                 present, groups = np.unique(groups[is_own], return_inverse=True)
@@ -184,6 +193,18 @@ def one_valued_columns(index: GraphIndex, records: Ints) -> Ints:
     """Those that some of the records have, the fullest first."""
     counts = (index.step_counts(records) * index.is_functional)[::2]
     return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+
+def mostly_blank(groups: Ints, is_filled: Flags) -> Flags:
+    """For each group, whether most of it is blank, and more than the column's gaps explain.
+
+    Its few filled cells are then unlike the rest, as the districts of a country's one province are.
+    """
+    from scipy.special import bdtr
+
+    sizes, filled = np.bincount(groups), np.bincount(groups, is_filled).astype(int)
+    rate = filled.sum() / max(sizes[filled > 0].sum(), 1)
+    return np.asarray((2 * filled < sizes) & (bdtr(filled, sizes, rate) < SIGNIFICANCE))
 
 
 def _is_empty(size: int, filled: int, all_size: int, all_filled: int, tries: int = 1) -> bool:

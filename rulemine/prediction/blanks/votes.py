@@ -14,6 +14,7 @@ from rulemine.matching.groundings import Work
 from rulemine.matching.grouping import BLANK, Groups, group_records, tally
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.predictions import predict
+from rulemine.prediction.blanks.applicability import NEARLY_CERTAIN, mostly_blank
 from rulemine.rules.measures import best_per_head
 from rulemine.rules.rule import Rule
 
@@ -130,11 +131,15 @@ class DependencyVoter:
         guessed = CONCENTRATIONS[:, None] * frequencies.among_others(values, values)
         chances = (alike - 1 + guessed) / (others + CONCENTRATIONS[:, None])
         tried = groups.is_counted & (groups.recorded != BLANK)
+        counted = CountedRule(rule, int(groups.agrees.sum()), int(tried.sum()))
+        tallies = tallies[best_per_head(owners, counts.astype(float), VALUES_PER_RECORD)]
+        if counted.right < NEARLY_CERTAIN * counted.tried:
+            tallies = tallies[~mostly_blank(groups.group, groups.recorded != BLANK)[tallies[:, 0]]]
         return cls(
-            CountedRule(rule, int(groups.agrees.sum()), int(tried.sum())),
+            counted,
             frequencies,
             groups,
-            tallies[best_per_head(owners, counts.astype(float), VALUES_PER_RECORD)],
+            tallies,
             CONCENTRATIONS[np.log(chances).sum(axis=1).argmax()],
         )
 

@@ -21,7 +21,8 @@ def blank_reasons(blanks: BlankFiller, facts: Ints) -> np.ndarray:
         for number in np.unique(rules[rules != NO_RULE]):
             own, (rule, right, tried) = rows[rules == number], column.model.rule(number)
             (text,) = RuleSet.of([rule]).texts(graph, labels=True)
-            counts = holds(right, tried, True, "filled cells")
+            is_column = column.relation in graph.record_columns
+            counts = holds(right, tried, True, "filled cells" if is_column else "recorded values")
             found = predict(blanks.matcher, rule, facts[own][:, ::2])
             reasons[own[found.seeds]] = [
                 f"{found.spell(graph, row)}, by the rule {text}, which {counts}."
