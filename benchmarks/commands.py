@@ -87,7 +87,8 @@ def every_command(name: str, graph: Path) -> None:
     """A call's time is with its modules and kernels loaded, and includes loading the run."""
     compare(name, f"describe {graph}", lambda: rulemine.describe(graph))
     compare(name, f"mine {graph} --out RUN --quiet", lambda: rulemine.mine(graph))
-    run, packed = partial(rulemine.load, RUNS / name), RUNS / f"{name}.rules"
+    run = partial(rulemine.load, RUNS / name)
+    sql, packed = RUNS / f"{name}.sql", RUNS / f"{name}.rules"
     fact = subject, relation, _ = known_fact(run())
     asked = shlex.join([f"--subject={subject}", f"--relation={relation}"])
     for line, call in [
@@ -96,11 +97,11 @@ def every_command(name: str, graph: Path) -> None:
         (f"query RUN -- {shlex.join(fact[:2])}", lambda: run().query(subject, relation)),
         ("infer RUN", lambda: run().infer()),
         ("violations RUN", lambda: run().violations()),
-        ("export RUN --format sql --out RUN.sql --force", lambda: run().export("sql")),
+        ("export RUN --format sql --out RUN.sql", lambda: run().export("sql", sql)),
         (f"check RUN {graph} --out RUN-check", lambda: rulemine.check(run(), graph)),
         (f"apply RUN {graph} --out RUN-applied", lambda: run().apply(graph)),
-        (f"compress {graph} --out RUN.rules --force", lambda: rulemine.compress(graph)),
-        ("expand RUN.rules --out RUN.parquet --force", lambda: rulemine.expand(packed)),
+        (f"compress {graph} --out RUN.rules", lambda: rulemine.compress(graph)),
+        ("expand RUN.rules --out RUN.parquet", lambda: rulemine.expand(packed)),
     ]:
         compare(name, line, call)
 

@@ -22,6 +22,10 @@ from rulemine.graph.arrays import Ints
 from rulemine.graph.graph import Graph, Split
 from rulemine.progress import Progress, silent
 
+MIN_NUMBERS_FOR_THREADS = 2**16
+"""In a batch's vectors. With fewer, threads gain next to nothing, and on a busy machine they take
+five times as long, waiting for each other."""
+
 
 @gpu_memory_errors()
 def obtain_embedding(
@@ -57,6 +61,8 @@ def obtain_embedding(
     job["init_vectors"] = settings.init_vectors
     saver = Checkpoint(checkpoint, job, split.train, split.valid) if checkpoint else None
 
+    if recipe.batch_size * recipe.dim < MIN_NUMBERS_FOR_THREADS:
+        threads = 1
     # The caller may have gradients switched off, or be in inference mode.
     with torch_threads(threads), torch.inference_mode(False), torch.enable_grad():
         parameters = initial_parameters(model, recipe, sizes, pretrained, seed, device)
