@@ -109,15 +109,16 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
 
 
 def _for_values(recipe: Recipe, facts: int) -> Recipe:
-    """`fast` in a quarter of the work, which costs 0.007 of valid MRR on the Chinook database.
+    """`fast` in a fraction of the work, which costs about 0.01 of valid MRR on Chinook.
 
     Values are few for each relation, or else belong to one record, so there is less to learn.
     """
-    affordable = 800_000 // facts
+    affordable = 600_000 // facts
     return replace(
         recipe,
         dim=min(recipe.dim, 128),
-        epochs=min(recipe.epochs, max(affordable, ceil(recipe.epochs / 3))),
+        negative_count=64,
+        epochs=min(recipe.epochs, max(affordable, ceil(recipe.epochs / 4))),
         max_epochs=min(recipe.max_epochs, affordable),
         batch_size=max(recipe.batch_size, 32 * min(facts // 6000, 32)),
     )
