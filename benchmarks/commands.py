@@ -125,10 +125,13 @@ def first_run() -> None:
 
 
 def sample() -> None:
-    """The first round compiles what the others need."""
-    for _ in range(2):
-        every_command("sample", Path("data/sample.csv"))
-    whole("sample-2", "", "--length 2")
+    """It comes first, and compiles the kernels that the other parts need."""
+    every_command("sample", Path("data/sample.csv"))
+
+
+def later_runs() -> None:
+    for _ in range(3):
+        compare("later", "mine --length 2 --out RUN --quiet")
 
 
 def graphs() -> None:
@@ -180,6 +183,6 @@ def hundred_million_facts() -> None:
 if __name__ == "__main__":
     main(
         __doc__,
-        *(first_run, sample, graphs, rdf, tables, databases),
+        *(sample, first_run, later_runs, graphs, rdf, tables, databases),
         *(freebase, chinook, million_rows, ten_million_facts, hundred_million_facts),
     )

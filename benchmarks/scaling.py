@@ -1,13 +1,9 @@
 """Long rules, hubs, big graphs, budgets, threads and workers."""
 
-import sqlite3
-from contextlib import closing
-from functools import partial
-
 import numpy as np
 import pandas as pd
-from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row, timed
-from generated import PLANTED, PLANTED_LONG, random_graph, random_records, skewed_graph
+from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row
+from generated import PLANTED, PLANTED_LONG, random_graph, skewed_graph
 
 import rulemine
 
@@ -73,17 +69,6 @@ def relations() -> None:
     show("relations-19k", path, "--length 1-2")
 
 
-def records() -> None:
-    table, path = random_records(10**6), RUNS / "records"
-    table.to_csv(path.with_suffix(".csv"), index=False)
-    table.to_parquet(path.with_suffix(".parquet"))
-    with closing(sqlite3.connect(path.with_suffix(".sqlite"))) as database:
-        table.to_sql("orders", database, index=False, if_exists="replace")
-    for suffix in (".csv", ".parquet", ".sqlite"):
-        graph, seconds = timed(partial(rulemine.read_graph, path.with_suffix(suffix)))
-        row(f"a million rows as {suffix}", f"{len(graph):,} facts", f"{seconds:.1f} s")
-
-
 def parallel() -> None:
     """One and two take turns, five times over: a shared machine's speed drifts."""
     from distributed import Client, LocalCluster
@@ -138,7 +123,6 @@ if __name__ == "__main__":
         recall,
         hub,
         relations,
-        records,
         parallel,
         wordnet,
         freebase,
