@@ -134,25 +134,19 @@ def later_runs() -> None:
         compare("later", "mine --length 2 --out RUN --quiet")
 
 
-def graphs() -> None:
-    every_command("yago", SHARED / "formats/yago2-sample.tsv.gz")
-    skewed_graph(300_000, 30_000, seed=1).to_csv(path := RUNS / "skewed.csv", index=False)
-    every_command("skewed", path)
-
-
-def rdf() -> None:
+def small() -> None:
     every_command("starwars", SHARED / "formats/starwars.ttl.gz")
-    every_command("dbpedia", SHARED / "formats/dbpedia-literals.ttl.bz2")
-
-
-def tables() -> None:
     every_command("titanic", SHARED / "tables/titanic.csv")
-    related_columns(30_000).to_csv(path := RUNS / "related.csv", index=False)
-    every_command("related", path)
-
-
-def databases() -> None:
     every_command("northwind", SHARED / "tables/northwind.sqlite")
+    every_command("yago", SHARED / "formats/yago2-sample.tsv.gz")
+
+
+def large() -> None:
+    skewed_graph(300_000, 30_000, seed=1).to_csv(graph := RUNS / "skewed.csv", index=False)
+    related_columns(30_000).to_csv(table := RUNS / "related.csv", index=False)
+    every_command("skewed", graph)
+    every_command("dbpedia", SHARED / "formats/dbpedia-literals.ttl.bz2")
+    every_command("related", table)
     every_command("orders", database("orders", random_records(30_000)))
 
 
@@ -183,6 +177,6 @@ def hundred_million_facts() -> None:
 if __name__ == "__main__":
     main(
         __doc__,
-        *(sample, first_run, later_runs, graphs, rdf, tables, databases),
+        *(sample, first_run, later_runs, small, large),
         *(freebase, chinook, million_rows, ten_million_facts, hundred_million_facts),
     )

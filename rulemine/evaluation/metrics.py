@@ -41,7 +41,10 @@ def metrics_by_category(ranks: pd.DataFrame, train_facts: Facts) -> pd.DataFrame
 
 def _summarise(ranks: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A value is an object too. `link` is `both` without the values, where there are any."""
-    tasks, predictors = pd.CategoricalDtype(TASKS), pd.CategoricalDtype(ranks["predictor"].unique())
+    tasks, predictors = (
+        pd.CategoricalDtype([*TASKS]),
+        pd.CategoricalDtype(ranks["predictor"].unique()),
+    )
     ranks = ranks.astype({"predictor": predictors, "task": tasks})
     of = ranks["task"].where(ranks["predictor"] != BASELINE)
     unions = {"object": ["value"], "both": ["subject", "object", "value"]}

@@ -256,5 +256,5 @@ class PredictionContext:
     def _table(self, rows: int, width: int) -> Floats:
         """In this thread's own memory: fresh pages would cost as much as the scores do."""
         if len(getattr(self._thread, "cells", ())) < rows * width:
-            self._thread.cells = np.empty(2 * rows * width, np.float32)
+            self._thread.cells = np.empty(rows * width, np.float32)
         return self._thread.cells[: rows * width].reshape(rows, width)
