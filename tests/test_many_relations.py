@@ -45,9 +45,12 @@ def test_predictions_take_no_memory_for_each_pair_of_relations():
         return rulemine.mine(graph_of(scattered(relations) + twins[:-1]), **RULES_ONLY)
 
     def ask(run):
+        """On one thread, since each has its own scratch space."""
         missing = ["a8", "knows", "b8"]
-        assert run.infer(top=1).iloc[0, :3].tolist() == missing
-        assert run.predict(subject="a8", object="b8", top=1).iloc[0, :3].tolist() == missing
+        assert run.infer(top=1, threads=1).iloc[0, :3].tolist() == missing
+        assert (
+            run.predict(subject="a8", object="b8", top=1, threads=1).iloc[0, :3].tolist() == missing
+        )
 
     ask(run_with(1))  # loads the kernels
     run = run_with(4000)
