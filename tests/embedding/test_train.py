@@ -100,7 +100,7 @@ def test_the_weights_kept_are_those_of_the_best_validation():
     mrrs = model.history["valid_mrr"]
     assert mrrs.iloc[-1] < mrrs.max() == model.about["valid_mrr"]
     parts = graph.parts.train, graph.parts.valid
-    validation = draw_validation(graph, *parts, heads=None, seed=0, threads=1)
+    validation = draw_validation(graph, *parts, heads=None, seed=0)
     tensors = map(torch.as_tensor, (model.weights.entities, model.weights.steps))
     assert validation.valid.mrr(Weights(model.weights.model, *tensors)) == mrrs.max()
 

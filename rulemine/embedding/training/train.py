@@ -69,9 +69,7 @@ def obtain_embedding(
         state = State(parameters, INITIAL_N3 if recipe.n3 is None else recipe.n3, recipe.epochs)
         if saver and resume:
             notices.append(saver.restore(state))
-        validation = draw_validation(
-            graph, split.train, split.valid, heads=heads, seed=seed, threads=threads
-        )
+        validation = draw_validation(graph, split.train, split.valid, heads=heads, seed=seed)
         trainer = Trainer(state, split.train, validation, recipe, seed, progress)
         while not trainer.finished():
             trainer.run_epoch()

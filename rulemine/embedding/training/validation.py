@@ -32,8 +32,8 @@ MIN_GAIN = 0.01
 class Sample:
     """A few facts, with those of `known` that answer the same queries."""
 
-    def __init__(self, facts: Facts, known: Facts, signatures: Signatures, threads: int) -> None:
-        self.facts, self.signatures, self.threads = facts, signatures, threads
+    def __init__(self, facts: Facts, known: Facts, signatures: Signatures) -> None:
+        self.facts, self.signatures = facts, signatures
         objects, subjects = (among(known[:, by], as_set(facts[:, by])) for by in ([0, 1], [2, 1]))
         self.known = known[objects | subjects]
 
@@ -53,7 +53,7 @@ class Validation(NamedTuple):
 
 
 def draw_validation(
-    graph: Graph, train: Facts, valid: Facts, *, heads: Ints | None, seed: int, threads: int
+    graph: Graph, train: Facts, valid: Facts, *, heads: Ints | None, seed: int
 ) -> Validation | None:
     """Samples of the heads' facts, filtered by train and valid alone; None if there are too few."""
     valid = valid[graph.all_seen(valid)]
@@ -65,7 +65,7 @@ def draw_validation(
     rng = np.random.default_rng([seed, 0, 1])
 
     def sample(facts: Facts, size: int) -> Sample:
-        return Sample(rng.choice(facts, min(size, len(facts)), False), known, signatures, threads)
+        return Sample(rng.choice(facts, min(size, len(facts)), False), known, signatures)
 
     fewest = MIN_FACTS_TO_EXTEND if graph.entities.seen <= 250_000 else 200
     size = min(max(CELLS // (2 * graph.entities.seen), fewest), 2000)
