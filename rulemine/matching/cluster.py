@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -87,15 +88,17 @@ class Cluster:
                     self.client.cancel(futures)
 
     def _result(self, future: Any) -> Any:
-        """Dask itself would wait for a worker for ever."""
+        """Dask itself would wait for a worker for ever, even for a result that was finished once.
+
+        The timeout covers the transfer too, so it grows until a large result has time to arrive.
+        """
         from distributed import KilledWorker
 
         try:
-            while not future.done():
+            for seconds in count(1):
                 with suppress(TimeoutError):
-                    return future.result(timeout=1)
+                    return future.result(timeout=seconds)
                 self.client.wait_for_workers(1, timeout=RESTART_PATIENCE)
-            return future.result()
         except (OSError, CancelledError, KilledWorker) as error:
             raise OptionError(
                 f"--scheduler: the cluster lost its workers or its scheduler ({error}). "

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 
 import rulemine
 from rulemine.errors import OptionError
@@ -100,6 +100,28 @@ def test_a_search_ends_when_its_cluster_is_gone(lost, monkeypatch):
         next(results)
         local.scale(0) if lost == "workers" else local.close()
         list(results)
+
+
+def test_a_search_ends_when_a_finished_result_is_lost_with_the_last_worker(monkeypatch):
+    def lose_and_fetch(future, timeout=None):
+        local.scale(0)
+        while future.client.nthreads():
+            time.sleep(0.05)
+        return fetch(future, timeout)
+
+    fetch = Future.result
+    monkeypatch.setattr(cluster, "RESTART_PATIENCE", 0.3)
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as local,
+        cluster.open_workers(local.scheduler_address, 1) as workers,
+    ):
+        results = workers.map(lambda *_: 1, None, range(2))
+        next(results)
+        while any(state.status != "finished" for state in workers.client.futures.values()):
+            time.sleep(0.05)
+        monkeypatch.setattr(Future, "result", lose_and_fetch)
+        with pytest.raises(OptionError, match="lost its workers"):
+            next(results)
 
 
 def test_a_worker_without_rulemine_is_refused(client):
