@@ -21,7 +21,7 @@ import pandas as pd
 from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.settings import TrainSettings
 from rulemine.embedding.training.train import obtain_embedding
-from rulemine.evaluation.metrics import metrics_table
+from rulemine.evaluation.metrics import metric_tables
 from rulemine.evaluation.ranks import rank_facts, rank_relations
 from rulemine.readers.read import read_graph
 
@@ -86,7 +86,8 @@ def measure(row: Row, threads: int, checkpoint: Path) -> dict[str, Any]:
             rank_facts(lambda *query: {"": model.score_answers(*query)}, *asked),
             rank_relations(lambda *pair: {"": model.score_relations(*pair)}, *asked),
         ]
-    metrics = metrics_table(pd.concat(ranks)).drop(columns="predictor").to_dict("records")
+    table = metric_tables(pd.concat(ranks), graph, graph.parts.train)["metrics"]
+    metrics = table.drop(columns="predictor").to_dict("records")
     return {
         "metrics": metrics,
         "training": model.about,

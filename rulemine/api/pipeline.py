@@ -16,7 +16,7 @@ from rulemine.api.stages import Mined
 from rulemine.compiled.ahead import compiling_ahead
 from rulemine.embedding.embedding import Embedding
 from rulemine.errors import OptionError
-from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
+from rulemine.evaluation.metrics import metric_tables
 from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.graph import Graph, Split
 from rulemine.matching.cluster import open_workers
@@ -107,11 +107,7 @@ def _finish(
         rule_set=rules,
         candidate_set=mined.candidates,
         conflicts=conflicts,
-        metrics=metrics_table(ranks),
-        metrics_by_relation=graph.with_labels(
-            metrics_by_relation(ranks, graph), relation="relation"
-        ),
-        metrics_by_category=metrics_by_category(ranks, split.train),
+        **metric_tables(ranks, graph, split.train),
     )
     if request.out:
         checkpoint = folders.checkpoint_of(request.out)

@@ -11,64 +11,59 @@ from rulemine.graph.graph import Graph
 TASKS = ("subject", "object", "both", "relation", "value", "link")
 SETTINGS = ("raw", "filtered")
 HITS_AT = (1, 3, 5, 10)
+MEASURES = ["mr", "mrr", *(f"hits_at_{k}" for k in HITS_AT)]
 CATEGORIES = ("1-1", "1-N", "N-1", "N-N")
 MANY = 1.5
 """A side is N when it averages this many entities for each one on the other side."""
 
 
-def metrics_table(ranks: pd.DataFrame) -> pd.DataFrame:
-    """One row for each predictor, task and setting."""
-    return _summarise(ranks, by=[])
+def metric_tables(ranks: pd.DataFrame, graph: Graph, train: Facts) -> dict[str, pd.DataFrame]:
+    """Each has a row for every predictor, task and setting.
+
+    The categories are 1-1, 1-N, N-1 and N-N. A relation unseen in training has none.
+    """
+    totals = _totals(ranks)
+    by_relation = _means(totals, "relation")
+    ids = pd.Series(graph.relations.ids[by_relation["relation"].to_numpy()], dtype="str")
+    objects_each, subjects_each = fan_outs(train[np.isin(train[:, 1], totals["relation"])]).T
+    categories = np.array(CATEGORIES)[(objects_each >= MANY) + 2 * (subjects_each >= MANY)]
+    seen = totals[totals["relation"].isin(np.flatnonzero(objects_each))]
+    by_category = _means(seen.assign(category=categories[seen["relation"].to_numpy()]), "category")
+    return {
+        "metrics": _means(totals),
+        "metrics_by_relation": graph.with_labels(
+            by_relation.assign(relation=ids), relation="relation"
+        ),
+        "metrics_by_category": by_category.astype({"category": "str"}),
+    }
 
 
-def metrics_by_relation(ranks: pd.DataFrame, graph: Graph) -> pd.DataFrame:
-    """The same for each relation, under its id."""
-    table = _summarise(ranks, by=["relation"])
-    ids = graph.relations.ids[table["relation"].to_numpy()]
-    return table.assign(relation=pd.Series(ids, dtype="str"))
+def _totals(ranks: pd.DataFrame) -> pd.DataFrame:
+    """The measures' sums for each predictor, relation, task and setting.
 
-
-def metrics_by_category(ranks: pd.DataFrame, train_facts: Facts) -> pd.DataFrame:
-    """The same for 1-1, 1-N, N-1 and N-N relations. One unseen in training has no category."""
-    is_ranked = np.isin(train_facts[:, 1], ranks["relation"].unique())
-    objects_each, subjects_each = fan_outs(train_facts[is_ranked]).T
-    codes = (objects_each >= MANY) + 2 * (subjects_each >= MANY)
-    ranks = ranks[ranks["relation"].isin(np.flatnonzero(objects_each))]
-    categories = np.array(CATEGORIES)[codes[ranks["relation"].to_numpy()]]
-    table = _summarise(ranks.assign(category=categories), by=["category"])
-    return table.astype({"category": "str"})
-
-
-def _summarise(ranks: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """A value is an object too. `link` is `both` without the values, where there are any."""
-    tasks, predictors = (
-        pd.CategoricalDtype([*TASKS]),
-        pd.CategoricalDtype(ranks["predictor"].unique()),
-    )
-    ranks = ranks.astype({"predictor": predictors, "task": tasks})
-    of = ranks["task"].where(ranks["predictor"] != BASELINE)
-    unions = {"object": ["value"], "both": ["subject", "object", "value"]}
-    if (of == "value").any():
-        unions["link"] = ["subject", "object"]
-    parts = (
-        ranks[of.isin(some)].assign(task=task).astype({"task": tasks})
-        for task, some in unions.items()
-    )
-    ranks = pd.concat([ranks, *parts], ignore_index=True)
-    keys = ["predictor", *by, "task"]
-    tables = []
+    A value is an object too. `link` is `both` without the values, where there are any.
+    """
+    keys, parts = ["predictor", "relation", "task"], []
     for setting in SETTINGS:
-        rank = ranks[setting]
-        measures = {
-            "mr": rank,
-            "mrr": 1 / rank,
-            **{f"hits_at_{k}": rank <= k for k in HITS_AT},
-            "mrr_seen": (1 / rank).where(ranks["seen"]),
-        }
-        groups = ranks[keys].assign(**measures).groupby(keys, observed=True)
-        table = groups.mean()
-        table.insert(0, "setting", setting)
-        table.insert(1, "queries", groups.size())
-        tables.append(table.reset_index())
-    table = pd.concat(tables).sort_values(keys, kind="stable", ignore_index=True)
-    return table.astype({"predictor": "str", "task": "str", "setting": "str"})
+        rank, hits = ranks[setting], {f"hits_at_{k}": ranks[setting] <= k for k in HITS_AT}
+        sums = ranks[[*keys, "seen"]].assign(queries=1, mr=rank, mrr=1 / rank, **hits)
+        sums = sums.assign(mrr_seen=ranks["seen"] / rank).groupby(keys, sort=False).sum()
+        parts.append(sums.reset_index().assign(setting=setting))
+    totals = pd.concat(parts, ignore_index=True)
+    task = totals["task"].where(totals["predictor"] != BASELINE)
+    unions = {"object": ["value"], "both": ["subject", "object", "value"]}
+    if (task == "value").any():
+        unions["link"] = ["subject", "object"]
+    totals = pd.concat(
+        [totals, *(totals[task.isin(of)].assign(task=t) for t, of in unions.items())]
+    )
+    orders = {"predictor": totals["predictor"].unique(), "task": TASKS, "setting": SETTINGS}
+    return totals.astype({key: pd.CategoricalDtype([*order]) for key, order in orders.items()})
+
+
+def _means(totals: pd.DataFrame, *by: str) -> pd.DataFrame:
+    groups = totals.groupby(["predictor", *by, "task", "setting"], observed=True)
+    sums = groups[["queries", *MEASURES, "mrr_seen", "seen"]].sum()
+    means = sums[MEASURES].div(sums["queries"], axis=0).astype(float)
+    table = sums[["queries"]].join(means).assign(mrr_seen=sums["mrr_seen"] / sums["seen"])
+    return table.reset_index().astype({"predictor": "str", "task": "str", "setting": "str"})

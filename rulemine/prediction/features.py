@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from rulemine.compiled import kernel
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Floats, Ints, chunks, runs, spans
 from rulemine.graph.steps import inverse, relation_of
@@ -39,7 +40,7 @@ def describe(context: PredictionContext, shortlist: Shortlist, names: Iterable[s
             f"This run's predictor needs the feature {error}, which this version of rulemine "
             "lacks. Mine the graph again."
         ) from error
-    return np.ascontiguousarray(np.array(columns, np.float32).transpose(1, 2, 0))
+    return np.ascontiguousarray(np.stack(columns, axis=1, dtype=np.float32).mT)
 
 
 def feature_names(context: PredictionContext, query: Ints, costly: bool) -> tuple[str, ...]:
@@ -56,7 +57,17 @@ def log_sum_exp(logits: Floats) -> Floats:
 
 def count_ahead(values: Floats) -> Ints:
     """For each candidate, how many in its query's list have a higher value."""
-    return (values[:, :LISTED, None] > values[:, None]).view(np.uint8).sum(axis=1, dtype=np.uint8)
+    counts = np.zeros(values.shape, np.int32)
+    _count_ahead(np.ascontiguousarray(values, np.float32), counts)
+    return counts
+
+
+@kernel
+def _count_ahead(values: Floats, counts: Ints) -> None:
+    for query, row in enumerate(values):
+        for rival in row[:LISTED]:
+            for place in range(len(row)):
+                counts[query, place] += np.int32(rival > row[place])
 
 
 def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:

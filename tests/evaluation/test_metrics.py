@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
+from rulemine.evaluation.metrics import metric_tables
 from rulemine.evaluation.ranks import NO_RANKS
 from tests.graphs import graph_of
 
@@ -17,6 +17,10 @@ def ranks_of(*rows):
     return table.assign(relation=[GRAPH.relations.number(name) for name in table["relation"]])
 
 
+def table_of(ranks, name="metrics"):
+    return metric_tables(ranks, GRAPH, GRAPH.parts.train)[name]
+
+
 RANKS = ranks_of(
     ("rules", "object", "child", 2.0, 1.0, True),
     ("rules", "subject", "child", 5.0, 4.0, True),
@@ -27,7 +31,7 @@ RANKS = ranks_of(
 
 
 def test_both_is_subjects_and_objects_together():
-    table = metrics_table(RANKS).set_index(["predictor", "task", "setting"])
+    table = table_of(RANKS).set_index(["predictor", "task", "setting"])
     assert table.loc["rules", "both", "filtered"].to_dict() == pytest.approx(
         {
             "queries": 3,
@@ -44,14 +48,14 @@ def test_both_is_subjects_and_objects_together():
 
 
 def test_rows_keep_the_order_of_the_predictors():
-    table = metrics_table(RANKS)
+    table = table_of(RANKS)
     assert table["predictor"].unique().tolist() == ["rules", "combined"]
     assert table["task"][:8:2].tolist() == ["subject", "object", "both", "relation"]
     assert table["setting"][:2].tolist() == ["raw", "filtered"]
 
 
 def test_each_relation_has_its_own_rows():
-    table = metrics_by_relation(RANKS, GRAPH)
+    table = table_of(RANKS, "metrics_by_relation")
     both = table.query("predictor == 'rules' and task == 'both' and setting == 'raw'")
     assert dict(zip(both["relation"], both["mr"], strict=True)) == {"child": 3.5, "unseen": 20}
 
@@ -59,19 +63,12 @@ def test_each_relation_has_its_own_rows():
 def test_a_side_is_many_from_one_and_a_half():
     names = ["spouse", "child", "mother", "knows", "unseen"]
     ranks = ranks_of(*(("p", "object", name, i, i, True) for i, name in enumerate(names, 1)))
-    table = metrics_by_category(ranks, GRAPH.parts.train).query("task == 'object'")
+    table = table_of(ranks, "metrics_by_category").query("task == 'object'")
     expected = {"1-1": 1, "1-N": 2, "N-1": 3, "N-N": 4}
     assert dict(zip(table["category"], table["mr"], strict=True)) == expected
 
 
-@pytest.mark.parametrize(
-    "summarise",
-    [
-        metrics_table,
-        lambda ranks: metrics_by_relation(ranks, GRAPH),
-        lambda ranks: metrics_by_category(ranks, GRAPH.parts.train),
-    ],
-)
-def test_no_ranks_give_the_same_columns(summarise):
-    assert summarise(NO_RANKS).empty
-    assert summarise(NO_RANKS).dtypes.equals(summarise(RANKS).dtypes)
+@pytest.mark.parametrize("name", ["metrics", "metrics_by_relation", "metrics_by_category"])
+def test_no_ranks_give_the_same_columns(name):
+    assert table_of(NO_RANKS, name).empty
+    assert table_of(NO_RANKS, name).dtypes.equals(table_of(RANKS, name).dtypes)

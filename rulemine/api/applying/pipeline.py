@@ -21,7 +21,7 @@ from rulemine.embedding.embedding import Embedding
 from rulemine.embedding.settings import TrainSettings
 from rulemine.errors import OptionError
 from rulemine.evaluation.heldout import with_heldout
-from rulemine.evaluation.metrics import metrics_by_category, metrics_by_relation, metrics_table
+from rulemine.evaluation.metrics import metric_tables
 from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.arrays import NO_FACTS, Facts, among, as_set
 from rulemine.graph.graph import Graph, Split
@@ -85,11 +85,7 @@ def apply_run(run: Run, source: Any, options: dict[str, Any]) -> Run:
         rule_set=rules,
         candidate_set=run.candidate_set[:0],
         conflicts=conflicts,
-        metrics=metrics_table(ranks),
-        metrics_by_relation=graph.with_labels(
-            metrics_by_relation(ranks, graph), relation="relation"
-        ),
-        metrics_by_category=metrics_by_category(ranks, split.train),
+        **metric_tables(ranks, graph, split.train),
     )
     return applied.saved_in(request.out, quiet=work.quiet) if request.out else applied
 
