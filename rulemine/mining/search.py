@@ -188,10 +188,10 @@ def nearest_candidates(search: Search, coverage: list[Coverage]) -> RuleSet:
         assert search.nearest
         paths = interleave(search.nearest.ranking(searched.length).nearest(per_head))
         report = search.reporter("Counting the nearest paths", searched.length)
-        if searched.complete:
-            counts = count_paths(matcher, paths, report)
+        if searched.complete and matcher.index.relation_sizes.sum() < MANY_FACTS:
+            counts = count_paths(matcher, paths, report)  # no more than the search has walked
         else:
-            work = work_in(settings.budget, matcher) / len(coverage) / 2
+            work = work_in(settings.budget, matcher) / len(coverage) / 5
             counts, _ = count_within(matcher, paths, work, 0, search.seed, report)
         found.append(_rule_set(search, paths[: len(counts)], counts))
     return RuleSet.concat(found)

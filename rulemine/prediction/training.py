@@ -115,11 +115,10 @@ def _fit_order(
         held_out = partial(_sampled_loss, fixed, lists, proposal, None), fold
         networks.append(_fit(start, (sampled, rows[~np.isin(rows, fold)]), held_out, random))
     ranker = replace(fixed, method="network", networks=tuple(networks))
-    held = np.concatenate(folds)
-    logits = np.empty(lists.listed.shape, np.float32)
-    logits[np.delete(every, held)] = lists.logits(ranker, np.delete(every, held))
-    for fold, network in zip(folds, networks, strict=True):
-        logits[fold] = lists.logits(replace(ranker, networks=(network,)), fold)
+    held, logits = np.concatenate(folds), np.empty(lists.listed.shape, np.float32)
+    others = np.array_split(np.delete(every, held), len(folds))
+    for own, network in zip(map(np.append, folds, others), networks, strict=True):
+        logits[own] = lists.logits(replace(ranker, networks=(network,)), own)
     if lists.reciprocal_ranks(logits[held], held) > quality(fixed, held):
         return ranker, logits
     return fixed, lists.logits(fixed, every)

@@ -14,6 +14,7 @@ from rulemine.embedding.scoring import Weights
 from rulemine.embedding.settings import RECIPE_NAMES, TrainSettings
 from rulemine.embedding.training import checkpoint
 from rulemine.embedding.training.recipes import RECIPES, Recipe, fast, resolve
+from rulemine.embedding.training.softmax import SoftmaxLoss
 from rulemine.embedding.training.validation import draw_validation, next_n3, still_rising
 from rulemine.errors import InputError, LimitError, OptionError, TrainingError, UnknownNameError
 from tests.embedding.planted import planted, planted_parts, same_weights, train
@@ -208,6 +209,18 @@ def test_the_default_recipe_bounds_its_work():
 
 def test_overfitting_raises_the_penalty_and_underfitting_lowers_it():
     assert next_n3(0.02, 0.4, 0.9) > 0.02 > next_n3(0.02, 0.85, 0.9) > 0
+
+
+def test_a_first_validation_extends_training_unless_the_model_overfits():
+    assert still_rising({2: 0.4}, train_mrr=0.45) and not still_rising({2: 0.3}, train_mrr=0.45)
+
+
+@pytest.mark.parametrize(("n3", "last"), [(None, 0), (0.04, 0.04)])
+def test_only_the_adaptive_penalty_decays_with_the_learning_rate(n3, last, monkeypatch):
+    strengths, backward = [], SoftmaxLoss.backward
+    monkeypatch.setattr(SoftmaxLoss, "backward", lambda *a: strengths.append(a[3]) or backward(*a))
+    train(dim=8, epochs=10, n3=n3)
+    assert strengths[0] == 0.04 and strengths[-1] == pytest.approx(last, abs=0.005)
 
 
 def test_one_poor_validation_does_not_end_a_rising_run():

@@ -40,7 +40,7 @@ class Recipe:
     negatives: str = "uniform"
     margin: float = 1.0
     n3: float | None = None
-    """None adapts it at each validation."""
+    """None adapts it at each validation, and decays it with the learning rate."""
     l2: float = 0.0
     relation_loss: float = 0.0
     unit_length: bool = False
@@ -50,15 +50,14 @@ class Recipe:
     decay_share: float = 0.0
     """The last share of training, over which the learning rate decays linearly to zero."""
 
-    def rate_at(self, done: float) -> float:
-        """The learning rate when this share of training is done.
+    def decay_at(self, done: float) -> float:
+        """The share of the learning rate that is left when this share of training is done.
 
         >>> recipe = fast("distmult", facts=100_000, entities=10_000)
-        >>> [round(recipe.rate_at(done), 3) for done in (0, 0.6, 0.8, 1)]
-        [0.35, 0.35, 0.175, 0.0]
+        >>> [round(recipe.decay_at(done), 3) for done in (0, 0.6, 0.8, 1)]
+        [1, 1, 0.5, 0.0]
         """
-        decay = (1 - done) / self.decay_share if done > 1 - self.decay_share else 1
-        return self.learning_rate * decay
+        return (1 - done) / self.decay_share if done > 1 - self.decay_share else 1
 
     def as_stored(self) -> dict[str, Any]:
         return {STORED_NAMES.get(name, name): value for name, value in asdict(self).items()}
@@ -67,8 +66,8 @@ class Recipe:
 def fast(model: str, facts: int, entities: int) -> Recipe:
     """Ours. It sizes itself so that a run's work and memory stay bounded.
 
-    Its constants were tuned on the valid facts of UMLS, FB15k-237 and WN18RR, with a few trials on
-    FB15k, CoDEx-S and CoDEx-M; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on
+    Its constants were tuned on the valid facts of UMLS, FB15k-237, WN18RR and CoDEx-M, with a few
+    trials on FB15k and CoDEx-S; ComplEx's size on FB15k-237 and WN18RR; TransE's L1 distance on
     UMLS; the negatives of a sparse graph on WN18RR.
     """
     matrices = issubclass(MODELS[model], MatrixModel)
@@ -79,11 +78,11 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
     else:
         dim = 256
     sparse = facts < 5 * entities  # few facts for each entity, so a higher rate and more epochs
-    usual = min(max(130 * entities, 1_900_000), 2_700_000)
+    usual = min(max(1400 * entities**2 // facts, 1_400_000), 2_700_000)  # the denser, the fewer
     samples, max_planned = (3_800_000, 44) if sparse else (usual, 32)
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
         dim, samples = 512, 4_300_000
-    epochs = min(max(round(samples / facts), 6), max_planned, max(round(20_000_000 / facts), 1))
+    epochs = min(max(round(samples / facts), 5), max_planned, max(round(20_000_000 / facts), 1))
     # Under the squared distance, a relation can only add a term for each end of a fact. That is too
     # little for a dense graph, and on a small one the slower L1 distance is affordable.
     is_l1 = model == "transe" and entities <= 2_000 and facts >= 20 * entities

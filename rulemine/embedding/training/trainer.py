@@ -13,6 +13,7 @@ from rulemine.embedding.training.parameters import Parameters
 from rulemine.embedding.training.recipes import Recipe
 from rulemine.embedding.training.softmax import SoftmaxLoss
 from rulemine.embedding.training.validation import (
+    MIN_EPOCHS_TO_ADAPT,
     MIN_FACTS_TO_EXTEND,
     Validation,
     next_n3,
@@ -88,10 +89,12 @@ class Trainer:
         for start in range(0, len(rows), recipe.batch_size):
             done = (epoch - 1 + start / len(rows)) / state.last_epoch
             self.progress("Training", done, note)
-            total += self.loss.backward(rows[start : start + recipe.batch_size], rng, state.n3)
+            decay = recipe.decay_at(done)
+            n3 = state.n3 * decay if recipe.n3 is None else state.n3
+            total += self.loss.backward(rows[start : start + recipe.batch_size], rng, n3)
             if not isfinite(total):
                 raise self._diverged(epoch)
-            rate = recipe.rate_at(done)
+            rate = recipe.learning_rate * decay
             state.parameters.entities.step(rate, unit_length=recipe.unit_length)
             state.parameters.relations.step(rate * recipe.relation_rate_scale, l2=recipe.l2)
         return total / len(rows)
@@ -104,14 +107,16 @@ class Trainer:
         if self.recipe.n3 is not None:
             return {"valid_mrr": mrr}
         row = {"valid_mrr": mrr, "train_mrr": validation.train.mrr(weights), "n3": state.n3}
-        state.n3 = next_n3(state.n3, mrr, row["train_mrr"])
+        if epoch >= MIN_EPOCHS_TO_ADAPT:
+            state.n3 = next_n3(state.n3, mrr, row["train_mrr"])
         return row
 
     def _extend_if_rising(self, epoch: int) -> None:
         """Put off the learning-rate decay, if it hasn't begun, until after the next validation."""
         state, steady = self.state, 1 - self.recipe.decay_share
         mrrs = {int(row["epoch"]): row["valid_mrr"] for row in state.history if "valid_mrr" in row}
-        if epoch <= steady * state.last_epoch and still_rising(mrrs):
+        train_mrr = state.history[-1].get("train_mrr", 0)
+        if epoch <= steady * state.last_epoch and still_rising(mrrs, train_mrr):
             wanted = ceil((epoch + self.check_every) / steady)
             state.last_epoch = max(state.last_epoch, min(wanted, self.recipe.max_epochs))
 

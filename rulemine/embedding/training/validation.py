@@ -25,8 +25,12 @@ MIN_FACTS_TO_EXTEND = 500
 CELLS = 40_000_000
 """About how many scores the valid sample takes."""
 INITIAL_N3, MIN_N3, MAX_N3 = 0.04, 0.002, 0.1
+MIN_EPOCHS_TO_ADAPT = 3
+"""Before, no model overfits yet, and a weaker penalty would keep the noise of its first steps."""
+OVERFITTING = 1.3
+"""The training MRR as a multiple of the valid one."""
 MIN_GAIN = 0.01
-"""In valid MRR, to train longer. These four, and `next_n3`, were tuned with `recipes.fast`."""
+"""In valid MRR, to train longer. These six, and `next_n3`, were tuned with `recipes.fast`."""
 
 
 class Sample:
@@ -87,16 +91,19 @@ def next_n3(n3: float, valid_mrr: float, train_mrr: float) -> float:
     return sqrt(n3 * min(max(wanted, MIN_N3), MAX_N3))
 
 
-def still_rising(mrr_by_epoch: Mapping[int, float]) -> bool:
+def still_rising(mrr_by_epoch: Mapping[int, float], train_mrr: float = 0) -> bool:
     """Whether the last third of training so far has done better than the third before it.
 
     Each is the mean of its validations: one alone swings by as much as the gain in question.
     Two validations are too early to tell, for every model gains then, so they must show more.
+    After one, any model may be rising that doesn't overfit yet.
 
     >>> still_rising({2: 0.3, 4: 0.5, 6: 0.6}), still_rising({2: 0.3, 4: 0.5, 6: 0.505})
     (True, False)
     """
     last = max(mrr_by_epoch)
+    if len(mrr_by_epoch) == 1:
+        return train_mrr < OVERFITTING * mrr_by_epoch[last]
 
     def mean_of_third(n: int) -> float:
         return fmean(
