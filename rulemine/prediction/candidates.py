@@ -145,7 +145,7 @@ class PredictionContext:
         self, task: Callable[[slice], Result], count: int, threads: int
     ) -> Iterator[Result]:
         """`task(rows)` for batches of `count` queries, which should be sorted by step."""
-        size = min(self.batch_size, max(BATCH, count // 8))
+        size = min(self.batch_size, max(2 * BATCH, count // 8))
         batches = [slice(start, min(start + size, count)) for start in range(0, count, size)]
         with blas_threads(1):
             yield from Threads(threads).map(lambda _, rows, halt: task(rows), None, batches)

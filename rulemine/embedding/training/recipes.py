@@ -79,7 +79,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim = 256
     sparse = facts < 5 * entities  # few facts for each entity, so a higher rate and more epochs
     usual = min(max(1400 * entities**2 // facts, 1_400_000), 2_700_000)  # the denser, the fewer
-    samples, max_planned = (3_800_000, 44) if sparse else (usual, 32)
+    samples, max_planned = (3_800_000, 44) if sparse else (usual, 24)
     if model == "complex" and dim == 256:  # as many complex numbers, which take longer to learn
         dim, samples = 512, 4_300_000
     epochs = min(max(round(samples / facts), 5), max_planned, max(round(20_000_000 / facts), 1))
