@@ -107,7 +107,7 @@ class Trainer:
         if self.recipe.n3 is not None:
             return {"valid_mrr": mrr}
         row = {"valid_mrr": mrr, "train_mrr": validation.train.mrr(weights), "n3": state.n3}
-        if epoch >= MIN_EPOCHS_TO_ADAPT:
+        if epoch >= min(MIN_EPOCHS_TO_ADAPT, self.recipe.epochs / 2):
             state.n3 = next_n3(state.n3, mrr, row["train_mrr"])
         return row
 
