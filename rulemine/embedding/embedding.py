@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 
 from rulemine.embedding.models import MODELS
-from rulemine.embedding.scoring import Weights
+from rulemine.embedding.scoring import Weights, blas_threads
 from rulemine.embedding.storage import group_of, read_tensors, write_tensors
 from rulemine.embedding.vectors.folder import Vectors
 from rulemine.errors import InputError, UnknownNameError
 from rulemine.graph.arrays import Flags, Floats, Ints
 from rulemine.graph.graph import Graph
 from rulemine.graph.names import Names
+from rulemine.matching.workers import Threads
 
 FILE_NAME = "model.safetensors"
 HISTORY = {"epoch": "int64"} | dict.fromkeys(
     ("loss", "valid_mrr", "seconds", "train_mrr", "n3"), "float64"
 )
+PAIRS_PER_BLOCK = 1024
+"""A matrix model has a query for each pair and relation. So many of them stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +88,16 @@ class Embedding:
         """(queries, seen entities): how well each answers each query. Higher is better."""
         return self.weights.score_answers(entities, steps)
 
-    def score_relations(self, subjects: Ints, objects: Ints) -> Floats:
+    def score_relations(self, subjects: Ints, objects: Ints, threads: int = 1) -> Floats:
         """(pairs, seen relations): how well each links each pair. Higher is better."""
-        return self.weights.score_relations(subjects, objects)
+
+        def score(weights: Weights, pairs: Ints, halt: Flags) -> Floats:
+            return weights.score_relations(*pairs.T)
+
+        pairs = np.column_stack([subjects, objects])
+        blocks = np.array_split(pairs, len(pairs) // PAIRS_PER_BLOCK + 1)
+        with blas_threads(1):
+            return np.vstack([*Threads(threads).map(score, self.weights, blocks)])
 
     def vectors(self) -> Vectors:
         """The weights as flat rows beside their ids, for `write_vectors`."""

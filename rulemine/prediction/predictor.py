@@ -8,7 +8,6 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from rulemine.embedding.embedding import Embedding
-from rulemine.embedding.scoring import blas_threads
 from rulemine.embedding.storage import group_of, read_tensors, write_tensors
 from rulemine.evaluation.ranks import Parts, Scorer
 from rulemine.evaluation.scores import Scores
@@ -95,8 +94,7 @@ class EmbeddingAlone:
         return {"embedding": self.model.score_answers(entities, steps)}
 
     def score_relations(self, subjects: Ints, objects: Ints) -> dict[str, Floats]:
-        with blas_threads(self.threads):
-            return {"embedding": self.model.score_relations(subjects, objects)}
+        return {"embedding": self.model.score_relations(subjects, objects, self.threads)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,8 +161,7 @@ class Predictor:
         base = np.zeros((len(subjects), len(index.relation_sizes)), np.float32)
         if context.model is not None:
             seen = np.maximum(subjects, objects) < context.model.entities.seen
-            with blas_threads(self.threads):
-                scores = context.model.score_relations(subjects[seen], objects[seen])
+            scores = context.model.score_relations(subjects[seen], objects[seen], self.threads)
             base[seen, : scores.shape[1]] = scores
         keys, strength = np.zeros((2, *base.shape))
 
