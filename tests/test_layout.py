@@ -36,8 +36,8 @@ def test_imports_point_one_way():
 
 
 def test_a_folder_has_about_a_dozen_modules_at_most():
-    sizes = Counter(path.parent.name for path in MODULES if path.stem != "__init__")
-    assert max(sizes.values()) <= 14, sizes
+    sizes = Counter(path.parent for path in MODULES if path.stem != "__init__")
+    assert max(sizes.values()) <= 13, sizes
 
 
 def test_exports_and_the_report_match_no_rule_themselves():

@@ -19,8 +19,8 @@ from rulemine.errors import OptionError
 from rulemine.evaluation.metrics import metric_tables
 from rulemine.evaluation.ranks import NO_RANKS
 from rulemine.graph.graph import Graph, Split
-from rulemine.matching.cluster import open_workers
 from rulemine.matching.workers import Threads
+from rulemine.matching.workers.cluster import open_workers
 from rulemine.mining.variants import with_variants
 from rulemine.options import refuse_unknown
 from rulemine.prediction.predictor import EmbeddingAlone, PredictorWeights

@@ -25,8 +25,8 @@ from rulemine.graph.typed.labels import guessable
 from rulemine.graph.typed.types import Signatures
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Workers
-from rulemine.mining.exhaustive import FirstPass
 from rulemine.mining.kinds import KindCoverage, find_all_kinds
+from rulemine.mining.paths.exhaustive import FirstPass
 from rulemine.mining.search import Coverage, Search, find_rules, nearest_candidates, no_rules
 from rulemine.prediction.candidates import PredictionContext
 from rulemine.prediction.fitting import fit_predictor

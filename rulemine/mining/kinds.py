@@ -9,7 +9,7 @@ from rulemine.graph.graph import Graph
 from rulemine.graph.steps import backwards
 from rulemine.mining.budget import work_in
 from rulemine.mining.chance.guessing import tested_paths
-from rulemine.mining.exhaustive import FirstPass
+from rulemine.mining.paths.exhaustive import FirstPass
 from rulemine.mining.search import Coverage, KindResult, Search, SearchResult, find_rules, no_rules
 from rulemine.mining.settings import KINDS
 from rulemine.rules.measures import BY_CHANCE, RuleFilter

@@ -17,12 +17,12 @@ from rulemine.matching.matcher import Matcher
 from rulemine.matching.workers import Threads
 from rulemine.mining.budget import count_within, work_in
 from rulemine.mining.distance import RelationSpace
-from rulemine.mining.exhaustive import Cost, Exhaustive, FirstPass
-from rulemine.mining.guided import MAX_PROPOSALS, GuidedSearch, interleave
 from rulemine.mining.nearest import Nearest, embedrule
+from rulemine.mining.paths.exhaustive import Cost, Exhaustive, FirstPass
+from rulemine.mining.paths.guided import MAX_PROPOSALS, GuidedSearch, interleave
+from rulemine.mining.paths.triangles import MAX_LENGTH, Viable, viable_rules
 from rulemine.mining.relation_graph import RelationGraph
 from rulemine.mining.settings import KINDS, SearchSettings
-from rulemine.mining.triangles import MAX_LENGTH, Viable, viable_rules
 from rulemine.progress import Progress, Report, silent
 from rulemine.rules.measures import RuleFilter, measured
 from rulemine.rules.paths import Paths

@@ -107,8 +107,18 @@ def fill_lists(
         first, stop = edge_range(graph, entity, step.number)
         is_taken[entity] = not step.has_loops
         _mark(is_taken, graph.neighbour[first:stop], True)
-        _fill_list(step, row, answers, scope, base, buffers, top, lists)
-        _describe(step, answers, buffers, lists.candidates[row], lists.evidence[row])
+        candidates, scores = lists.candidates[row], base.table[base.rows[row]]
+        wanted, candidates[-1] = candidates[-1], -1
+        count = _list_by_rules(step, row, answers, scope, scores, buffers, top, lists)
+        needed = scope.needed[scope.group_of[row]]
+        _mark(is_taken, candidates[:count], True)
+        rest = candidates[count : len(candidates) - (wanted >= 0)]
+        _list_by_base(scope.entities, needed, scores, buffers, top, rest)
+        _mark(is_taken, candidates[:count], False)
+        if wanted >= 0 and scope.column_of[wanted] >= 0:
+            is_allowed = best[wanted, 0] >= needed[scope.column_of[wanted]]
+            candidates[-1] = wanted if is_allowed & (not _has(candidates, wanted)) else -1
+        _describe(step, answers, buffers, candidates, lists.evidence[row])
 
         is_taken[entity] = False
         _mark(is_taken, graph.neighbour[first:stop], False)
@@ -117,20 +127,20 @@ def fill_lists(
 
 
 @kernel
-def _fill_list(
+def _list_by_rules(
     step: Step,
     row: int,
     answers: Ints,
     scope: Scope,
-    base: Scores,
+    scores: Floats,
     buffers: ListBuffers,
     top: Floats,
     lists: Lists,
-) -> None:
+) -> int:
+    """Begin a list with the rules' best answers, and give how many. All go into `by_rules`."""
     allowed, needed = scope.allowed[scope.group_of[row]], scope.needed[scope.group_of[row]]
-    candidates, scores, out = lists.candidates[row], base.table[base.rows[row]], lists.by_rules
-    best, is_taken, wanted = buffers.best, buffers.is_taken, candidates[-1]
-    candidates[-1], size, chosen = -1, out.first[row], candidates[:FROM_RULES]
+    best, is_taken, out = buffers.best, buffers.is_taken, lists.by_rules
+    size, chosen = out.first[row], lists.candidates[row, :FROM_RULES]
     top[:] = -np.inf
     for i in range(len(answers)):
         answer = np.uint32(answers[i])
@@ -146,25 +156,30 @@ def _fill_list(
             score += 1e-15 * scores[column]  # breaks the ties that are left
             if score > top[0]:
                 _sift(chosen, top, len(chosen), answer, score)
-    out.first[row + 1], count = size, _sort(chosen, top)
+    out.first[row + 1] = size
+    return _sort(chosen, top)
 
-    _mark(is_taken, candidates[:count], True)
-    rest, least = candidates[count : len(candidates) - (wanted >= 0)], np.float32(-np.inf)
-    top[:] = -np.inf
+
+@kernel
+def _list_by_base(
+    entities: Ints, needed: Floats, scores: Floats, buffers: ListBuffers, top: Floats, chosen: Ints
+) -> None:
+    least, top[:] = np.float32(-np.inf), -np.inf
     for column in range(len(scores)):
         if scores[column] > least:
-            answer = np.uint32(scope.entities[column])
-            if not is_taken[answer] and best[answer, 0] >= needed[column]:
-                _sift(rest, top, len(rest), answer, scores[column])
+            answer = np.uint32(entities[column])
+            if not buffers.is_taken[answer] and buffers.best[answer, 0] >= needed[column]:
+                _sift(chosen, top, len(chosen), answer, scores[column])
                 least = np.float32(top[0])
-    _sort(rest, top)
-    _mark(is_taken, candidates[:count], False)
+    _sort(chosen, top)
 
-    if wanted >= 0 and scope.column_of[wanted] >= 0:
-        is_new = best[wanted, 0] >= needed[scope.column_of[wanted]]
-        for candidate in candidates:
-            is_new &= candidate != wanted
-        candidates[-1] = wanted if is_new else -1
+
+@kernel
+def _has(entities: Ints, wanted: int) -> bool:
+    is_found = False
+    for entity in entities:
+        is_found |= entity == wanted
+    return is_found
 
 
 @kernel

@@ -11,8 +11,8 @@ from distributed import Client, Future, LocalCluster
 
 import rulemine
 from rulemine.errors import OptionError
-from rulemine.matching import cluster
-from rulemine.matching.cluster import Cluster
+from rulemine.matching.workers import cluster
+from rulemine.matching.workers.cluster import Cluster
 
 OPTIONS = {"length": (1, 3), "model": "none", "no_metrics": True}
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

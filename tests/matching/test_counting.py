@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from rulemine.matching import counting
 from rulemine.matching.counting import count_paths
-from rulemine.mining import exhaustive
-from rulemine.mining.exhaustive import Exhaustive
+from rulemine.mining.paths import exhaustive
+from rulemine.mining.paths.exhaustive import Exhaustive
 from rulemine.mining.relation_graph import RelationGraph
 from rulemine.progress import unreported
 from rulemine.rules.measures import RuleFilter

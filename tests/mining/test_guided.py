@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulemine.matching.workers import Threads
-from rulemine.mining.guided import GuidedSearch
-from rulemine.mining.sampler import FANS, new_sampler, sample_bodies
+from rulemine.mining.paths.guided import GuidedSearch
+from rulemine.mining.paths.sampler import FANS, new_sampler, sample_bodies
 from rulemine.progress import unreported
 from rulemine.rules.ruleset import RuleSet
 from tests import slow

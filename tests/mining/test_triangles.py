@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.index import GraphIndex
-from rulemine.mining import search, triangles
+from rulemine.mining import search
+from rulemine.mining.paths import triangles
 from tests.graphs import fact_arrays, planted
 
 

@@ -19,8 +19,8 @@ from rulemine.mining.conditions.itemsets import Found, p_values_of, rule_type, w
 from rulemine.mining.conditions.literals import counts_table, with_conditions
 from rulemine.mining.conditions.pairs import PairIndex
 from rulemine.mining.conditions.refinement import Parents, Refiner, refine
-from rulemine.mining.exhaustive import FirstPass
 from rulemine.mining.kinds import parent_filter
+from rulemine.mining.paths.exhaustive import FirstPass
 from rulemine.mining.search import KindResult, Search, find_rules
 from rulemine.progress import counted
 from rulemine.rules.measures import RuleFilter, measured

@@ -15,7 +15,7 @@ from rulemine.matching.matcher import Matcher
 from rulemine.matching.plan import Plan
 from rulemine.matching.workers import Threads
 from rulemine.mining.distance import SHORTLIST, Ranking
-from rulemine.mining.sampler import new_sampler, sample_bodies
+from rulemine.mining.paths.sampler import new_sampler, sample_bodies
 from rulemine.primitives import Masks, random_below
 from rulemine.progress import Report
 from rulemine.rules.paths import Paths

@@ -13,8 +13,8 @@ from rulemine.matching.counting import shares_of
 from rulemine.matching.matcher import Matcher
 from rulemine.matching.reach import BATCH
 from rulemine.matching.tally import Job, tally_bodies
+from rulemine.mining.paths.triangles import Viable
 from rulemine.mining.relation_graph import RelationGraph
-from rulemine.mining.triangles import Viable
 from rulemine.progress import Report
 from rulemine.rules.measures import RuleFilter, best_per_head, ratio, utility
 from rulemine.rules.paths import Paths, reversed_bodies
