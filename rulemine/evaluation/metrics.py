@@ -1,5 +1,7 @@
 """From a table of ranks to mean rank, MRR and Hits@k: overall, by relation and by category."""
 
+from typing import TypedDict
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,13 @@ MANY = 1.5
 """A side is N when it averages this many entities for each one on the other side."""
 
 
-def metric_tables(ranks: pd.DataFrame, graph: Graph, train: Facts) -> dict[str, pd.DataFrame]:
+class MetricTables(TypedDict):
+    metrics: pd.DataFrame
+    metrics_by_relation: pd.DataFrame
+    metrics_by_category: pd.DataFrame
+
+
+def metric_tables(ranks: pd.DataFrame, graph: Graph, train: Facts) -> MetricTables:
     """Each has a row for every predictor, task and setting.
 
     The categories are 1-1, 1-N, N-1 and N-N. A relation unseen in training has none.
@@ -39,7 +47,7 @@ def metric_tables(ranks: pd.DataFrame, graph: Graph, train: Facts) -> dict[str, 
 
 
 def _totals(ranks: pd.DataFrame) -> pd.DataFrame:
-    """The measures' sums for each predictor, relation, task and setting.
+    """Under the name of each mean, its sum for each predictor, relation, task and setting.
 
     A value is an object too. `link` is `both` without the values, where there are any.
     """
@@ -54,9 +62,8 @@ def _totals(ranks: pd.DataFrame) -> pd.DataFrame:
     unions = {"object": ["value"], "both": ["subject", "object", "value"]}
     if (task == "value").any():
         unions["link"] = ["subject", "object"]
-    totals = pd.concat(
-        [totals, *(totals[task.isin(of)].assign(task=t) for t, of in unions.items())]
-    )
+    joined = [totals[task.isin(tasks)].assign(task=union) for union, tasks in unions.items()]
+    totals = pd.concat([totals, *joined])
     orders = {"predictor": totals["predictor"].unique(), "task": TASKS, "setting": SETTINGS}
     return totals.astype({key: pd.CategoricalDtype([*order]) for key, order in orders.items()})
 

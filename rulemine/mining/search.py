@@ -188,7 +188,7 @@ def nearest_candidates(search: Search, coverage: list[Coverage]) -> RuleSet:
         assert search.nearest
         paths = interleave(search.nearest.ranking(searched.length).nearest(per_head))
         report = search.reporter("Counting the nearest paths", searched.length)
-        if searched.complete and matcher.index.relation_sizes.sum() < MANY_FACTS:
+        if searched.complete and not _is_large(matcher):
             counts = count_paths(matcher, paths, report)  # no more than the search has walked
         else:
             work = work_in(settings.budget, matcher) / len(coverage) / 5
@@ -204,13 +204,16 @@ def no_rules(matcher: Matcher, length: int) -> RuleSet:
     return rules.assign(distance=np.nan)
 
 
+def _is_large(matcher: Matcher) -> bool:
+    sizes = matcher.index.relation_sizes
+    return bool(sizes.sum() >= MANY_FACTS or len(sizes) >= MANY_RELATIONS)
+
+
 def _viable(search: Search, rule_filter: RuleFilter, length: int, work: float) -> Viable | None:
     matcher = search.matcher
-    sizes = matcher.index.relation_sizes
-    is_large = sizes.sum() >= MANY_FACTS or len(sizes) >= MANY_RELATIONS
     has_bounds = length <= MAX_LENGTH and matcher.distinct and matcher.truth is None
     is_free = search.settings.search == "auto" and length not in search.planned
-    if not (is_large and has_bounds and is_free) or rule_filter.passes_everything:
+    if not (_is_large(matcher) and has_bounds and is_free) or rule_filter.passes_everything:
         return None
     return viable_rules(matcher.index, search.heads, length, rule_filter, search.threads, work)
 

@@ -64,10 +64,11 @@ def count_ahead(values: Floats) -> Ints:
 
 @kernel
 def _count_ahead(values: Floats, counts: Ints) -> None:
+    """`counts` begins as zeros. The places past the list are ahead of nothing."""
     for query, row in enumerate(values):
-        for rival in row[:LISTED]:
+        for listed in row[:LISTED]:
             for place in range(len(row)):
-                counts[query, place] += np.int32(rival > row[place])
+                counts[query, place] += np.int32(listed > row[place])
 
 
 def _by_base(context: PredictionContext, shortlist: Shortlist) -> Features:

@@ -20,7 +20,7 @@ MIN_SCORE, WORK_PER_QUERY, MIN_WORK = 0.05, 3, 3000
 """The rules that weigh a query. The more queries are drawn, the more they may cost together."""
 WEIGHT_WITHOUT_RULE = 0.03
 """Of a query whose entity has the step already. Others get this times their affinity."""
-FIRST_TRIED, STEPS_PER_ROUND, QUERIES_PER_TURN = 4, 8, 32
+FIRST_TRIED, STEPS_PER_ROUND, QUERIES_PER_TURN = 4, 4, 64
 """Chosen on FB15k-237's train facts, to find what asking every query finds."""
 STEP, ENTITY, WEIGHT, PRIORITY = range(4)
 

@@ -79,7 +79,8 @@ def train_ranker(
     ranker = Ranker(features, mean, deviation, np.unique(lists.steps))
     with blas_threads(1):  # the batches are small, and threads would wait for each other
         random = np.random.default_rng(seed)
-        ranker, logits = _fit_order(ranker, lists, *ENSEMBLES[thorough], random)
+        fold_count, ensemble_lists = ENSEMBLES[thorough]
+        ranker, logits = _fit_order(ranker, lists, fold_count, ensemble_lists, random)
         if lists.positive.sum() < MIN_ANSWERS:
             return ranker
         if thorough:
@@ -118,7 +119,8 @@ def _fit_order(
     ranker = replace(fixed, method="network", networks=tuple(networks))
     held, logits = np.concatenate(folds), np.empty(lists.listed.shape, np.float32)
     others = np.array_split(np.delete(every, held), len(folds))
-    for own, network in zip(map(np.append, folds, others), networks, strict=True):
+    for network, fold, share in zip(networks, folds, others, strict=True):
+        own = np.append(fold, share)  # one network for each list, held out or not
         logits[own] = lists.logits(replace(ranker, networks=(network,)), own)
     if lists.reciprocal_ranks(logits[held], held) > quality(fixed, held):
         return ranker, logits

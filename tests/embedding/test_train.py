@@ -219,12 +219,12 @@ def test_a_first_validation_extends_training_unless_the_model_overfits():
 def test_only_the_adaptive_penalty_decays_with_the_learning_rate(n3, last, monkeypatch):
     strengths, backward = [], SoftmaxLoss.backward
     monkeypatch.setattr(SoftmaxLoss, "backward", lambda *a: strengths.append(a[3]) or backward(*a))
-    train(dim=8, epochs=10, n3=n3)
+    assert train(dim=8, epochs=10, n3=n3).history["train_mrr"].iloc[-1] > 0
     assert strengths[0] == 0.04 and strengths[-1] == pytest.approx(last, abs=0.005)
 
 
 def test_one_poor_validation_does_not_end_a_rising_run():
-    assert still_rising(dict(enumerate([0.3, 0.4, 0.5, 0.52, 0.55, 0.51], start=1)))
+    assert still_rising(dict(enumerate([0.3, 0.4, 0.5, 0.52, 0.55, 0.51], start=1)), 0.9)
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-1] + b"\x7f"])

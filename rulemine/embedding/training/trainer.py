@@ -104,10 +104,8 @@ class Trainer:
         mrr = validation.valid.mrr(weights)
         if mrr >= state.best_mrr:
             state.best, state.best_epoch, state.best_mrr = weights, epoch, mrr
-        if self.recipe.n3 is not None:
-            return {"valid_mrr": mrr}
         row = {"valid_mrr": mrr, "train_mrr": validation.train.mrr(weights), "n3": state.n3}
-        if epoch >= min(MIN_EPOCHS_TO_ADAPT, self.recipe.epochs / 2):
+        if self.recipe.n3 is None and epoch >= min(MIN_EPOCHS_TO_ADAPT, self.recipe.epochs / 2):
             state.n3 = next_n3(state.n3, mrr, row["train_mrr"])
         return row
 
@@ -115,8 +113,9 @@ class Trainer:
         """Put off the learning-rate decay, if it hasn't begun, until after the next validation."""
         state, steady = self.state, 1 - self.recipe.decay_share
         mrrs = {int(row["epoch"]): row["valid_mrr"] for row in state.history if "valid_mrr" in row}
-        train_mrr = state.history[-1].get("train_mrr", 0)
-        if epoch <= steady * state.last_epoch and still_rising(mrrs, train_mrr):
+        if epoch <= steady * state.last_epoch and still_rising(
+            mrrs, state.history[-1]["train_mrr"]
+        ):
             wanted = ceil((epoch + self.check_every) / steady)
             state.last_epoch = max(state.last_epoch, min(wanted, self.recipe.max_epochs))
 

@@ -26,11 +26,12 @@ CELLS = 40_000_000
 """About how many scores the valid sample takes."""
 INITIAL_N3, MIN_N3, MAX_N3 = 0.04, 0.002, 0.1
 MIN_EPOCHS_TO_ADAPT = 3
-"""Before, no model overfits yet, and a weaker penalty would keep the noise of its first steps."""
+"""A model that young doesn't overfit yet, so it would be given too weak a penalty."""
 OVERFITTING = 1.3
-"""The training MRR as a multiple of the valid one."""
+"""A model overfits once its training MRR is this multiple of its valid MRR."""
 MIN_GAIN = 0.01
-"""In valid MRR, to train longer. These six, and `next_n3`, were tuned with `recipes.fast`."""
+"""In valid MRR, to train longer. The constants of N3 and of training longer were tuned
+with `recipes.fast`."""
 
 
 class Sample:
@@ -91,15 +92,15 @@ def next_n3(n3: float, valid_mrr: float, train_mrr: float) -> float:
     return sqrt(n3 * min(max(wanted, MIN_N3), MAX_N3))
 
 
-def still_rising(mrr_by_epoch: Mapping[int, float], train_mrr: float = 0) -> bool:
+def still_rising(mrr_by_epoch: Mapping[int, float], train_mrr: float) -> bool:
     """Whether the last third of training so far has done better than the third before it.
 
     Each is the mean of its validations: one alone swings by as much as the gain in question.
     Two validations are too early to tell, for every model gains then, so they must show more.
     After one, any model may be rising that doesn't overfit yet.
 
-    >>> still_rising({2: 0.3, 4: 0.5, 6: 0.6}), still_rising({2: 0.3, 4: 0.5, 6: 0.505})
-    (True, False)
+    >>> [still_rising({2: 0.3, 4: 0.5, 6: mrr}, train_mrr=0.7) for mrr in (0.6, 0.505)]
+    [True, False]
     """
     last = max(mrr_by_epoch)
     if len(mrr_by_epoch) == 1:
