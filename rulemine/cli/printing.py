@@ -89,6 +89,11 @@ def _show_search(run: "Run") -> None:
         names["path"] += f" of length {lengths_searched(run.about)}"
     total = f"{counted(len(run.rule_set), 'rule')}: " if len(names) > 1 else ""
     say(f"\n{total}{', '.join(names.values())}.", style="bold")
+    if run.graph.parts:
+        say(
+            f"They are counted on train's {counted(len(run.graph.parts.train), 'fact')}.",
+            style="dim",
+        )
     if lengths and (longest := lengths[-1]["length"]) < MAX_LENGTH:
         say(f"For longer paths, add --length {lengths[0]['length']}-{longest + 1}.", style="dim")
     if [*names] == ["path"] and not run.graph.has_values:

@@ -12,7 +12,7 @@ import rulemine
 from rulemine.graph.arrays import both_ways
 from rulemine.graph.steps import inverse
 from rulemine.matching.firing import firing_paths
-from rulemine.prediction.features import describe, feature_names
+from rulemine.prediction.features import count_ahead, describe, feature_names
 from rulemine.prediction.listing import EVIDENCE, FROM_RULES, LISTED
 from rulemine.prediction.queries import MIN_SCORE, WEIGHT_WITHOUT_RULE, draw_queries, query_weights
 from rulemine.prediction.scoring.graph_statistics import (
@@ -150,3 +150,9 @@ def test_proximity_is_the_probability_of_each_random_walk(graph, step):
                     if end != start and held / len(ends) >= MIN_PROBABILITY:
                         mass[end] += held / len(ends)
         assert found[name][start] == pytest.approx([mass[end] for end in starts], abs=1e-5)
+
+
+def test_only_listed_candidates_with_a_higher_value_are_ahead():
+    values = np.random.default_rng(0).integers(30, size=(3, LISTED + 5)).astype(np.float32)
+    expected = [[sum(row[:LISTED] > value) for value in row] for row in values]
+    assert count_ahead(values).tolist() == expected
