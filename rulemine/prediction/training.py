@@ -1,7 +1,7 @@
 """Fits the ranker and its calibration to described lists.
 
-The network's size was compared with wider ones on FB15k-237's valid facts. Its folds and updates
-were chosen on held-out valid facts of that graph, WN18RR, CoDEx-S, UMLS and the sample.
+The network's size was compared with wider ones on FB15k-237's valid facts. Five networks were
+compared with eight on held-out valid facts of UMLS and the sample.
 """
 
 import math
@@ -24,15 +24,15 @@ Loss = Callable[[Network, Ints], tuple[float, Callable[[], Network]]]
 """The mean loss of a network on some lists, and what gives its gradient."""
 
 BATCH_SIZE, MIN_BATCHES, LISTS_PER_CHUNK = 128, 8, 128
-UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 240, 3, 12, 3
+UPDATES, MIN_EPOCHS, MAX_EPOCHS, PATIENCE = 600, 5, 12, 3
 RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 """The learning rate and weight decay, by whether a weight belongs to one step. Those see few lists,
 so they are regularised more."""
 
-RANKER_WIDTH, NEGATIVES, MIN_LISTS = 64, 24, 60
+RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 24, 60
 ENSEMBLES = {False: (5, 10_000), True: (8, 80_000)}
-"""By whether the run is thorough: the folds, and a bound on networks × lists. Each network holds
-out another fold."""
+"""By whether the run is thorough: the most networks, and a bound on networks × lists. Each network
+holds out another fold, and a full ensemble's folds cover all the lists."""
 
 MIX_FEATURES = (*(f"log_{group}_weight" for group in GROUPS), "log_room", "log_uses_as_answer")
 MIX_UPDATES, MIX_BATCH_SIZE, MIX_PRIOR, MIX_RATE = 200, 1000, 1.0, 0.03
@@ -79,8 +79,7 @@ def train_ranker(
     ranker = Ranker(features, mean, deviation, np.unique(lists.steps))
     with blas_threads(1):  # the batches are small, and threads would wait for each other
         random = np.random.default_rng(seed)
-        fold_count, ensemble_lists = ENSEMBLES[thorough]
-        ranker, logits = _fit_order(ranker, lists, fold_count, ensemble_lists, random)
+        ranker, logits = _fit_order(ranker, lists, thorough, random)
         if lists.positive.sum() < MIN_ANSWERS:
             return ranker
         if thorough:
@@ -89,7 +88,7 @@ def train_ranker(
 
 
 def _fit_order(
-    blend: Ranker, lists: Lists, fold_count: int, ensemble_lists: int, random: Generator
+    blend: Ranker, lists: Lists, thorough: bool, random: Generator
 ) -> tuple[Ranker, Floats]:
     """The best ranker, and its logits: out of fold where possible, since a network is
     overconfident on the lists that it was fitted to."""
@@ -110,7 +109,9 @@ def _fit_order(
     logits = np.where(lists.positive[rows], ABSENT, lists.logits(blend, rows))
     proposal[rows] = np.exp((logits - log_sum_exp(logits)).clip(-50)) + 0.003
     sampled = partial(_sampled_loss, fixed, lists, proposal, random)
-    networks, folds = [], np.array_split(rows, fold_count)[: max(1, ensemble_lists // len(rows))]
+    most, most_lists = ENSEMBLES[thorough]
+    size = max(1, most_lists // len(rows))
+    networks, folds = [], np.array_split(rows, most if size >= most else RANKER_FOLDS)[:size]
     for fold in folds:
         linear = fixed.fixed_weights() * fixed.deviation
         start = new_network(linear, len(fixed.steps), RANKER_WIDTH, random)
