@@ -198,7 +198,8 @@ def test_a_model_too_big_for_memory_is_refused():
 def test_every_recipe_is_offered_and_its_settings_are_options():
     assert tuple(RECIPES) == RECIPE_NAMES
     fixed = {spec.name for spec in fields(Recipe)} - {spec.name for spec in fields(TrainSettings)}
-    assert fixed == {"start", "checks", "max_epochs", "decay_share", "relation_rate_scale"}
+    schedule = {"checks", "max_epochs", "decay_share", "decays_n3"}
+    assert fixed == {"start", "relation_rate_scale", *schedule}
 
 
 def test_the_default_recipe_bounds_its_work():
@@ -221,6 +222,13 @@ def test_only_the_adaptive_penalty_decays_with_the_learning_rate(n3, last, monke
     monkeypatch.setattr(SoftmaxLoss, "backward", lambda *a: strengths.append(a[3]) or backward(*a))
     assert train(dim=8, epochs=10, n3=n3).history["train_mrr"].iloc[-1] > 0
     assert strengths[0] == 0.04 and strengths[-1] == pytest.approx(last, abs=0.005)
+
+
+def test_a_sparse_graph_keeps_its_penalty_to_the_end():
+    assert [fast("distmult", facts, 10_000).decays_n3 for facts in (20_000, 90_000)] == [
+        False,
+        True,
+    ]
 
 
 def test_one_poor_validation_does_not_end_a_rising_run():

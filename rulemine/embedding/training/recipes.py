@@ -40,7 +40,9 @@ class Recipe:
     negatives: str = "uniform"
     margin: float = 1.0
     n3: float | None = None
-    """None adapts it at each validation, and decays it with the learning rate."""
+    """None adapts it at each validation."""
+    decays_n3: bool = False
+    """Whether the adapted strength decays with the learning rate. A sparse graph would overfit."""
     l2: float = 0.0
     relation_loss: float = 0.0
     unit_length: bool = False
@@ -90,6 +92,7 @@ def fast(model: str, facts: int, entities: int) -> Recipe:
         dim=dim,
         norm=1 if is_l1 else 2,
         n3=0.0 if is_l1 else None,
+        decays_n3=not sparse,
         epochs=epochs,
         max_epochs=min(12_000_000 // facts, 64),
         batch_size=32 * min(max(facts // 384, 4), 128 if facts > 3_000_000 else 32),
