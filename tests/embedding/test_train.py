@@ -1,7 +1,7 @@
 import itertools
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -216,12 +216,15 @@ def test_a_first_validation_extends_training_unless_the_model_overfits():
     assert still_rising({2: 0.4}, train_mrr=0.45) and not still_rising({2: 0.3}, train_mrr=0.45)
 
 
-@pytest.mark.parametrize(("n3", "last"), [(None, 0), (0.04, 0.04)])
-def test_only_the_adaptive_penalty_decays_with_the_learning_rate(n3, last, monkeypatch):
+@pytest.mark.parametrize(("is_dense", "n3"), [(True, None), (True, 0.04), (False, None)])
+def test_only_a_dense_graphs_adaptive_penalty_decays(is_dense, n3, monkeypatch):
     strengths, backward = [], SoftmaxLoss.backward
     monkeypatch.setattr(SoftmaxLoss, "backward", lambda *a: strengths.append(a[3]) or backward(*a))
-    assert train(dim=8, epochs=10, n3=n3).history["train_mrr"].iloc[-1] > 0
-    assert strengths[0] == 0.04 and strengths[-1] == pytest.approx(last, abs=0.005)
+    monkeypatch.setitem(RECIPES, "fast", lambda *sizes: replace(fast(*sizes), decays_n3=is_dense))
+    last = train(dim=8, epochs=10, n3=n3).history.iloc[-1]
+    assert strengths[0] == 0.04 and last["train_mrr"] > 0
+    left = 0 if is_dense and n3 is None else 1
+    assert strengths[-1] / last["n3"] == pytest.approx(left, abs=0.1)
 
 
 def test_a_sparse_graph_keeps_its_penalty_to_the_end():
