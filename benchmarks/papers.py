@@ -84,7 +84,7 @@ def measure(row: Row, threads: int, checkpoint: Path) -> dict[str, Any]:
     with blas_threads(threads):
         ranks = [
             rank_facts(lambda *query: {"": model.score_answers(*query)}, *asked),
-            rank_relations(lambda *pair: {"": model.score_relations(*pair)}, *asked),
+            rank_relations(lambda *pair: {"": model.score_relations(*pair, threads)}, *asked),
         ]
     table = metric_tables(pd.concat(ranks), graph, graph.parts.train)["metrics"]
     metrics = table.drop(columns="predictor").to_dict("records")

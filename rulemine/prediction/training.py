@@ -30,7 +30,7 @@ RATES = {False: (0.012, 0.01), True: (0.004, 1.0)}
 so they are regularised more."""
 
 RANKER_WIDTH, RANKER_FOLDS, NEGATIVES, MIN_LISTS = 64, 8, 24, 60
-ENSEMBLES = {False: (5, 10_000), True: (8, 80_000)}
+ENSEMBLE_LIMITS = {False: (5, 10_000), True: (8, 80_000)}
 """By whether the run is thorough: the most networks, and a bound on networks × lists. Each network
 holds out another fold, and a full ensemble's folds cover all the lists."""
 
@@ -109,7 +109,7 @@ def _fit_order(
     logits = np.where(lists.positive[rows], ABSENT, lists.logits(blend, rows))
     proposal[rows] = np.exp((logits - log_sum_exp(logits)).clip(-50)) + 0.003
     sampled = partial(_sampled_loss, fixed, lists, proposal, random)
-    most, most_lists = ENSEMBLES[thorough]
+    most, most_lists = ENSEMBLE_LIMITS[thorough]
     size = max(1, most_lists // len(rows))
     networks, folds = [], np.array_split(rows, most if size >= most else RANKER_FOLDS)[:size]
     for fold in folds:
