@@ -10,11 +10,12 @@ from pathlib import Path
 from rulemine.compiled import kernel
 from rulemine.version import __version__
 
-END_WITH_PARENT = """
-import os, threading
+PRELUDE = """
+import gc, os, threading
+gc.disable()
 threading.Thread(target=lambda: os.read(0, 1) or os._exit(0), daemon=True).start()
 """
-"""Its standard input closes however the parent ends."""
+"""It is too brief to need garbage collected. Its standard input closes however the parent ends."""
 
 
 @contextmanager
@@ -45,7 +46,7 @@ def compiling_ahead(script: str, job: str) -> Iterator[None]:
 def _start(script: str) -> "subprocess.Popen[bytes]":
     """It imports from where this process does, and never from the working folder besides."""
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command, nowhere = [sys.executable, "-P", "-c", END_WITH_PARENT + script], subprocess.DEVNULL
+    command, nowhere = [sys.executable, "-P", "-c", PRELUDE + script], subprocess.DEVNULL
     return subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere
     )

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from llvmlite.binding import create_new_function_pass_manager
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -75,14 +76,31 @@ class _Compiler(Compiler):
         return super().define_pipelines()
 
 
-class _EntryLibrary(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only tidy each, since the entry is optimised as a whole. The wrapper that unpacks
+        Python's arguments is long and runs once a call, so it is never optimised."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if function.name.startswith("_ZN7cpython"):
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
+            elif not function.is_declaration:
+                passes = create_new_function_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
+                passes.add_instruction_combine_pass()
+                passes.run(function, self._codegen._pass_builder())
+
+
+class _EntryLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """Once: numba's first round only serves to remove reference counts."""
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
 
-class _InlinedLibrary(JITCodeLibrary):
+class _InlinedLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """It is optimised as a part of each entry."""
 

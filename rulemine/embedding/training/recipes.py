@@ -189,4 +189,5 @@ def resolve(settings: TrainSettings, facts: int, entities: int, has_values: bool
         recipe = replace(recipe, max_epochs=0)
         if settings.recipe == "fast" and settings.patience is None:
             recipe = replace(recipe, patience=_patience(settings.epochs))
-    return recipe if recipe.loss == "softmax" else replace(recipe, n3=0.0)
+    n3 = recipe.n3 if recipe.loss == "softmax" else 0.0
+    return replace(recipe, n3=n3, decays_n3=recipe.decays_n3 and n3 is None)

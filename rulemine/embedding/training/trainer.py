@@ -90,7 +90,7 @@ class Trainer:
             done = (epoch - 1 + start / len(rows)) / state.last_epoch
             self.progress("Training", done, note)
             decay = recipe.decay_at(done)
-            n3 = state.n3 * decay if recipe.decays_n3 and recipe.n3 is None else state.n3
+            n3 = state.n3 * decay if recipe.decays_n3 else state.n3
             total += self.loss.backward(rows[start : start + recipe.batch_size], rng, n3)
             if not isfinite(total):
                 raise self._diverged(epoch)
