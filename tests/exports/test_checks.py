@@ -191,6 +191,14 @@ def test_columns_of_any_type_are_compared_as_they_were_read(database, tmp_path):
     assert_same(checked(rules, url, missing=["n/a"]), url, tmp_path)
 
 
+def test_a_null_marker_is_a_blank_among_numbers_and_dates_only(database, tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,n,d,s\n1,7,2020-01-31,x\n2,NA,?,x\n3,7,?,NA\n")
+    url = database(frames={"t": pd.read_csv(path, dtype=str, na_filter=False)})
+    rules = ['s(a, "x") => n(a, "7")', 's(a, "x") => d(a, "2020-01-31")', 'n(a, _) => s(a, "x")']
+    found = assert_same(checked(rules, path), url, tmp_path)
+    assert sorted(found["recorded"].fillna("")) == ["", "", "NA"]
+
+
 LINKED = """
     CREATE TABLE shop (code TEXT PRIMARY KEY, tax TEXT UNIQUE, city TEXT);
     CREATE TABLE rent (code TEXT PRIMARY KEY REFERENCES shop, billed TEXT);

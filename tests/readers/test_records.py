@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from rulemine.graph.typed.schema import NULL_MARKERS
 from rulemine.readers.read import read_graph
 from tests.graphs import triples
 from tests.readers.examples import facts_of, refusal
@@ -74,6 +75,17 @@ def test_a_filler_is_a_name_until_it_is_called_missing(write, text, typed):
     assert len(graph) == 4 and f"--missing {typed}." in graph.source.notices[0]
     assert facts_of(path, key="Order", missing=[text, "?"]) == {("o3", "Coupon", "spring")}
     assert facts_of([("a", "r", text), ("a", "r", "b")], missing=text) == {("a", "r", "b")}
+
+
+@pytest.mark.parametrize("marker", NULL_MARKERS)
+def test_a_null_marker_among_numbers_or_dates_is_an_empty_cell(write, marker):
+    text = "Order,Total,Sent,Coupon\no1,7.0,{0},{1}\no2,{0},31.01.2020,x\no3,{0},{0},y\n"
+    marked, clean = (
+        read_graph(write(text.format(blank, marker)), key="Order") for blank in (marker, "")
+    )
+    expected = {("o1", "Total", "7"), ("o2", "Sent", "2020-01-31"), ("o1", "Coupon", marker)}
+    assert expected <= facts_of(marked) == facts_of(clean)
+    assert marked.schema.tables == clean.schema.tables
 
 
 def test_a_last_column_without_a_name_is_blamed(write):

@@ -103,7 +103,7 @@ def test_primekg_keeps_its_indexes(write):
 
 def test_neo4j_nodes_give_types_names_and_properties(write):
     header = "id:ID(Player){id-type:int},name,born:int,tunes:string[],x:IGNORE,:LABEL\n"
-    write(header + "1,Ivy,1990.0,jig;reel,x,Pupil;Person\n2,Max,,,x,\n", "db/players.csv")
+    write(header + "1,Ivy,1990.0,jig;reel,x,Pupil;Person\n2,Max,NaN,,x,\n", "db/players.csv")
     write(":START_ID(Player),role,:END_ID(Horn)\n1,lead,1\n", "db/PLAYS.csv")
     folder = write(":START_ID(Player),:END_ID(Player),:TYPE\n2,1,KNOWS\n", "db/more.csv").parent
     assert facts_of(folder) == {

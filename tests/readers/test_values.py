@@ -79,9 +79,9 @@ def test_text_stays_as_typed(texts):
 
 
 def test_nine_in_ten_cells_decide():
-    texts = pa.array(["7.0", "n/a"])
-    assert parse_values(texts, np.array([9, 1])).texts.to_pylist() == ["7", "n/a"]
-    assert parse_values(texts, np.array([8, 1])).texts.to_pylist() == ["7.0", "n/a"]
+    texts = pa.array(["7.0", "lost"])
+    assert parse_values(texts, np.array([9, 1])).texts.to_pylist() == ["7", "lost"]
+    assert parse_values(texts, np.array([8, 1])).texts.to_pylist() == ["7.0", "lost"]
 
 
 def test_what_is_ambiguous_is_said():

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from rulemine.exports.rulebase import checked_name
-from rulemine.graph.typed.schema import SqlType, StoredColumn
+from rulemine.graph.typed.schema import NULL_MARKERS, SqlType, StoredColumn
 
 PADDING = "_padding (characters) AS (VALUES (' \t\r\xa0\n'))"
 """Written out, since the databases have different names for `chr`."""
@@ -72,6 +72,8 @@ def spelled(text: str, column: StoredColumn) -> str:
         cases = _date_cases(text)
     else:
         return text
+    if column.kind != "text":
+        cases.insert(0, f"{text} IN ({', '.join(map(string, NULL_MARKERS))}) THEN NULL")
     return "CASE" + "".join(f"\n  WHEN {case}" for case in cases) + f"\n  ELSE {text} END"
 
 

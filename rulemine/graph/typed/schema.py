@@ -10,6 +10,8 @@ Basis = Literal["declared", "guessed", "given"]
 Convention = Literal["decimal point", "decimal comma", "day first", "month first"]
 SqlType = Literal["boolean", "time", "timestamptz", "money", "blob", "bytea"]
 """The types whose values are read as other text than a database casts them to."""
+NULL_MARKERS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", "?")
+"""Among numbers or dates, each is a blank. `None` and `-` aren't, since they may mean zero."""
 
 
 @dataclass(frozen=True)

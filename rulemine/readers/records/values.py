@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.typed.schema import Convention, Kind
+from rulemine.graph.typed.schema import NULL_MARKERS, Convention, Kind
 from rulemine.readers.records.words import MONTH, is_birth, is_date
 
 MIN_PARSED = 0.9
@@ -33,6 +33,7 @@ class Caveat(NamedTuple):
 class Values(NamedTuple):
     kind: Kind
     texts: pa.Array
+    """Null for a blank."""
     caveat: Caveat | None = None
     convention: Convention | None = None
     """What the texts themselves show of how they were written."""
@@ -49,18 +50,16 @@ def parse_values(
 
     The `conventions` decide only what the texts leave open.
 
-    >>> parse_values(pa.array(["1.234,50", "7,0"]), np.array([1, 1])).texts.to_pylist()
-    ['1234.5', '7']
+    >>> parse_values(pa.array(["1.234,50", "7,0", "NA"]), np.array([1, 1, 9])).texts.to_pylist()
+    ['1234.5', '7', None]
     """
-    texts = texts.cast(pa.string())
-    found = None
+    texts, counts, found = texts.cast(pa.string()), counts * ~_is_null(texts), None
     if is_date(name):
         found = _compact_dates(texts, counts)
     if not found and declared != "text" and _is_most(matches(texts, r"\d"), counts):
         found = _numbers(texts, counts, declared == "number", conventions)
         found = found or _dates(texts, counts, name, conventions)
-    found = found or Values("text", texts)
-    return found._replace(texts=found.texts.cast(pa.large_string()))
+    return _with_blanks(found or Values("text", texts))
 
 
 def parse_as(
@@ -80,7 +79,8 @@ def parse_as(
         fits = matches(texts, r"\d.*[-/. ]\d|^\d{8}")
     name = name if kind == "date" else ""
     found = parse_values(texts.filter(fits), counts[fits], declared, name, conventions)
-    return found._replace(kind=kind, texts=pc.replace_with_mask(texts, fits, found.texts))
+    spelled = pc.replace_with_mask(texts, fits, found.texts)
+    return _with_blanks(found._replace(kind=kind, texts=spelled))
 
 
 def has_dotted_codes(texts: pa.Array, is_identifier: bool) -> bool:
@@ -112,6 +112,16 @@ def is_localised(texts: pa.Array, values: Values) -> bool:
 
 def matches(texts: pa.Array, pattern: str) -> Flags:
     return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))
+
+
+def _is_null(texts: pa.Array) -> Flags:
+    return np.asarray(pc.is_in(texts, pa.array(NULL_MARKERS)))
+
+
+def _with_blanks(values: Values) -> Values:
+    texts = values.texts.cast(pa.large_string())
+    is_blank = _is_null(texts) & (values.kind != "text")
+    return values._replace(texts=pc.if_else(is_blank, None, texts))
 
 
 def _is_most(parsed: Flags, counts: Ints) -> bool:

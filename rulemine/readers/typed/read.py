@@ -131,8 +131,9 @@ def _read_nodes(part: str, nodes: Nodes, settings: ReadSettings) -> _Read:
         parsed = parse_values(cells.dictionary, counts, kind, name)
         if parsed.caveat:
             notices.append(f"{body.origin}, column {name!r}: {parsed.caveat.text}.")
-        rows.append(owners[is_filled])
-        values.append(parsed.texts.take(cells.indices))
+        spelled = parsed.texts.take(cells.indices)
+        rows.append(owners[is_filled][np.asarray(spelled.is_valid())])
+        values.append(spelled.drop_null())
     names = pa.array([name for name, *_ in nodes.properties.values()], pa.large_string())
     relations = names.take(np.repeat(np.arange(len(names)), [*map(len, rows[1:])]))
     nodes = nodes._replace(table=table._replace(notices=tuple(notices)))
