@@ -138,9 +138,9 @@ class Run(KnowledgeBase):
         question = {"subject": subject, "relation": relation, "object": object}
         settings = PredictSettings.pick(options | question)
         self._warn(options, relation)
-        return self._with_reasons(
-            answers.predict(self._predictor(options), self._blanks, settings), options
-        )
+        say = Log(WorkSettings.pick(options).quiet).say
+        found = answers.predict(self._predictor(options), self._blanks, settings, say)
+        return self._with_reasons(found, options)
 
     def query(self, entity: object, *steps: object, **options: Any) -> pd.DataFrame:
         """Where some steps lead from an entity, proven answers first. `^R` walks R backwards."""

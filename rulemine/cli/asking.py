@@ -43,9 +43,22 @@ def infer(run: RunArgument, out: FactsFile = None, show: Show = 10, **options: A
     facts = rulemine.load(run).infer(out=out, **options)
     show_facts(facts.head(show))
     where = f" in {out}" if out else ". --out FILE writes them."
-    say(f"\n{counted(len(facts), 'new fact')}{where}")
+    if facts.empty:
+        say(_why_no_facts(options))
+    if out or len(facts):
+        say(f"\n{counted(len(facts), 'new fact')}{where}")
     if not facts.attrs.get("complete", True):
         say("Chaining stopped at a limit, so these are not all that follow.")
+
+
+def _why_no_facts(options: dict[str, Any]) -> str:
+    if options["depth"]:
+        return "The rules of at least --min-confidence give no fact that the graph lacks."
+    if options["min_probability"]:
+        return "No new fact reaches --min-probability."
+    if options["top"]:
+        return "No blank is left to fill, and no other fact can be guessed."
+    return "No new fact is probable enough. --top N lists the best guesses, however weak."
 
 
 @with_options(explanation=ExplainSettings, work=WorkSettings)

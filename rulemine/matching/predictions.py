@@ -9,6 +9,7 @@
 into words. A Horn rule is matched and a dependency is grouped, so that callers needn't ask which.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ from rulemine.rules.rule import AND, Atom, Rule, Term, terms
 
 SMALL_SHARE = 0.25
 """Indexing more of a table's records than this saves little over grouping them all. Not tuned."""
+TIME_OF_DAY = re.compile(r"(?<=-\d\d)[T ]\d\d:.*")
+"""A bound compares days."""
 
 
 class Predictions(NamedTuple):
@@ -165,5 +168,6 @@ def spell_premises(
             bound.update(zip(terms(literal), fact[::2], strict=True))
             parts.append(graph.spell(fact) + mark)
         elif literal.bound and literal.left in bound:
-            parts.append(f"{entities[bound[literal.left]]} {literal.operator} {literal.bound}")
+            value = TIME_OF_DAY.sub("", entities[bound[literal.left]])
+            parts.append(f"{value} {literal.operator} {literal.bound}")
     return AND.join(parts)

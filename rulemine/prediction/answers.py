@@ -4,6 +4,7 @@ A fact has one probability. For a blank it comes from `BlankFiller`; for any oth
 predictor's for (subject, relation, ?), however the fact was found.
 """
 
+from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
@@ -34,14 +35,16 @@ SHARE_OF_BEST, MIN_PROBABILITY = 0.25, 0.01
 """By default, a fact is listed if it has this share of the ten best facts' mean probability."""
 LIKELY = 0.5
 """And a blank if its value is this probable."""
-RELATIONS_COMPARED = 16
+RELATIONS_COMPARED, KNOWN_SHOWN = 16, 5
 
 Scored = tuple[Ints, Floats]
 """Facts and their probabilities."""
 NOTHING: Scored = NO_FACTS, np.empty(0)
 
 
-def predict(predictor: Predictor, blanks: BlankFiller, settings: PredictSettings) -> Scored:
+def predict(
+    predictor: Predictor, blanks: BlankFiller, settings: PredictSettings, say: Callable[[str], None]
+) -> Scored:
     graph, top = predictor.context.graph, settings.top
     relation = None if settings.relation is None else graph.relations.number(settings.relation)
     steps = (None, None) if relation is None else (forwards(relation), backwards(relation))
@@ -59,10 +62,15 @@ def predict(predictor: Predictor, blanks: BlankFiller, settings: PredictSettings
         if relation is None:
             assert subject is not None and object_ is not None
             found = _relations(predictor, blanks, subject, object_, top)
-        elif object_ is None:
-            found = new_facts(predictor, blanks, forwards(relation), np.array([subject]), top)
         else:
-            found = new_facts(predictor, blanks, backwards(relation), np.array([object_]), top)
+            step = forwards(relation) if object_ is None else backwards(relation)
+            entities = np.array([subject if object_ is None else object_])
+            found = new_facts(predictor, blanks, step, entities, top)
+            known = predictor.context.adjacency.expand(entities, np.array([step]))[1]
+            if len(known):
+                names = ", ".join(graph.entities.labels[known[:KNOWN_SHOWN]])
+                more = f" and {len(known) - KNOWN_SHOWN:,} more" * (len(known) > KNOWN_SHOWN)
+                say(f"Known already, and so left out: {names}{more}.")
     return _most_probable([found], top)
 
 

@@ -201,6 +201,7 @@ def weakened_findings(findings: Findings) -> pd.DataFrame:
     shown = rules[rows[first]]
     table = shown.measures[["rank"]].assign(rule=shown.texts(findings.graph))
     table["rule_name"] = shown.texts(findings.graph, labels=True)
+    table["is_dependency"] = shown.is_dependency
     table["sentence"] = shown.column("sentence_before")
     table = table.join(shown.measures.filter(regex="^hits_|^cases_|^are_added_cases$"))
     table = table.assign(p_value=shown.column("weakening_p_value"), similar=counts - 1)

@@ -24,6 +24,8 @@ def weakening(row: Mapping[Hashable, Any]) -> str:
         f"{row[f'hits_{when}']:,} of {row[f'cases_{when}']:,}" for when in ("before", "since")
     )
     share = percent(row["hits_since"] / row["cases_since"])
+    if row["is_dependency"]:
+        return f"It held in {before} cases, and {since} new records agree with those ({share})."
     now = "new ones" if row["are_added_cases"] else "now"
     return f"It held in {before} cases, and holds in {since} {now} ({share})."
 

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import rulemine
 from rulemine.cli.app import app
 from rulemine.errors import InputError, OptionError
+from rulemine.report.changes import weakening
 
 RULES_ONLY = {"model": "none", "no_metrics": True, "threads": 1}
 COUNTS = ["support", "body_size", "confidence", "pca_confidence"]
@@ -190,6 +191,7 @@ def test_a_dependencys_new_cases_are_judged_by_the_runs_groups(run, january, is_
         counts = row[["hits_before", "cases_before", "hits_since", "cases_since"]].tolist()
         assert counts == [399, 400, (~is_moved).sum(), 60]
     assert "same city have the same country" in row["sentence"]
+    assert f"{counts[2]} of 60 new records agree with those" in weakening(row)
 
 
 @pytest.mark.parametrize("count", [60, 900])

@@ -94,3 +94,11 @@ def test_evidence_names_the_group_and_the_value_that_meets_a_bound():
     head = Atom("a", city, Constant(graph.entities.number("Ash")))
     bounded = Rule(head, (Atom("a", zip_, "b"), Comparison("b", "≤", Constant("40"))))
     assert predict(matcher, bounded, seeds).spell(graph, 0) == "zip(r4, 35) ∧ 35 ≤ 40"
+
+
+def test_a_bound_on_a_date_is_shown_to_compare_days():
+    graph = rulemine.read_graph(pd.DataFrame({"id": ["r"], "at": "2020-01-31 09:30"}), key="id")
+    matcher = Matcher(GraphIndex(graph.facts), values=graph.values)
+    body = Atom("a", 0, "b"), Comparison("b", "≤", Constant("2020-01-31"))
+    shown = predict(matcher, Rule(Atom("a", 0, "b"), body)).spell(graph, 0)
+    assert shown == "at(r, 2020-01-31 09:30:00) ∧ 2020-01-31 ≤ 2020-01-31"
