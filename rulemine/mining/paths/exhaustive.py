@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -110,10 +110,12 @@ class Exhaustive:
         if fits or rule_filter.passes_everything:
             return bound
         random = np.random.default_rng(0)
-        units = np.array([len(b.bodies) * -(-len(b.starts) // BATCH) for b in self.blocks], float)
-        total, trials = np.zeros(2), 0
+        sizes = np.array([(-(-len(b.starts) // BATCH), len(b.bodies)) for b in self.blocks])
+        units, total, trials = sizes.prod(axis=1, dtype=float), np.zeros(2), 0
+        trial = cache(partial(self._trial, rule_filter))  # a small search has few to draw from
         for chosen in random.choice(len(units), TRIALS, p=units / units.sum()):
-            total += units.sum() * self._trial(self.blocks[chosen], rule_filter, random)
+            batch, body = map(random.integers, sizes[chosen])
+            total += units.sum() * trial(chosen, batch, body // BODIES_PER_TRIAL)
             trials += 1
             if (total / TRIALS > limit).any():  # too costly, whatever the other trials would show
                 break
@@ -125,11 +127,11 @@ class Exhaustive:
             return Paths.concat(self.relation_graph.candidates(self.heads, self.length))
         return kept.best()
 
-    def _trial(self, block: Job, rule_filter: RuleFilter, random: np.random.Generator) -> Floats:
+    def _trial(self, rule_filter: RuleFilter, number: int, batch: int, group: int) -> Floats:
         """The work and the rules for one body and one batch, from a few of each."""
+        block = self.blocks[number]
         batches, groups = chunks(block.starts, BATCH), chunks(block.bodies, BODIES_PER_TRIAL)
-        starts = batches[random.integers(len(batches))]
-        bodies = groups[random.integers(len(block.bodies)) // BODIES_PER_TRIAL]
+        starts, bodies = batches[batch], groups[group]
         job = Job(starts, bodies, block.heads)
         cells, support, sizes, work = tally_bodies(self.matcher.context, job, np.zeros(1, bool))
         scale = len(block.starts) / len(starts)
