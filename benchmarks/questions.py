@@ -19,6 +19,7 @@ from common import FB
 import rulemine
 from rulemine.graph.adjacency import Adjacency, build_adjacency
 from rulemine.graph.arrays import NO_FACTS, Floats, Ints, as_set, both_ways
+from rulemine.graph.steps import inverse, is_backwards, relation_of
 
 MOST_ANSWERS = 100
 """A question with more true answers than this is left out."""
@@ -43,11 +44,11 @@ def questions(
             random.choice(every.step[every.first_fan[middle] : every.first_fan[middle + 1]])
         )
         entity = here if is_first else int(random.choice(every.neighbours(middle, other)))
-        steps = [step, other] if is_first else [other ^ 1, step]
+        steps = [step, other] if is_first else [inverse(other), step]
         true = ends(every, entity, steps)
         hard = np.setdiff1d(true, ends(known, entity, steps))
         # There and back again by one relation would have the question's own entity as an answer.
-        is_fair = steps[0] != steps[1] ^ 1 and len(hard) and len(true) <= MOST_ANSWERS
+        is_fair = steps[0] != inverse(steps[1]) and len(hard) and len(true) <= MOST_ANSWERS
         if is_fair and (entity, *steps) not in asked:
             asked.add((entity, *steps))
             yield entity, steps, true, hard
@@ -75,13 +76,15 @@ def main() -> None:
 
     results, began = [], time.process_time()
     for entity, steps, true, hard in islice(fair, options.questions):
-        names = ["^" * (step & 1) + graph.relations.ids[step >> 1] for step in steps]
+        names = [
+            "^" * is_backwards(step) + graph.relations.ids[relation_of(step)] for step in steps
+        ]
         answers = blind.query(graph.entities.ids[entity], *names, top=2 * MOST_ANSWERS, threads=1)
         listed = graph.entities.numbers(answers["answer"])
         assert not np.isin(listed[answers["proven"]], hard).any(), "a test fact was known"
-        holders = edges.fan_sources()[edges.step == steps[1] ^ 1]
-        sizes = edges.fan_sizes()[edges.step == steps[1] ^ 1]
-        common = holders[np.argsort(-sizes, kind="stable")][: 2 * MOST_ANSWERS]
+        sources = edges.fan_sources()[edges.step == inverse(steps[1])]
+        sizes = edges.fan_sizes()[edges.step == inverse(steps[1])]
+        common = sources[np.argsort(-sizes, kind="stable")][: 2 * MOST_ANSWERS]
         results.append([measures(listed, true, hard), measures(common, true, hard)])
 
     print(f"{len(results):,} questions, {time.process_time() - began:.0f} CPU seconds\n")

@@ -129,7 +129,7 @@ def _rank(
     starts, stops = (np.searchsorted(known_keys, keys, side) for side in ("left", "right"))
     others = stops - starts - among(asked, known)
     last_ranks = np.stack([np.full(len(asked), last), last - others], axis=1, dtype=np.float64)
-    targets, rivals = np.column_stack([asked[:, 2], starts, stops]), known[:, 2].copy()
+    targets, answers = np.column_stack([asked[:, 2], starts, stops]), known[:, 2].copy()
     ranks: dict[str, Floats] = {}
 
     def rank_block(_: None, block: tuple[Ints, Ints], halt: Flags) -> int:
@@ -147,7 +147,7 @@ def _rank(
                     raise ValueError(f"{name} gave {shape}, not {wanted}")
                 own = np.isin(rows, queries)
                 places = np.searchsorted(queries, rows[own])
-                rank_answers(scores, places, members[own], targets, rivals, ranks[name])
+                rank_answers(scores, places, members[own], targets, answers, ranks[name])
         return len(members)
 
     done, total, workers = 0, seen.sum(), Threads(threads) if threads > 1 else InPlace()

@@ -56,8 +56,8 @@ def rank_answers(
     """Write the raw and filtered rank of the targets asked[i], whose queries are queries[i].
 
     A target is a row (answer, start, stop), and known[start:stop] are its query's known answers.
-    A rival that scores higher costs two half places and one that ties costs one. Where the answer
-    is NaN, `ranks` stays as it was.
+    A higher score costs two half places, and a tie costs one. Where the answer is NaN, `ranks`
+    stays as it was.
     """
     for i, query in enumerate(queries):
         row = scores.table[scores.rows[query]]
@@ -70,11 +70,10 @@ def rank_answers(
             halves = _halves(row, row.dtype.type(own)) - 1  # the answer ties with itself
             halves += (own == -np.inf) * (len(scores.column_of) - len(row))
             ranks[asked[i], 0] = 1 + halves / 2
-            for rival in known[start:stop]:
-                if rival != answer and rival < len(scores.column_of):
-                    halves -= (_score(scores, row, rival) > own) + (
-                        _score(scores, row, rival) >= own
-                    )
+            for other in known[start:stop]:
+                if other != answer and other < len(scores.column_of):
+                    score = _score(scores, row, other)
+                    halves -= (score > own) + (score >= own)
             ranks[asked[i], 1] = 1 + halves / 2
         if i + 1 == len(queries) or query != queries[i + 1]:
             for change in range(scores.first[query + 1] - 1, scores.first[query] - 1, -1):
@@ -95,6 +94,6 @@ def _score(scores: Scores, row: Floats, candidate: int) -> float:
 @kernel
 def _halves(row: Floats, own: float) -> int:
     halves = np.int32(0)  # narrow, so that a vector holds more
-    for rival in range(len(row)):
-        halves = np.int32(halves + (row[rival] > own) + (row[rival] >= own))
+    for other in range(len(row)):
+        halves = np.int32(halves + (row[other] > own) + (row[other] >= own))
     return int(halves)

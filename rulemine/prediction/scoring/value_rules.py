@@ -1,7 +1,7 @@
 """Value rules of one constant, R(a, "x") ⇒ H(a, "y"), counted when a query is asked.
 
-An edge is an *item* of the entity that it leaves, and its *holders* are all entities with the
-same step to the same neighbour. A rule's body is an item, its body size the number of holders, and
+An edge is an *item* of the entity that it leaves, and its *sources* are all entities with the
+same step to the same neighbour. A rule's body is an item, its body size the number of sources, and
 its support those that also hold its head. A graph has millions of such rules, and a query needs
 only those that mention its entity or its entity's items, so none is stored.
 """
@@ -28,9 +28,9 @@ from rulemine.rules.measures import SMOOTHING, ratio, score
 from rulemine.rules.ruleset import RuleSet
 
 MIN_SUPPORT, MIN_SCORE = 2, 0.02
-MAX_ITEMS, MAX_HOLDERS, MAX_ANSWERS = 100, 128, 64
-"""For a query's entity as the variable: even samples of its items and of each item's holders are
-counted, without the holders that have more answers than this."""
+MAX_ITEMS, MAX_SOURCES, MAX_ANSWERS = 100, 128, 64
+"""For a query's entity as the variable: even samples of its items and of each item's sources are
+counted, without the sources that have more answers than this."""
 MAX_EDGES = 30_000
 """For a query's entity as the constant: an even sample of its known answers is counted, with about
 this many edges. All four limits were chosen on the valid facts of FB15k-237 and CoDEx-M."""
@@ -47,7 +47,7 @@ class Counts(NamedTuple):
     fans: Ints
     """For each entity: 1 + the step last looked up, and its `edge_range` by that step."""
     items: Ints
-    """For each edge, once it has been looked up: 1 + the fan of its holders."""
+    """For each edge, once it has been looked up: 1 + the fan of its sources."""
     memo: Ints
     """Rows (item, step, start, stop), at a hash of the item: its rules are rules[start:stop].
 
@@ -96,31 +96,31 @@ def add_value_rules(graph: Adjacency, entity: int, step: int, counts: Counts, ta
     """Those in which a query's entity is the variable, then those with it as the constant."""
     first, stop = _look_up_items(graph, entity, counts)
     for item in counts.items[first : stop : _stride(stop - first, MAX_ITEMS)]:
-        holders = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
-        if len(holders) >= MIN_SUPPORT:
+        sources = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
+        if len(sources) >= MIN_SUPPORT:
             memo, used = counts.memo[item % np.uint32(MEMO_SLOTS)], counts.memo[MEMO_SLOTS, 3:]
             if memo[0] != item or memo[1] != step:  # a step's queries have many items in common
-                if used[0] + MAX_HOLDERS * MAX_ANSWERS > MEMO_RULES:
+                if used[0] + MAX_SOURCES * MAX_ANSWERS > MEMO_RULES:
                     counts.memo[:] = 0
                 memo[0], memo[1], memo[2] = item, step, used[0]
-                memo[3] = used[0] = _list_constants(graph, holders, step, counts, used[0])
+                memo[3] = used[0] = _list_constants(graph, sources, step, counts, used[0])
             for rule in range(np.uint32(memo[2]), np.uint32(memo[3])):
                 add_rule(tally, VARIABLE, counts.rules[rule], counts.powers[rule])
     _weigh_holders(graph, entity, step, counts, tally)
 
 
 @kernel
-def _list_constants(graph: Adjacency, holders: Ints, step: int, counts: Counts, stop: int) -> int:
+def _list_constants(graph: Adjacency, sources: Ints, step: int, counts: Counts, stop: int) -> int:
     """Put the rules with one body in `counts.rules` from `stop` on, and give where they stop.
 
-    Each answer that its holders have is the constant of one.
+    Each answer that its sources have is the constant of one.
     """
     size = distinct = 0
-    for place in range(0, len(holders), _stride(len(holders), MAX_HOLDERS)):
-        fan = counts.fans[np.uint32(holders[place])]
+    for place in range(0, len(sources), _stride(len(sources), MAX_SOURCES)):
+        fan = counts.fans[np.uint32(sources[place])]
         if fan[0] != step + 1:
             fan[0] = step + 1
-            fan[1], fan[2] = edge_range(graph, holders[place], step)
+            fan[1], fan[2] = edge_range(graph, sources[place], step)
         if fan[2] - fan[1] <= MAX_ANSWERS:
             size += 1
             for edge in range(fan[1], fan[2]):
@@ -154,17 +154,17 @@ def _weigh_holders(
     for item in counts.counted[: _count_items(graph, sample, counts)]:
         support, counts.support[item] = counts.support[item], 0
         if support >= MIN_SUPPORT:
-            holders = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
-            size = max(support, len(holders) * len(sample) / len(known)) + SMOOTHING
+            sources = graph.neighbour[graph.first_edge[item - 1] : graph.first_edge[item]]
+            size = max(support, len(sources) * len(sample) / len(known)) + SMOOTHING
             if support >= MIN_SCORE * size:
                 power = weight_power(support / size)
-                for holder in holders:
-                    add_rule(tally, CONSTANT, holder, power)
+                for source in sources:
+                    add_rule(tally, CONSTANT, source, power)
 
 
 @kernel
 def _count_items(graph: Adjacency, entities: Ints, counts: Counts) -> int:
-    """Count each item's holders among the entities, and give how many items have any."""
+    """Count each item's sources among the entities, and give how many items have any."""
     distinct = 0
     for entity in entities:
         first, stop = _look_up_items(graph, entity, counts)
