@@ -131,3 +131,12 @@ def test_the_process_that_compiles_ahead_ends_when_its_parent_is_gone():
 
 def test_the_script_that_compiles_ahead_runs():
     exec(REHEARSAL)
+
+
+def test_only_the_wrapper_of_a_kernel_is_left_unoptimised():
+    double = kernel(lambda x: 2 * x).from_python
+    double._cache.disable()  # a cached kernel has no instructions left to show
+    assert double(21) == 42
+    module = double.overloads[double.signatures[0]].library._final_module
+    plain = [f.name for f in module.functions if b"optnone" in b" ".join(f.attributes)]
+    assert len(plain) == 1 and "cpython" in plain[0]

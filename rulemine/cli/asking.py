@@ -56,9 +56,9 @@ def _why_no_facts(options: dict[str, Any]) -> str:
         return "The rules of at least --min-confidence give no fact that the graph lacks."
     if options["min_probability"]:
         return "No new fact reaches --min-probability."
-    if options["top"]:
-        return "No blank is left to fill, and no other fact can be guessed."
-    return "No new fact is probable enough. --top N lists the best guesses, however weak."
+    if options["top"] or options["min_probability"] == 0:
+        return "There is no fact to propose. For a single blank, `predict` may still have a guess."
+    return "No new fact is probable enough. --top N lists weaker guesses, if there are any."
 
 
 @with_options(explanation=ExplainSettings, work=WorkSettings)

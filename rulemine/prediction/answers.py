@@ -66,12 +66,22 @@ def predict(
             step = forwards(relation) if object_ is None else backwards(relation)
             entities = np.array([subject if object_ is None else object_])
             found = new_facts(predictor, blanks, step, entities, top)
-            known = predictor.context.adjacency.expand(entities, np.array([step]))[1]
-            if len(known):
-                names = ", ".join(graph.entities.labels[known[:KNOWN_SHOWN]])
-                more = f" and {len(known) - KNOWN_SHOWN:,} more" * (len(known) > KNOWN_SHOWN)
-                say(f"Known already, and so left out: {names}{more}.")
+            if notice := _left_out(predictor.context, blanks, step, entities):
+                say(notice)
     return _most_probable([found], top)
+
+
+def _left_out(context: PredictionContext, blanks: BlankFiller, step: int, entity: Ints) -> str:
+    """A sentence, where a query's known answers are left out, or all its answers are."""
+    known, relation = context.adjacency.expand(entity, step)[1], relation_of(step)
+    if len(known):
+        names = ", ".join(context.graph.entities.labels[known[:KNOWN_SHOWN]])
+        more = f" and {len(known) - KNOWN_SHOWN:,} more" * (len(known) > KNOWN_SHOWN)
+        return f"Known already, and so left out: {names}{more}."
+    is_blank = not is_backwards(step) and blanks.are_blank(entity, relation)[0]
+    if is_blank and not blanks.applicability.applies(relation)[entity[0]]:
+        return blanks.applicability.objection(entity[0], relation)
+    return ""
 
 
 def infer(

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -25,3 +26,11 @@ def test_predict_names_the_known_answers_that_it_leaves_out(folder, asked, known
 )
 def test_infer_says_why_it_has_no_fact(folder, options, remedy):
     assert remedy in CliRunner().invoke(app, ["infer", folder, *options]).stdout
+
+
+def test_predict_says_that_a_blank_does_not_apply(capsys):
+    kinds = ["car", "bike"] * 100
+    table = pd.DataFrame({"id": range(200), "kind": kinds, "fuel": ["gas", None, "oil", None] * 50})
+    run = rulemine.mine(table, key="id", model="none", no_metrics=True)
+    assert run.predict(1, "fuel", quiet=False).empty
+    assert "fuel doesn't seem to apply" in capsys.readouterr().err

@@ -70,10 +70,10 @@ def test_records_that_repeat_a_fact_are_not_said_to_repeat_a_line(write):
 
 @pytest.mark.parametrize(("text", "typed"), [("NULL", "NULL"), ("N/A", "N/A"), ("\\N", "'\\N'")])
 def test_a_filler_is_a_name_until_it_is_called_missing(write, text, typed):
-    path = write(f"Order,Coupon\no1,{text}\no2,{text}\no3,spring\no4,?\n")
+    path = write(f"Order,Coupon\no1,{text}\no3,spring\no4,-\n")
     graph = read_graph(path, key="Order")
-    assert len(graph) == 4 and f"--missing {typed}." in graph.source.notices[0]
-    assert facts_of(path, key="Order", missing=[text, "?"]) == {("o3", "Coupon", "spring")}
+    assert len(graph) == 3 and f"--missing {typed}." in graph.source.notices[0]
+    assert facts_of(path, key="Order", missing=[text, "-"]) == {("o3", "Coupon", "spring")}
     assert facts_of([("a", "r", text), ("a", "r", "b")], missing=text) == {("a", "r", "b")}
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
-from rulemine.graph.typed.schema import Convention, Kind
+from rulemine.graph.typed.schema import NULL_MARKERS, Convention, Kind
 from rulemine.progress import counted
 from rulemine.readers.records.parsed import Caveat, matches
 from rulemine.readers.records.table import RecordTable
@@ -148,14 +148,16 @@ def value_notices(columns: Sequence[tuple[str, EncodedColumn]]) -> list[str]:
     cells, relations = 0, []
     texts: dict[str, None] = {}
     for relation, column in columns:
-        if (suspect := column.matching(PLACEHOLDER) & (column.counts > 1)).any():
+        is_marker = np.asarray(pc.is_in(column.texts, pa.array(NULL_MARKERS)))
+        if (suspect := is_marker | column.matching(PLACEHOLDER) & (column.counts > 1)).any():
             cells += column.counts[suspect].sum()
             texts |= dict.fromkeys(column.texts.filter(suspect).to_pylist())
             relations.append(relation)
     if cells:
         options = " ".join(f"--missing {shlex.quote(text)}" for text in texts)
         notices.append(
-            f"{counted(cells, 'cell')} of {quote_list(relations, 5)} hold {quote_list([*texts])}, "
-            f"which is read as a value. If it stands for no value, pass {options}."
+            f"{counted(cells, 'cell')} of {quote_list(relations, 5)} "
+            f"{'holds' if cells == 1 else 'hold'} {quote_list([*texts])}, which is read as a "
+            f"value. If it stands for no value, pass {options}."
         )
     return notices
