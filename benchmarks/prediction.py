@@ -44,7 +44,7 @@ def without_test(name: str) -> tuple[rulemine.Run, pd.DataFrame]:
 def predict() -> None:
     """On a sample of the test queries. An answer past the first 100 counts as 0."""
     run, test = without_test("fb-1-3")
-    reciprocal, seconds = [], []
+    reciprocal, seconds = [], {"subject": [], "object": []}
     for n, fact in enumerate(test.sample(QUERIES, random_state=0).to_dict("records")):
         wanted = ("subject", "object")[n % 2]
         question = {part: fact[part] for part in FACT if part != wanted}
@@ -52,7 +52,7 @@ def predict() -> None:
             reciprocal.append(0.0)
             continue
         if n < 200:
-            seconds.append(timed(run.predict, **question)[1])
+            seconds[wanted].append(timed(run.predict, **question)[1])
         others = test[(test[list(question)] == pd.Series(question)).all(axis=1)][wanted]
         answers = run.predict(**question, top=100)[wanted]
         answers = answers[(answers == fact[wanted]) | ~answers.isin(others)].tolist()
@@ -61,7 +61,7 @@ def predict() -> None:
     row(
         "predict",
         f"MRR {np.mean(reciprocal):.3f} ± {error:.3f}",
-        f"{1000 * np.median(seconds):.0f} ms",
+        *(f"{1000 * np.median(own):.0f} ms for the {side}" for side, own in seconds.items()),
     )
 
 
