@@ -168,6 +168,6 @@ def spell_premises(
             bound.update(zip(terms(literal), fact[::2], strict=True))
             parts.append(graph.spell(fact) + mark)
         elif literal.bound and literal.left in bound:
-            value = TIME_OF_DAY.sub("", entities[bound[literal.left]])
-            parts.append(f"{value} {literal.operator} {literal.bound}")
+            shown = TIME_OF_DAY.sub("", entities[bound[literal.left]])
+            parts.append(f"{shown} {literal.operator} {literal.bound}")
     return AND.join(parts)

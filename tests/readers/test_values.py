@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from rulemine.readers.read import read_graph
-from rulemine.readers.records.values import parse_values
+from rulemine.readers.records.values.column import parse_values
 from tests.graphs import triples
 from tests.readers.examples import facts_of
 

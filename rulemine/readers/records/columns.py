@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import NULL_MARKERS, Convention, Kind
 from rulemine.progress import counted
-from rulemine.readers.records.parsed import Caveat, matches
 from rulemine.readers.records.table import RecordTable
+from rulemine.readers.records.values.parsed import Caveat, matches
 from rulemine.readers.records.words import is_own_id
 from rulemine.readers.tables.grid import near_duplicates, quote_list
 from rulemine.readers.tables.header import position_of

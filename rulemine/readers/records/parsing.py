@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from rulemine.graph.typed.schema import Convention, TableSchema
 from rulemine.readers.records.columns import BLANK, EncodedColumn, EncodedTable, encode_column
-from rulemine.readers.records.numbers import has_dotted_codes
-from rulemine.readers.records.parsed import Values
 from rulemine.readers.records.table import RecordTable
-from rulemine.readers.records.values import OPPOSITES, is_localised, parse_as, parse_values
+from rulemine.readers.records.values.column import OPPOSITES, is_localised, parse_as, parse_values
+from rulemine.readers.records.values.numbers import has_dotted_codes
+from rulemine.readers.records.values.parsed import Values
 from rulemine.readers.records.words import is_id, is_own_id
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.vocabulary import name_key

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from rulemine.errors import InputError
 from rulemine.graph.arrays import Ints
 from rulemine.readers.named_facts import NamedFacts, fact_table
-from rulemine.readers.records.values import parse_values
+from rulemine.readers.records.values.column import parse_values
 from rulemine.readers.settings import ReadSettings
 from rulemine.readers.tables.decoration import without_decoration, without_rulers
 from rulemine.readers.tables.facts import fact_rows, ignored_notices

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from rulemine.errors import InputError
-from rulemine.readers.records.values import parse_values
+from rulemine.readers.records.values.column import parse_values
 from tests.readers.databases.reading import (
     before_each_statement,
     cells_of,

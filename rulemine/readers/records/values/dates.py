@@ -8,7 +8,13 @@ import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import Convention
-from rulemine.readers.records.parsed import Caveat, Values, is_most, matches, without_trailing_zeros
+from rulemine.readers.records.values.parsed import (
+    Caveat,
+    Values,
+    is_most,
+    matches,
+    without_trailing_zeros,
+)
 from rulemine.readers.records.words import MONTH, is_birth
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import NULL_MARKERS, Convention, Kind
-from rulemine.readers.records.dates import parse_compact_dates, parse_dates
-from rulemine.readers.records.numbers import are_numbers, parse_numbers
-from rulemine.readers.records.parsed import Values, is_most, matches
+from rulemine.readers.records.values.dates import parse_compact_dates, parse_dates
+from rulemine.readers.records.values.numbers import are_numbers, parse_numbers
+from rulemine.readers.records.values.parsed import Values, is_most, matches
 from rulemine.readers.records.words import is_date
 
 OPPOSITES: tuple[tuple[Convention, Convention], ...] = (

@@ -9,7 +9,13 @@ import pyarrow.compute as pc
 
 from rulemine.graph.arrays import Flags, Ints
 from rulemine.graph.typed.schema import Convention
-from rulemine.readers.records.parsed import Caveat, Values, is_most, matches, without_trailing_zeros
+from rulemine.readers.records.values.parsed import (
+    Caveat,
+    Values,
+    is_most,
+    matches,
+    without_trailing_zeros,
+)
 
 _CURRENCIES = "$€£¥₹"
 _SPELLED = r"^(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9])$"
