@@ -1,5 +1,8 @@
 """Long rules, hubs, big graphs, budgets, threads and workers."""
 
+import os
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 from common import DATA, FB, RULES_ONLY, RUNS, filtered_mrr, main, mine, row
@@ -92,6 +95,7 @@ def parallel() -> None:
     compare("threads", {"threads": 1}, {"threads": 2})
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
+        mock.patch.dict(os.environ),  # a cluster sets variables that would slow the later parts
         LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as small,
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as large,
         Client(small) as one,
