@@ -25,7 +25,6 @@ bound gives 0.003 more valid MRR than 7,000 does."""
 THOROUGH_QUERIES, QUERIES_WITHOUT_MODEL = 30_000, 6000
 MAX_SCORES, MIN_QUERIES = 1e9, 2000
 """Fewer where each must be scored against many entities."""
-MAX_UNANSWERED = 2400
 MANY_QUERIES = 15_000
 """Where valid answers more, and more than are fitted on, the costly features are left out."""
 MAX_RELATION_QUERIES = 2000
@@ -111,15 +110,17 @@ def _queries(
     """Rows (step, entity), and how many queries of the whole graph each stands for.
 
     Most queries have no missing answer, so those that valid answers are joined by a sample of the
-    rest, drawn as `infer` draws its own.
+    rest. Each step has a share of it by its answered queries: one that had only those would
+    be calibrated as if all its queries had an answer.
     """
     context, asked = predictor.context, (answered := as_set(answers[:, :2]))
     most = int(min(most, max(MIN_QUERIES, MAX_SCORES / context.index.entity_count)))
     if len(asked) > most:
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.union1d(forwards(heads), backwards(heads))
-    count = min(1000 + len(asked) // 3, most // 2, MAX_UNANSWERED)
-    drawn = draw_queries(context, steps, count, predictor.threads, seed=seed)
+    count = min(1000 + len(asked) // 3, most // 2)
+    shares = 1.0 + np.bincount(answered[:, 0], minlength=2 * len(context.index.relation_sizes))
+    drawn = draw_queries(context, steps, count, predictor.threads, seed=seed, shares=shares)
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)
     queries = np.concatenate([asked, others[unanswered]])

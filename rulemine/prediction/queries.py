@@ -42,11 +42,13 @@ def draw_queries(
     threads: int,
     *,
     seed: int | None = None,
+    shares: Floats | None = None,
     is_eligible: Callable[[int, Ints], Flags] | None = None,
 ) -> Queries:
     """The queries most likely to have a missing answer.
 
     With a seed, a sample in proportion to that: priority sampling (Duffield, Lund and Thorup 2007).
+    With `shares`, each step's weights are scaled to add up to its share.
     None starts from a value, or asks for a label.
     """
     steps = steps[~context.is_identifying[relation_of(steps)]]
@@ -54,6 +56,8 @@ def draw_queries(
 
     def draw(_: None, step: int, halt: Flags) -> Floats:
         entities, weights = query_weights(context, step, max(MIN_WORK, WORK_PER_QUERY * count))
+        if shares is not None and len(weights):
+            weights = weights * (shares[step] / weights.sum())
         rows = np.column_stack([np.full(len(entities), step), entities, weights, weights])
         if is_eligible is not None:
             rows = rows[is_eligible(step, entities)]

@@ -113,12 +113,24 @@ def test_a_query_has_the_same_features_alone_and_among_other_steps(context):
         np.testing.assert_allclose(alone[0], together[row], 1e-5)
 
 
-def test_a_sample_of_queries_stands_for_them_all(context):
+@pytest.mark.parametrize("shares", [None, np.array([1.0, 2, 1, 4])])
+def test_a_sample_of_queries_stands_for_them_all(context, shares):
     every = draw_queries(context, np.arange(4), 1000, 1)
-    samples = [draw_queries(context, np.arange(4), 20, 1, seed=seed) for seed in range(60)]
+    samples = [
+        draw_queries(context, np.arange(4), 20, 1, seed=seed, shares=shares) for seed in range(60)
+    ]
     assert np.mean([(1 / s.inclusion).sum() for s in samples]) == pytest.approx(
         len(every.steps), rel=0.15
     )
+
+
+def test_each_step_has_its_share_of_a_sample_of_queries(context):
+    shares = np.array([1.0, 2, 1, 4])
+    samples = [
+        draw_queries(context, np.arange(4), 8, 1, seed=seed, shares=shares) for seed in range(200)
+    ]
+    drawn = np.mean([np.bincount(sample.steps, minlength=4) for sample in samples], axis=0)
+    assert drawn == pytest.approx(shares, rel=0.25)
 
 
 def test_a_list_has_the_rules_best_and_then_the_base_scores(sample_run):
