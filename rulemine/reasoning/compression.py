@@ -2,10 +2,11 @@
 
 import heapq
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from rulemine.graph.arrays import NO_FACTS, Facts, Flags, Ints, among, as_set
+from rulemine.graph.arrays import NO_FACTS, Facts, Ints, among, as_set, chunks
 from rulemine.graph.index import GraphIndex
 from rulemine.matching.groundings import Work, stream_groundings
 from rulemine.matching.matcher import Matcher
@@ -35,6 +36,8 @@ BREAK_EVEN = 0.5
 THRESHOLDS = Thresholds(min_support=MIN_SUPPORT, min_confidence=BREAK_EVEN, min_head_coverage=0)
 MAX_LENGTH = 3
 SEARCH = SearchSettings(length=(1, MAX_LENGTH), budget=15)
+RULES_PER_JOB = 16
+"""On a small graph, handing one rule to a thread takes longer than matching it."""
 WORK_PER_ROW = 2000
 """The edges that expanding may have to try for each row that a rule saves."""
 
@@ -88,11 +91,14 @@ def _choose(
     chosen: list[int] = []
     candidates = len(queue)
 
-    def support(_: None, number: int, halt: Flags) -> tuple[Plan, Ints]:
+    def support(number: int) -> tuple[Plan, Ints]:
         plan, rows = matcher.plan(rules.rule(number)), kept[rules.heads[number]]
         return plan, joined_rows(derivations.pairs, matcher, plan, rows)
 
-    upcoming = matcher.workers.map(support, None, [number for _, number in queue])
+    jobs = list(chunks(np.array([number for _, number in queue]), RULES_PER_JOB))
+    upcoming = chain.from_iterable(
+        matcher.workers.map(lambda _, job, halt: [*map(support, job)], None, jobs)
+    )
     waiting: dict[int, tuple[Plan, Ints]] = {}
     while queue:
         progress("Choosing rules", 1 - len(queue) / candidates, f"{len(chosen):,} so far")
