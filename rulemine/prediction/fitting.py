@@ -119,7 +119,7 @@ def _queries(
         asked = asked[np.sort(np.random.default_rng(seed).choice(len(asked), most, replace=False))]
     steps = np.union1d(forwards(heads), backwards(heads))
     count = min(1000 + len(asked) // 3, most // 2)
-    shares = 1.0 + np.bincount(answered[:, 0], minlength=2 * len(context.index.relation_sizes))
+    shares = 1.0 + np.bincount(answered[:, 0], minlength=context.index.step_count)
     drawn = draw_queries(context, steps, count, predictor.threads, seed=seed, shares=shares)
     others = np.column_stack([drawn.steps, drawn.entities])
     unanswered = ~among(others, answered)

@@ -95,7 +95,7 @@ def _choose(
         plan, rows = matcher.plan(rules.rule(number)), kept[rules.heads[number]]
         return plan, joined_rows(derivations.pairs, matcher, plan, rows)
 
-    jobs = list(chunks(np.array([number for _, number in queue]), RULES_PER_JOB))
+    jobs = chunks(np.array([number for _, number in queue]), RULES_PER_JOB)
     upcoming = chain.from_iterable(
         matcher.workers.map(lambda _, job, halt: [*map(support, job)], None, jobs)
     )
